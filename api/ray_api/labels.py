@@ -1,0 +1,32 @@
+"""Label keys, and the values that have a fixed meaning."""
+
+from typing import Final
+
+# Users cannot override these three on a Pod, so only they are safe in selectors.
+CLUSTER: Final = "ray.io/cluster"
+NODE_TYPE: Final = "ray.io/node-type"
+GROUP: Final = "ray.io/group"
+
+IS_RAY_NODE: Final = "ray.io/is-ray-node"
+IDENTIFIER: Final = "ray.io/identifier"
+APP_NAME: Final = "app.kubernetes.io/name"
+CREATED_BY: Final = "app.kubernetes.io/created-by"
+SERVE: Final = "ray.io/serve"
+REPLICA_INDEX: Final = "ray.io/worker-group-replica-index"
+REPLICA_NAME: Final = "ray.io/worker-group-replica-name"
+HOST_INDEX: Final = "ray.io/replica-host-index"
+HEADLESS_WORKER_SERVICE: Final = "ray.io/headless-worker-svc"
+ORIGINATED_FROM_CRD: Final = "ray.io/originated-from-crd"
+ORIGINATED_FROM_NAME: Final = "ray.io/originated-from-cr-name"
+
+# Values of NODE_TYPE.
+HEAD: Final = "head"
+WORKER: Final = "worker"
+REDIS_CLEANUP: Final = "redis-cleanup"
+
+# The head's value of GROUP, which Ray's autoscaler expects.
+HEAD_GROUP: Final = "headgroup"
+
+# Users' selectors and dashboards match these values of APP_NAME and CREATED_BY.
+DEFAULT_APP_NAME: Final = "kuberay"
+DEFAULT_CREATED_BY: Final = "kuberay-operator"

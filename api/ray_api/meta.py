@@ -1,0 +1,46 @@
+"""The parts that every Kubernetes object shares."""
+# msgspec copies an empty default for each instance.
+
+from typing import Annotated, Any
+
+import msgspec
+
+from ray_api.schema import INT64, TIME, Schema, one_of
+
+Json = dict[str, Any]
+
+
+class Model(msgspec.Struct, frozen=True, kw_only=True, gc=False, rename="camel", omit_defaults=True):
+    """Base of the API types. Freezing is shallow: treat the dicts inside as read-only too."""
+
+
+class OwnerReference(Model, frozen=True, kw_only=True):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool = False
+    block_owner_deletion: bool = False
+
+
+class ObjectMeta(Model, frozen=True, kw_only=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: str = ""
+    deletion_timestamp: str | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    finalizers: tuple[str, ...] = ()
+    owner_references: tuple[OwnerReference, ...] = ()
+
+
+class Condition(Model, frozen=True, kw_only=True):
+    type: Annotated[str, "What the condition is about.", Schema({"maxLength": 316})]
+    status: Annotated[str, "Whether it holds.", one_of("True", "False", "Unknown")]
+    reason: Annotated[str, "Why, as one word for programs.", Schema({"minLength": 1, "maxLength": 1024})]
+    message: Annotated[str, "Why, for people. May be empty.", Schema({"maxLength": 32768})]
+    last_transition_time: Annotated[str, "When status last changed.", TIME]
+    observed_generation: Annotated[int, "The generation that was judged.", INT64, Schema({"minimum": 0})] = 0
