@@ -1,0 +1,127 @@
+"""Typed, uncached calls to the API server."""
+
+import asyncio
+from typing import Any, Generic, NamedTuple
+
+import msgspec
+
+from controller_runtime.errors import ApiError, DecodeError
+from controller_runtime.objects import Json, Kind, Object, T, Undecodable
+from controller_runtime.transport import Transport
+
+_PAGE_SIZE = 500
+_LIST_TIMEOUT = 60.0
+_LIST_RESTARTS = 3
+_MERGE_PATCH = "application/merge-patch+json"
+
+
+class _PageMetadata(msgspec.Struct, rename="camel"):
+    resource_version: str
+    next_page: str = msgspec.field(name="continue", default="")
+
+
+class _Page(msgspec.Struct):
+    metadata: _PageMetadata
+    items: list[msgspec.Raw] | None = None
+
+
+class _Served(msgspec.Struct):
+    name: str
+
+
+class _Discovery(msgspec.Struct):
+    resources: list[_Served] = []
+
+
+class Listing(NamedTuple, Generic[T]):
+    items: list[T | Undecodable]
+    version: int
+
+
+def decoded(kind: Kind[T], obj: T | Undecodable) -> T:
+    if isinstance(obj, Undecodable):
+        raise DecodeError(kind, obj)
+    return obj
+
+
+class Api:
+    """Failures are RequestErrors. There is no PUT: a typed view lacks the fields it does not model."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    async def served(self, api_version: str) -> set[str]:
+        """The plural names that the server offers in an API group's version."""
+        try:
+            reply = await self.transport.request("GET", f"/apis/{api_version}")
+        except ApiError as error:
+            if error.not_found:
+                return set()
+            raise
+        return {resource.name for resource in msgspec.json.decode(reply, type=_Discovery).resources}
+
+    async def get(self, kind: Kind[T], namespace: str, name: str) -> T | Undecodable | None:
+        try:
+            return kind.decode(await self.transport.request("GET", kind.path(namespace, name)))
+        except ApiError as error:
+            if error.not_found:
+                return None
+            raise
+
+    async def list(self, kind: Kind[T], namespace: str | None, selector: str | None = None) -> Listing[T]:
+        """Every page of one consistent, current snapshot. An expired page token starts it over."""
+        for _ in range(_LIST_RESTARTS):
+            try:
+                return await self._list_pages(kind, namespace, selector)
+            except ApiError as error:
+                if not error.expired:
+                    raise
+        return await self._list_pages(kind, namespace, selector)
+
+    async def _list_pages(self, kind: Kind[T], namespace: str | None, selector: str | None) -> Listing[T]:
+        # No resourceVersion: even "0" may be answered from the past.
+        query = {"limit": str(_PAGE_SIZE)}
+        if selectors := ",".join(filter(None, (kind.selector, selector))):
+            query["labelSelector"] = selectors
+        listing: Listing[T] = Listing([], 0)
+        while True:
+            page = msgspec.json.decode(
+                await self.transport.request("GET", kind.path(namespace), query=query, timeout=_LIST_TIMEOUT),
+                type=_Page,
+            )
+            listing.items.extend(map(kind.decode, page.items or ()))
+            if not page.metadata.next_page:
+                return Listing(listing.items, int(page.metadata.resource_version))
+            query["continue"] = page.metadata.next_page
+            del page  # It pins megabytes of raw reply.
+            await asyncio.sleep(0)
+
+    async def create(self, kind: Kind[T], manifest: Json, *, dry_run: bool = False) -> T | Undecodable:
+        reply = await self.transport.request(
+            "POST",
+            kind.path(manifest["metadata"]["namespace"]),
+            query={"dryRun": "All"} if dry_run else None,
+            body=msgspec.json.encode(manifest),
+        )
+        return kind.decode(reply)
+
+    async def patch(
+        self, kind: Kind[T], namespace: str, name: str, patch: Json, *, subresource: str = ""
+    ) -> T | Undecodable:
+        """A JSON merge patch."""
+        path = kind.path(namespace, name) + (f"/{subresource}" if subresource else "")
+        body = msgspec.json.encode(patch)
+        return kind.decode(await self.transport.request("PATCH", path, body=body, content_type=_MERGE_PATCH))
+
+    async def delete(self, kind: Kind[Any], obj: Object, *, unchanged: bool = False) -> None:
+        """Delete this very object, never a namesake. With `unchanged`, only if it is still as it was read."""
+        metadata = obj.metadata
+        preconditions = {"uid": metadata.uid}
+        if unchanged:
+            preconditions["resourceVersion"] = metadata.resource_version
+        body = msgspec.json.encode({"preconditions": preconditions, "propagationPolicy": "Background"})
+        try:
+            await self.transport.request("DELETE", kind.path(metadata.namespace, metadata.name), body=body)
+        except ApiError as error:
+            if not (error.not_found or (error.conflict and not unchanged)):
+                raise

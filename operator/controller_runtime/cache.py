@@ -1,0 +1,58 @@
+"""The one cache that all controllers share: an informer per kind and watched namespace."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from controller_runtime.api import Api
+from controller_runtime.errors import FatalError
+from controller_runtime.informer import Handler, Informer
+from controller_runtime.objects import Kind, T, Undecodable
+
+_SYNC_TIMEOUT = 120.0
+
+
+class Cache:
+    """With no namespaces it watches them all. Objects from it are shared: never modify one."""
+
+    def __init__(self, api: Api, namespaces: Sequence[str] = ()) -> None:
+        self._api = api
+        self._namespaces: Sequence[str | None] = namespaces or [None]
+        self._informers: dict[Kind[Any], dict[str | None, Informer[Any]]] = {}
+
+    def subscribe(self, kind: Kind[Any], handler: Handler) -> None:
+        """Watch `kind`, if nobody does yet, and tell `handler` of its changes. Call it before `run`."""
+        if kind not in self._informers:
+            self._informers[kind] = {scope: Informer(self._api, kind, scope) for scope in self._namespaces}
+        for informer in self._informers[kind].values():
+            informer.handlers.append(handler)
+
+    def informer(self, kind: Kind[T], namespace: str) -> Informer[T] | None:
+        """None for a kind that nobody watches: that is read live."""
+        informers = self._informers.get(kind, {})
+        return informers.get(None) or informers.get(namespace)
+
+    def objects(self, kind: Kind[T]) -> Iterator[T]:
+        """Every decodable object of a watched kind."""
+        for informer in self._informers[kind].values():
+            yield from (obj for obj in informer.store.objects.values() if not isinstance(obj, Undecodable))
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for informer in self._all():
+                tasks.create_task(informer.run())
+
+    async def wait_for_sync(self, timeout: float = _SYNC_TIMEOUT) -> None:
+        deadline = asyncio.get_running_loop().time() + timeout
+        for informer in self._all():
+            try:
+                async with asyncio.timeout_at(deadline):
+                    await informer.synced.wait()
+            except TimeoutError:
+                cause = informer.last_error or "no answer"
+                raise FatalError(
+                    f"could not list {informer.kind.plural} in {timeout:.0f} s: {cause}"
+                ) from None
+
+    def _all(self) -> list[Informer[Any]]:
+        return [informer for informers in self._informers.values() for informer in informers.values()]

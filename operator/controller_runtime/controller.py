@@ -1,0 +1,223 @@
+"""Turns changes in the cache into calls of one reconciler."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+from controller_runtime import logs, tracing
+from controller_runtime.api import Api
+from controller_runtime.cache import Cache
+from controller_runtime.client import Client
+from controller_runtime.errors import ApiError, DecodeError, LeaseLostError, RequestError, TerminalError
+from controller_runtime.events import Recorder
+from controller_runtime.informer import Change
+from controller_runtime.ledger import Ledger
+from controller_runtime.limits import jittered
+from controller_runtime.metrics import ControllerMetrics
+from controller_runtime.objects import Kind, Object, Request, Undecodable, controller_of, key_of
+from controller_runtime.predicates import Predicate, any_change, intent_changed
+from controller_runtime.reconcile import Context, Reconciler, Result, Slot
+from controller_runtime.workqueue import Item, Priority, WorkQueue
+
+log = logging.getLogger(__name__)
+
+Mapper = Callable[[Object], Iterable[Request]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ControllerOptions:
+    concurrency: int = 16
+    timeout: float = 120.0
+    """The deadline of one reconcile."""
+    resync: float = 300.0
+    """An object is reconciled at least about this often, at low priority."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """What the controllers of one manager have in common."""
+
+    api: Api
+    cache: Cache
+    recorder: Recorder
+    controllers: dict[Kind[Any], "Controller"]
+
+
+class Controller:
+    def __init__(
+        self, shared: Shared, kind: Kind[Any], reconciler: Reconciler, options: ControllerOptions
+    ) -> None:
+        self.name = kind.name.lower()
+        self.queue = WorkQueue(self.name)
+        self._shared = shared
+        self._kind = kind
+        self._reconciler = reconciler
+        self._options = options
+        self._metrics = ControllerMetrics(self.name, options.concurrency)
+        self._slots = asyncio.Semaphore(options.concurrency)
+        self._ledgers: dict[Request, Ledger] = {}
+        self._links: dict[Request, tracing.Span] = {}
+        self._tasks = asyncio.TaskGroup()
+        self._stopping = asyncio.Event()
+        self.watches(kind, lambda obj: [key_of(obj)], when=intent_changed)
+
+    def owns(self, kind: Kind[Any], *, when: Predicate = any_change) -> Self:
+        """A change to an object of `kind` wakes its controlling owner."""
+        return self.watches(kind, self._owner_of, when=when)
+
+    def watches(self, kind: Kind[Any], mapper: Mapper, *, when: Predicate = any_change) -> Self:
+        """A change to an object of `kind` wakes the keys that `mapper` gives for its old and new state."""
+
+        def handle(change: Change) -> None:
+            old, new = change.old, change.new
+            unreadable = isinstance(old, Undecodable) or isinstance(new, Undecodable)
+            if old is not None and new is not None and not unreadable and not when(old, new):
+                return
+            verb = "created" if old is None else "deleted" if new is None else "updated"
+            priority = Priority.LOW if change.initial else Priority.NORMAL
+            for obj in filter(None, (old, new)):
+                for key in mapper(obj):
+                    cause = "initial list" if change.initial else f"{kind.name} {obj.metadata.name} {verb}"
+                    self.queue.add(key, cause, priority)
+
+        self._shared.cache.subscribe(kind, handle)
+        return self
+
+    async def run(self) -> None:
+        """Reconcile until `stop`, then return once the running reconciles have ended."""
+        async with self._tasks:
+            dispatcher = self._tasks.create_task(self._dispatch())
+            await self._stopping.wait()
+            dispatcher.cancel()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _owner_of(self, obj: Object) -> Iterable[Request]:
+        owner = controller_of(obj)
+        if (
+            owner
+            and owner.kind == self._kind.name
+            and owner.api_version.rpartition("/")[0] == self._kind.group
+        ):
+            yield Request(obj.metadata.namespace, owner.name)
+
+    async def _dispatch(self) -> None:
+        while True:
+            await self.queue.wait()
+            await self._slots.acquire()
+            self._tasks.create_task(self._work(self.queue.pop(), Slot(self._slots)))
+
+    async def _work(self, item: Item, slot: Slot) -> None:
+        key = item.key
+        logs.subject.set({"controller": self.name, "namespace": key.namespace, "name": key.name})
+        ledger = self._ledgers.setdefault(key, Ledger())
+        try:
+            if ledger.waiting:
+                async with slot.lent():
+                    await ledger.catch_up()
+            if not self._stopping.is_set():
+                self.queue.absorb(key)
+                await self._reconcile(item, ledger, slot)
+        finally:
+            slot.release()
+            self.queue.done(key)
+        exists = self._cached(key) is not None
+        # The last pass for a deleted object would otherwise leave its ledger behind for good.
+        if ledger.empty or not (exists or ledger.waiting):
+            del self._ledgers[key]
+        if exists or key in self._ledgers:
+            self.queue.add_after(key, jittered(self._options.resync, 0.1), "resync", Priority.LOW)
+
+    async def _reconcile(self, item: Item, ledger: Ledger, slot: Slot) -> None:
+        key = item.key
+        link = self._links.pop(key, None)
+        with tracing.root_span(
+            f"reconcile {self._kind.name}", self._describe(item), [link] if link else ()
+        ) as span:
+            context = Context(
+                client=Client(
+                    self._shared.api, self._shared.cache, ledger, on_write=partial(self._link, span)
+                ),
+                slot=slot,
+                record=partial(self._shared.recorder.record, f"{self.name}-controller", self._kind),
+                spawn=lambda call: self._spawn(key, call),
+            )
+            try:
+                with self._metrics.active.track_inprogress(), self._metrics.time.time():
+                    async with asyncio.timeout(self._options.timeout):
+                        result = await self._reconciler.reconcile(key, context)
+            except LeaseLostError:
+                raise
+            except Exception as error:
+                outcome = self._failed(item, error, span)
+            else:
+                outcome = self._finished(item, result)
+            span.set({"reconcile.result": outcome})
+        self._metrics.results[outcome].inc()
+
+    def _finished(self, item: Item, result: Result) -> str:
+        if result.requeue and result.requeue_after is None:
+            self.queue.retry(item.key, "requeue", item.priority)
+            return "requeue"
+        self.queue.forget(item.key)
+        if result.requeue_after is None:
+            return "success"
+        self.queue.add_after(item.key, result.requeue_after, "timer")
+        return "requeue_after"
+
+    def _failed(self, item: Item, error: Exception, span: tracing.Span) -> str:
+        if isinstance(error, ApiError) and error.conflict:
+            return self._finished(item, Result(requeue=True))
+        span.fail(type(error).__name__)
+        self._metrics.errors.inc()
+        if isinstance(error, TimeoutError):
+            self._metrics.timeouts.inc()
+            log.error("reconcile did not end within %.0f s", self._options.timeout)
+        elif isinstance(error, RequestError | DecodeError | TerminalError):
+            log.error("reconcile failed: %s", error)
+        else:
+            self._metrics.panics.inc()
+            log.error("reconcile crashed", exc_info=error)
+        if isinstance(error, TerminalError):
+            self._metrics.terminal_errors.inc()
+            self.queue.forget(item.key)
+        else:
+            self.queue.retry(item.key, "retry", item.priority)
+        return "error"
+
+    def _spawn(self, key: Request, call: Coroutine[Any, Any, None]) -> None:
+        async def run() -> None:
+            try:
+                await call
+            except LeaseLostError:
+                raise
+            except Exception:
+                self._metrics.panics.inc()
+                log.exception("background call crashed")
+            self.queue.add(key, "background call ended")
+
+        self._tasks.create_task(run())
+
+    def _link(self, span: tracing.Span, kind: Kind[Any], key: Request) -> None:
+        """The next reconcile of an object that we write will point back to this one."""
+        other = self._shared.controllers.get(kind)
+        if other is not None and other is not self and tracing.enabled():
+            other._links[key] = span
+
+    def _cached(self, key: Request) -> Object | None:
+        informer = self._shared.cache.informer(self._kind, key.namespace)
+        return informer.store.objects.get(key) if informer else None
+
+    def _describe(self, item: Item) -> tracing.Attributes:
+        obj = self._cached(item.key)
+        return {
+            "k8s.namespace.name": item.key.namespace,
+            "k8s.resource.kind": self._kind.name,
+            "k8s.resource.name": item.key.name,
+            "k8s.resource.generation": obj.metadata.generation if obj else 0,
+            "reconcile.cause": item.cause,
+        }

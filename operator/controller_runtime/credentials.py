@@ -1,0 +1,120 @@
+"""Where the API server is and how to authenticate, through kubernetes-asyncio."""
+
+import asyncio
+import ipaddress
+import os
+import time
+import urllib.request
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+from kubernetes_asyncio.client.api_client import ApiClient
+from kubernetes_asyncio.client.configuration import Configuration
+from kubernetes_asyncio.config.incluster_config import SERVICE_TOKEN_FILENAME, load_incluster_config
+from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMerger
+from yarl import URL
+
+from controller_runtime.errors import FatalError, TransportError
+
+# Token files and exec plugins are read again this often, as the in-cluster token is.
+_REFRESH_SECONDS = 60.0
+_LOAD_TIMEOUT = 30.0
+
+
+class Credentials:
+    """Found as kubectl-style tools find them: the given file, $KUBECONFIG, the Pod's, ~/.kube/config."""
+
+    def __init__(self, kubeconfig: str | None = None) -> None:
+        in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
+        self._paths = kubeconfig or os.environ.get("KUBECONFIG") or (None if in_pod else "~/.kube/config")
+        self._loader: KubeConfigLoader | None = None
+        self._loaded_at = 0.0
+        self._lock = asyncio.Lock()
+        self.configuration = Configuration()
+        self.namespace = "default"
+
+    async def load(self) -> None:
+        """Raises FatalError, with the remedy, when there are no usable credentials."""
+        try:
+            await self._read()
+        except Exception as error:  # The loaders raise whatever a malformed file causes.
+            source = f"kubeconfig {self._paths}" if self._paths else "the Pod's service account"
+            cause = " ".join(str(error).split()) or type(error).__name__
+            raise FatalError(f"cannot use {source}: {cause}; pass a working file with --kubeconfig") from None
+        self.configuration.connection_pool_maxsize = 0  # Watches must never queue behind the pool's limit.
+        self.configuration.trust_env = False  # It costs 0.8 ms a request; the proxy is chosen once instead.
+        self.configuration.proxy = self.configuration.proxy or _proxy_for(self.server)
+
+    @property
+    def server(self) -> str:
+        return self.configuration.host or ""
+
+    def open_pool(self) -> aiohttp.ClientSession:
+        try:
+            session: aiohttp.ClientSession = ApiClient(self.configuration).rest_client.pool_manager
+        except OSError as error:
+            raise FatalError(
+                f"cannot use the certificates in the kubeconfig: {error}; replace them"
+            ) from None
+        return session
+
+    async def authorization(self, *, reload: bool = False) -> str | None:
+        """The Authorization header. `reload` reads everything anew, for after a 401."""
+        if reload or (self._loader and time.monotonic() - self._loaded_at > _REFRESH_SECONDS):
+            await self._refresh(reload=reload)
+        token: str | None = await self.configuration.get_api_key_with_prefix("BearerToken")
+        return token.strip() if token else None
+
+    async def _refresh(self, *, reload: bool) -> None:
+        asked_at = time.monotonic()
+        async with self._lock:
+            if self._loaded_at > asked_at:
+                return
+            try:
+                await self._read(None if reload else self._loader)
+            except Exception as error:
+                self._loaded_at = time.monotonic()  # The token in hand may still be good.
+                raise TransportError(f"cannot refresh credentials: {error}") from error
+
+    async def _read(self, loader: KubeConfigLoader | None = None) -> None:
+        if self._paths is None:
+            load_incluster_config(self.configuration)
+            self.namespace = _pod_namespace()
+        else:
+            self._loader = loader or _open_kubeconfig(self._paths)
+            async with asyncio.timeout(_LOAD_TIMEOUT):
+                await self._loader.load_and_set(self.configuration)
+            self.namespace = (self._loader.current_context or {})["context"].get("namespace") or "default"
+        self._loaded_at = time.monotonic()
+
+
+def _pod_namespace() -> str:
+    return Path(SERVICE_TOKEN_FILENAME).with_name("namespace").read_text().strip()
+
+
+def _open_kubeconfig(paths: str) -> KubeConfigLoader:
+    if not any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep)):
+        raise FileNotFoundError("no such file")
+    try:
+        merged = KubeConfigMerger(paths)
+    except (TypeError, AttributeError):
+        raise ValueError("it is not a kubeconfig") from None
+    # kubectl takes the first file's current context; the library would take the last.
+    contexts = (file.get("current-context") for file in merged.config_files.values())
+    context = next(filter(None, contexts), None)
+    return KubeConfigLoader(config_dict=merged.config, active_context=context, config_base_path=None)
+
+
+def _proxy_for(server: str) -> str | None:
+    """The environment's proxy for the API server, honouring address ranges in NO_PROXY as Go does."""
+    url = URL(server)
+    host = url.host or ""
+    proxies = urllib.request.getproxies_environment()
+    if url.scheme not in proxies or host == "localhost" or urllib.request.proxy_bypass(host):
+        return None
+    for entry in ("127.0.0.0/8", "::1", *proxies.get("no", "").split(",")):
+        with suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip(), strict=False):
+                return None
+    return proxies[url.scheme]

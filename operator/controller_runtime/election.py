@@ -1,0 +1,133 @@
+"""Leader election. Times in the record are for people: only this process's monotonic clock is trusted."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from controller_runtime import metrics
+from controller_runtime.errors import LeaseLostError, RequestError
+from controller_runtime.lease import Lease, LeaseLock, LeaseRecord
+from controller_runtime.limits import jittered
+from controller_runtime.objects import micro_time
+from controller_runtime.transport import describe
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    lease: int = 15
+    renew_deadline: float = 10.0
+    retry: float = 2.0
+    request: float = 5.0
+
+
+class Elector:
+    def __init__(
+        self,
+        lock: LeaseLock,
+        identity: str,
+        *,
+        timing: Timing | None = None,
+        wall_clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._lock = lock
+        self._identity = identity
+        self._timing = timing or Timing()
+        self._wall_clock = wall_clock
+        self._clock = asyncio.get_running_loop().time
+        self._seen: Lease | None = None
+        self._changed_at = 0.0
+        self._deadline = float("-inf")
+        self._leading = metrics.LEADING.labels(lock.name)
+
+    def check(self) -> None:
+        """Raise unless this process may write now. A lease does not fence, so every write asks first."""
+        if self._clock() >= self._deadline:
+            raise LeaseLostError(f"lost the lease {self._lock.name}: it was not renewed in time")
+
+    async def acquire(self) -> None:
+        log.info("waiting for the lease %s", self._lock.name)
+        while not await self._attempt():
+            await asyncio.sleep(jittered(self._timing.retry, 0.2))
+        self._leading.set(1)
+        log.info("acquired the lease %s as %s", self._lock.name, self._identity)
+
+    async def hold(self) -> None:
+        """Renew until cancelled. Raises LeaseLostError as soon as the lease may be another's."""
+        try:
+            while True:
+                async with asyncio.timeout_at(self._deadline):
+                    await asyncio.sleep(self._timing.retry)
+                    self.check()
+                    renewed = await self._attempt()
+                if not renewed and self._holder() not in (self._identity, None):
+                    raise LeaseLostError(f"lost the lease {self._lock.name} to {self._holder()}")
+        except TimeoutError:
+            self._step_down()
+            self.check()
+        except LeaseLostError:
+            self._step_down()
+            raise
+
+    async def release(self) -> None:
+        """Hand the lease back, so that a standby need not wait it out. Call it after the last write."""
+        self._step_down()
+        try:
+            async with asyncio.timeout(self._timing.request):
+                lease = await self._lock.read()
+                if lease and lease.spec.holder_identity == self._identity:
+                    await self._lock.write(
+                        replace(lease.spec, holder_identity="", lease_duration_seconds=1), lease
+                    )
+        except (RequestError, TimeoutError) as error:
+            log.warning("could not release the lease %s: %s", self._lock.name, describe(error))
+
+    def _step_down(self) -> None:
+        self._deadline = float("-inf")
+        self._leading.set(0)
+
+    def _holder(self) -> str | None:
+        return (self._seen.spec.holder_identity or None) if self._seen else None
+
+    async def _attempt(self) -> bool:
+        try:
+            async with asyncio.timeout(self._timing.request):
+                self._observe(await self._lock.read())
+            if not self._available():
+                return False
+            sent_at = self._clock()
+            async with asyncio.timeout(self._timing.request):
+                self._observe(await self._lock.write(self._claim(), self._seen))
+        except (RequestError, TimeoutError) as error:
+            log.warning("lease %s: %s", self._lock.name, describe(error))
+            return False
+        # Others time the lease from when they see the change, which is after we sent it.
+        self._deadline = sent_at + self._timing.renew_deadline
+        return True
+
+    def _observe(self, lease: Lease | None) -> None:
+        if (lease and lease.spec) != (self._seen and self._seen.spec):
+            self._changed_at = self._clock()
+        self._seen = lease
+
+    def _available(self) -> bool:
+        if self._seen is None or self._holder() in (self._identity, None):
+            return True
+        return self._clock() - self._changed_at >= (
+            self._seen.spec.lease_duration_seconds or self._timing.lease
+        )
+
+    def _claim(self) -> LeaseRecord:
+        now = micro_time(self._wall_clock())
+        if self._seen is None:
+            return LeaseRecord(self._identity, self._timing.lease, now, now, 0)
+        if self._holder() == self._identity:
+            return replace(self._seen.spec, renew_time=now)
+        return LeaseRecord(
+            self._identity, self._timing.lease, now, now, (self._seen.spec.lease_transitions or 0) + 1
+        )

@@ -1,0 +1,145 @@
+"""Kubernetes events, written in the background. Recording one never blocks and never fails."""
+
+import asyncio
+import logging
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from controller_runtime.api import Api
+from controller_runtime.errors import ApiError, RequestError
+from controller_runtime.objects import Json, Kind, Object, PartialObject, micro_time
+
+log = logging.getLogger(__name__)
+
+_EVENT = Kind(api_version="events.k8s.io/v1", name="Event", plural="events", type=PartialObject)
+_BUFFER = 1000
+_NOTE_BYTES = 1024
+_SERIES_SECONDS = 360.0  # A repeat within this time continues a series.
+_UPDATE_SECONDS = 10.0  # A series is written at most this often.
+
+
+class Event(NamedTuple):
+    reason: str
+    action: str
+    note: str
+    warning: bool = False
+
+
+class _Key(NamedTuple):
+    controller: str
+    kind: Kind[Any]
+    namespace: str
+    name: str
+    uid: str
+    event: Event
+
+
+@dataclass(slots=True)
+class _Series:
+    first: float
+    last: float
+    count: int = 0
+    written: int = 0
+
+
+class Recorder:
+    """Sends one event at a time, so that events never crowd out the writes that they describe."""
+
+    def __init__(self, api: Api, instance: str) -> None:
+        self._api = api
+        self._instance = instance[:128]
+        self._series: OrderedDict[_Key, _Series] = OrderedDict()
+        self._outbox: OrderedDict[_Key, _Series] = OrderedDict()
+        self._wake = asyncio.Event()
+        self._sending = asyncio.Lock()
+
+    def record(self, controller: str, kind: Kind[Any], obj: Object, event: Event) -> None:
+        now = time.time()
+        key = _Key(controller, kind, obj.metadata.namespace, obj.metadata.name, obj.metadata.uid, event)
+        series = self._series.pop(key, None)
+        if series is None or now - series.last > _SERIES_SECONDS:
+            series = _Series(now, now)
+        series.count += 1
+        series.last = now
+        self._series[key] = series
+        if len(self._series) > _BUFFER:
+            self._series.popitem(last=False)
+        if series.count <= 2:
+            self._post(key, series)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._update_series())
+            while True:
+                await self._wake.wait()
+                self._wake.clear()
+                await self._drain()
+
+    async def _update_series(self) -> None:
+        while True:
+            await asyncio.sleep(_UPDATE_SECONDS)
+            self._post_repeats()
+
+    async def flush(self) -> None:
+        """Write all that is outstanding."""
+        self._post_repeats()
+        await self._drain()
+
+    async def _drain(self) -> None:
+        async with self._sending:
+            while self._outbox:
+                key, series = self._outbox.popitem(last=False)
+                try:
+                    await self._write(key, series)
+                except RequestError as error:
+                    log.info(
+                        "dropped event %s on %s/%s: %s", key.event.reason, key.namespace, key.name, error
+                    )
+
+    def _post(self, key: _Key, series: _Series) -> None:
+        if len(self._outbox) < _BUFFER:
+            self._outbox[key] = series
+            self._wake.set()
+
+    def _post_repeats(self) -> None:
+        for key, series in self._series.items():
+            if series.count > max(series.written, 2):
+                self._post(key, series)
+
+    async def _write(self, key: _Key, series: _Series) -> None:
+        name = f"{key.name[:200]}.{int(series.first * 1e6):x}{hash(key) & 0xFFFF:04x}"
+        repeats: Json = {}
+        if series.count > 1:
+            repeats["series"] = {"count": series.count, "lastObservedTime": micro_time(series.last)}
+        exists, series.written = series.written > 0, series.count
+        if exists:
+            try:
+                await self._api.patch(_EVENT, key.namespace, name, repeats)
+            except ApiError as error:
+                if not error.not_found:
+                    raise
+            else:
+                return
+        await self._api.create(_EVENT, {**self._manifest(key, name, series.first), **repeats})
+
+    def _manifest(self, key: _Key, name: str, at: float) -> Json:
+        event = key.event
+        return {
+            "metadata": {"name": name, "namespace": key.namespace},
+            "eventTime": micro_time(at),
+            "type": "Warning" if event.warning else "Normal",
+            "reason": event.reason,
+            "action": event.action,
+            "note": event.note.encode()[:_NOTE_BYTES].decode(errors="ignore"),
+            "reportingController": key.controller,
+            "reportingInstance": self._instance,
+            "regarding": {
+                "apiVersion": key.kind.api_version,
+                "kind": key.kind.name,
+                "namespace": key.namespace,
+                "name": key.name,
+                "uid": key.uid,
+            },
+        }

@@ -1,0 +1,194 @@
+"""Keeps a store equal to one kind in one namespace (or all), by list and watch."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import Generic, NamedTuple
+
+import msgspec
+
+from controller_runtime.api import Api, Listing
+from controller_runtime.errors import ApiError, FatalError, RequestError
+from controller_runtime.limits import doubling, jittered
+from controller_runtime.objects import (
+    Kind,
+    Object,
+    PartialObject,
+    Request,
+    T,
+    Undecodable,
+    key_of,
+    version_of,
+)
+from controller_runtime.store import Store
+from controller_runtime.transport import api_error
+
+log = logging.getLogger(__name__)
+
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.8, 30.0
+_SHORTEST_WATCH = 1.0
+_WATCH_SECONDS = 300
+# Buffered reads never suspend, and the lease shares the loop.
+_YIELD_EVERY = 100
+# A server that stays behind us was restored from a backup. Only a fresh start can follow it.
+_STALE_LISTS_ALLOWED = 10
+
+
+class Change(NamedTuple):
+    """An add has no `old` and a delete no `new`. Changes can be missed or merged: act on state."""
+
+    old: Object | None
+    new: Object | None
+    initial: bool = False
+
+
+Handler = Callable[[Change], None]
+
+
+class _Event(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_decode_event = msgspec.json.Decoder(_Event).decode
+
+
+class _StaleListError(RequestError):
+    """The server that answered is behind the store."""
+
+
+class Informer(Generic[T]):
+    """The store changes before handlers run, and never moves back. Handlers must only enqueue."""
+
+    def __init__(self, api: Api, kind: Kind[T], namespace: str | None) -> None:
+        self.kind = kind
+        self.store: Store[T] = Store(kind.index_label)
+        self.version = 0
+        self.synced = asyncio.Event()
+        self.handlers: list[Handler] = []
+        self.last_error = ""
+        self._api = api
+        self._namespace = namespace
+        self._waiters: dict[Request, list[asyncio.Future[None]]] = {}
+        self._stale_lists = 0
+
+    async def changed(self, key: Request) -> None:
+        """Wait for an event on `key`, or for a bookmark or list that may have passed one."""
+        future = asyncio.get_running_loop().create_future()
+        waiters = self._waiters.setdefault(key, [])
+        waiters.append(future)
+        try:
+            await future
+        finally:
+            waiters.remove(future)
+            if not waiters:
+                del self._waiters[key]
+
+    async def run(self) -> None:
+        clock = asyncio.get_running_loop().time
+        failures = 0
+        must_list = True
+        while True:
+            started, version = clock(), self.version
+            expired = False
+            try:
+                if must_list:
+                    await self._replace(await self._api.list(self.kind, self._namespace))
+                    must_list = False
+                    started, version = clock(), self.version
+                await self._watch()
+            except (RequestError, msgspec.DecodeError) as error:
+                expired = isinstance(error, ApiError) and error.expired
+                self.last_error = str(error)
+                log.log(
+                    logging.INFO if expired else logging.WARNING, "watching %s: %s", self.kind.plural, error
+                )
+                worked = self.version > version
+            else:
+                worked = self.version > version or clock() - started >= _SHORTEST_WATCH
+            must_list = must_list or expired
+            failures = 0 if worked else failures + 1
+            if failures:
+                await asyncio.sleep(
+                    jittered(doubling(_FIRST_BACKOFF, _LONGEST_BACKOFF / 1.25, failures), 0.25)
+                )
+
+    async def _replace(self, listing: Listing[T]) -> None:
+        if listing.version < self.version:
+            self._stale_lists += 1
+            message = f"the API server lists {self.kind.plural} as of an earlier version than it has shown"
+            raise (FatalError if self._stale_lists > _STALE_LISTS_ALLOWED else _StaleListError)(message)
+        self._stale_lists = 0
+        fresh: Store[T] = Store(self.kind.index_label)
+        for count, obj in enumerate(listing.items, 1):
+            fresh.put(obj)
+            if count % _YIELD_EVERY == 0:
+                await asyncio.sleep(0)
+        previous, self.store, self.version = self.store, fresh, listing.version
+        initial = not self.synced.is_set()
+        vanished = [key for key in previous.objects if key not in fresh.objects]
+        for count, key in enumerate((*vanished, *fresh.objects), 1):
+            self._announce(previous.objects.get(key), fresh.objects.get(key), initial=initial)
+            if count % _YIELD_EVERY == 0:
+                await asyncio.sleep(0)
+        self.synced.set()
+        self._wake(*self._waiters)
+
+    async def _watch(self) -> None:
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": str(self.version),
+            "timeoutSeconds": str(int(jittered(_WATCH_SECONDS, 1.0))),
+        }
+        if self.kind.selector:
+            query["labelSelector"] = self.kind.selector
+        count = 0
+        async with aclosing(self._api.transport.stream(self.kind.path(self._namespace), query)) as batches:
+            async for lines in batches:
+                for line in filter(None, lines):
+                    self._apply(_decode_event(line))
+                    count += 1
+                    if count % _YIELD_EVERY == 0:
+                        await asyncio.sleep(0)
+
+    def _apply(self, event: _Event) -> None:
+        if event.type == "ERROR":
+            raise api_error(event.object)
+        if event.type == "BOOKMARK":
+            self.version = max(
+                self.version, version_of(msgspec.json.decode(event.object, type=PartialObject))
+            )
+            self._wake(*self._waiters)
+            return
+        obj = self.kind.decode(event.object)
+        version = version_of(obj)
+        if version <= self.version:
+            return
+        self.version = version
+        key = key_of(obj)
+        if event.type == "DELETED":
+            self._announce(self.store.remove(key) or obj, None)
+        else:
+            self._announce(self.store.put(obj), obj)
+        self._wake(key)
+
+    def _announce(self, old: Object | None, new: Object | None, *, initial: bool = False) -> None:
+        changes = [Change(old, new, initial)]
+        if old is not None and new is not None:
+            if old.metadata.uid != new.metadata.uid:
+                changes = [Change(old, None), Change(None, new)]
+            elif old.metadata.resource_version == new.metadata.resource_version:
+                return
+        if isinstance(new, Undecodable):
+            log.warning("%s %s/%s cannot be decoded: %s", self.kind.name, *key_of(new), new.error)
+        for change in changes:
+            for handler in self.handlers:
+                handler(change)
+
+    def _wake(self, *keys: Request) -> None:
+        for key in keys:
+            for future in self._waiters.get(key, ()):
+                if not future.done():
+                    future.set_result(None)

@@ -1,0 +1,39 @@
+"""Log lines that say which resource and trace they belong to."""
+
+import logging
+from collections.abc import Mapping
+from contextvars import ContextVar
+from types import MappingProxyType
+
+import msgspec
+
+from controller_runtime import tracing
+from controller_runtime.objects import micro_time
+
+subject: ContextVar[Mapping[str, str]] = ContextVar("subject", default=MappingProxyType({}))
+"""Fields for every line that the current task logs."""
+
+
+def _context() -> dict[str, str]:
+    trace_id = tracing.trace_id()
+    return {**subject.get(), **({"trace_id": trace_id} if trace_id else {})}
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "level": record.levelname.lower(),
+            "ts": micro_time(record.created),
+            "logger": record.name,
+            "msg": record.getMessage(),
+            **_context(),
+        }
+        if record.exc_info:
+            line["stacktrace"] = self.formatException(record.exc_info)
+        return msgspec.json.encode(line).decode()
+
+
+class ConsoleFormatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        fields = "".join(f" {key}={value}" for key, value in _context().items())
+        return f"{micro_time(record.created)} {record.levelname:<7} {record.message}{fields}"

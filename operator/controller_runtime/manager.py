@@ -1,0 +1,176 @@
+"""Hosts controllers on one cache, while this process holds the lease."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import uuid
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from controller_runtime import servers, tracing
+from controller_runtime.api import Api
+from controller_runtime.cache import Cache
+from controller_runtime.controller import Controller, ControllerOptions, Shared
+from controller_runtime.credentials import Credentials
+from controller_runtime.election import Elector
+from controller_runtime.events import Recorder
+from controller_runtime.lease import ApiLeaseLock
+from controller_runtime.limits import RateLimit
+from controller_runtime.objects import Kind
+from controller_runtime.reconcile import Reconciler
+from controller_runtime.transport import Transport
+
+log = logging.getLogger(__name__)
+
+_GRACE_SECONDS = 30.0
+_EVENT_FLUSH_SECONDS = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ManagerOptions:
+    user_agent: str
+    kubeconfig: str | None = None
+    namespaces: Sequence[str] = ()
+    """Empty means all."""
+    lease_name: str | None = None
+    """None turns leader election off."""
+    lease_namespace: str | None = None
+    """By default the Pod's own, or the kubeconfig context's."""
+    metrics_address: str = ":8080"
+    probe_address: str = ":8082"
+    qps: float | None = None
+    """None bounds requests only by how many are in flight."""
+    burst: int = 200
+
+
+class Manager:
+    def __init__(self, options: ManagerOptions, api: Api, elector: Elector | None, identity: str) -> None:
+        self.api = api
+        self.cache = Cache(api, options.namespaces)
+        self._options = options
+        self._elector = elector
+        self._shared = Shared(api=api, cache=self.cache, recorder=Recorder(api, identity), controllers={})
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(cls, options: ManagerOptions) -> AsyncIterator["Manager"]:
+        """Raises FatalError when there are no usable credentials."""
+        credentials = Credentials(options.kubeconfig)
+        await credentials.load()
+        identity = f"{socket.gethostname()}_{uuid.uuid4()}"
+        async with AsyncExitStack() as stack:
+            elector = None
+            if options.lease_name:
+                own = Transport(credentials, user_agent=options.user_agent)
+                stack.push_async_callback(own.close)
+                namespace = options.lease_namespace or credentials.namespace
+                elector = Elector(ApiLeaseLock(own, namespace, options.lease_name), identity)
+            transport = Transport(
+                credentials,
+                user_agent=options.user_agent,
+                rate=RateLimit(options.qps, options.burst) if options.qps else None,
+                fence=elector.check if elector else lambda: None,
+            )
+            stack.push_async_callback(transport.close)
+            yield cls(options, Api(transport), elector, identity)
+
+    def controller(
+        self, kind: Kind[Any], reconciler: Reconciler, options: ControllerOptions | None = None
+    ) -> Controller:
+        """Have `reconciler` look after every object of `kind`. Chain `owns` and `watches` to the result."""
+        controller = Controller(self._shared, kind, reconciler, options or ControllerOptions())
+        self._shared.controllers[kind] = controller
+        return controller
+
+    def check_lease(self) -> None:
+        """Call it before changing anything other than through the API server."""
+        if self._elector:
+            self._elector.check()
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Run until `stop` is set. A lost lease, or any task's death, cancels the rest and is raised."""
+        async with (
+            servers.serving(self._options.probe_address, servers.HEALTH),
+            servers.serving(self._options.metrics_address, servers.METRICS),
+        ):
+            try:
+                if self._elector is None:
+                    await self._lead(stop)
+                else:
+                    await self._lead_when_elected(self._elector, stop)
+            except BaseExceptionGroup as group:
+                raise _first(group) from None
+            finally:
+                await tracing.shutdown()
+
+    async def _lead_when_elected(self, elector: Elector, stop: asyncio.Event) -> None:
+        if await _unless(stop, elector.acquire()):
+            async with _alongside(elector.hold()):
+                await self._lead(stop)
+        await elector.release()
+
+    async def _lead(self, stop: asyncio.Event) -> None:
+        # The informers start only now, so a new leader acts on a list taken after it won.
+        async with _alongside(self.cache.run(), self._shared.recorder.run()):
+            if await _unless(stop, self.cache.wait_for_sync()):
+                await self._reconcile_until(stop)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_EVENT_FLUSH_SECONDS):
+                    await self._shared.recorder.flush()
+
+    async def _reconcile_until(self, stop: asyncio.Event) -> None:
+        controllers = self._shared.controllers.values()
+        async with asyncio.TaskGroup() as tasks:
+            running = [tasks.create_task(controller.run()) for controller in controllers]
+            log.info("reconciling %s", " and ".join(kind.plural for kind in self._shared.controllers))
+            await stop.wait()
+            log.info("stopping: letting running reconciles end")
+            for controller in controllers:
+                controller.stop()
+            await asyncio.wait(running, timeout=_GRACE_SECONDS)
+            for task in running:
+                task.cancel()
+
+
+def stop_on_signals() -> asyncio.Event:
+    """An event that the first SIGTERM or SIGINT sets. A second one ends the process at once."""
+    stop = asyncio.Event()
+
+    def handle() -> None:
+        if stop.is_set():
+            os._exit(1)
+        stop.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, handle)
+    return stop
+
+
+@asynccontextmanager
+async def _alongside(*calls: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run endless `calls` for as long as the block does."""
+    async with asyncio.TaskGroup() as tasks:
+        running = [tasks.create_task(call) for call in calls]
+        yield
+        for task in running:
+            task.cancel()
+
+
+async def _unless(stop: asyncio.Event, call: Coroutine[Any, Any, None]) -> bool:
+    """Whether `call` finished before `stop` was set."""
+    async with asyncio.TaskGroup() as tasks:
+        racers = [tasks.create_task(call), tasks.create_task(stop.wait())]
+        await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
+        for task in racers:
+            task.cancel()
+    return not stop.is_set()
+
+
+def _first(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

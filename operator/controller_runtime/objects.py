@@ -1,0 +1,176 @@
+"""What the runtime needs to know about a Kubernetes object and its kind."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+import msgspec
+
+Json = dict[str, Any]
+
+
+class Request(NamedTuple):
+    """The name of an object to reconcile. It holds no event: a reconciler reads the present state."""
+
+    namespace: str
+    name: str
+
+
+class Owner(Protocol):
+    @property
+    def api_version(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def uid(self) -> str: ...
+    @property
+    def controller(self) -> bool | None: ...
+
+
+class Metadata(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def namespace(self) -> str: ...
+    @property
+    def uid(self) -> str: ...
+    @property
+    def resource_version(self) -> str: ...
+    @property
+    def generation(self) -> int: ...
+    @property
+    def deletion_timestamp(self) -> str | None: ...
+    @property
+    def labels(self) -> Mapping[str, str]: ...
+    @property
+    def annotations(self) -> Mapping[str, str]: ...
+    @property
+    def finalizers(self) -> Sequence[str]: ...
+    @property
+    def owner_references(self) -> Sequence[Owner]: ...
+
+
+class Object(Protocol):
+    """Any type that msgspec can decode and that has standard metadata."""
+
+    @property
+    def metadata(self) -> Metadata: ...
+
+
+T = TypeVar("T", bound=Object)
+
+
+class _Owner(msgspec.Struct, frozen=True, rename="camel"):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+    controller: bool = False
+
+
+class _Metadata(msgspec.Struct, frozen=True, rename="camel"):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    deletion_timestamp: str | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    finalizers: tuple[str, ...] = ()
+    owner_references: tuple[_Owner, ...] = ()
+
+
+class PartialObject(msgspec.Struct, frozen=True):
+    """Metadata alone. The API server validates it for every kind, so it always decodes."""
+
+    metadata: _Metadata
+
+
+class Undecodable(msgspec.Struct, frozen=True):
+    """Stands in the store for an object that does not fit its type, so that it never looks deleted."""
+
+    metadata: _Metadata
+    error: str
+    raw: bytes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kind(Generic[T]):
+    """A namespaced API resource, the type it decodes to, and how the cache holds it."""
+
+    api_version: str
+    name: str
+    plural: str
+    type: type[T]
+    selector: str | None = None
+    """A label selector that the server applies to lists and watches."""
+    index_label: str | None = None
+    """A label to index by, for objects that may have no owner reference."""
+    trim: Callable[[T], T] | None = None
+    """Drops what need not stay in memory."""
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @cached_property
+    def root(self) -> str:
+        return f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"
+
+    def path(self, namespace: str | None, name: str = "") -> str:
+        scope = f"/namespaces/{namespace}" if namespace else ""
+        return f"{self.root}{scope}/{self.plural}" + (f"/{name}" if name else "")
+
+    @cached_property
+    def _decoder(self) -> msgspec.json.Decoder[T]:
+        return msgspec.json.Decoder(self.type)
+
+    def decode(self, raw: bytes | msgspec.Raw) -> T | Undecodable:
+        try:
+            decoded = self._decoder.decode(raw)
+        except msgspec.ValidationError as error:
+            metadata = msgspec.json.decode(raw, type=PartialObject).metadata
+            return Undecodable(metadata, str(error), bytes(raw))
+        return self.trim(decoded) if self.trim else decoded
+
+
+def key_of(obj: Object) -> Request:
+    return Request(obj.metadata.namespace, obj.metadata.name)
+
+
+def version_of(obj: Object) -> int:
+    """The resourceVersion as a number. Only versions of one kind may be compared."""
+    return int(obj.metadata.resource_version)
+
+
+def controller_of(obj: Object) -> Owner | None:
+    for owner in obj.metadata.owner_references:
+        if owner.controller:
+            return owner
+    return None
+
+
+def is_controlled_by(obj: Object, owner: Object) -> bool:
+    controller = controller_of(obj)
+    return controller is not None and controller.uid == owner.metadata.uid
+
+
+def owner_reference(kind: Kind[Any], owner: Object) -> Json:
+    return {
+        "apiVersion": kind.api_version,
+        "kind": kind.name,
+        "name": owner.metadata.name,
+        "uid": owner.metadata.uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+
+
+def micro_time(seconds: float) -> str:
+    """Seconds since the epoch as a Kubernetes MicroTime."""
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

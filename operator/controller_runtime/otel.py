@@ -1,0 +1,93 @@
+"""The OpenTelemetry SDK behind `tracing`. Imported only when an exporter is configured."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
+
+from controller_runtime.errors import FatalError
+from controller_runtime.tracing import Attributes, Span
+
+_FLUSH_SECONDS = 2.0
+
+
+class _RecordedSpan(Span):
+    def __init__(self, span: trace.Span) -> None:
+        self.span = span
+
+    def set(self, attributes: Attributes) -> None:
+        self.span.set_attributes(attributes)
+
+    def fail(self, description: str) -> None:
+        self.span.set_status(trace.StatusCode.ERROR, description)
+
+
+class OtelTracer:
+    def __init__(self, service_name: str, exporter: str) -> None:
+        resource = Resource.create({SERVICE_NAME: service_name}).merge(OTELResourceDetector().detect())
+        self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+        self._provider.add_span_processor(BatchSpanProcessor(_exporter(exporter)))
+        self._tracer = self._provider.get_tracer("controller_runtime")
+
+    def root(self, name: str, attributes: Attributes, links: Sequence[Span]) -> AbstractContextManager[Span]:
+        causes = [link.span.get_span_context() for link in links if isinstance(link, _RecordedSpan)]
+        span = self._tracer.start_span(
+            name, Context(), attributes=attributes, links=[*map(trace.Link, causes)]
+        )
+        if causes:
+            # Zipkin's format has no links.
+            span.set_attribute("reconcile.caused_by_trace", trace.format_trace_id(causes[-1].trace_id))
+        return _current(span)
+
+    def child(self, name: str, attributes: Attributes) -> AbstractContextManager[Span]:
+        if not trace.get_current_span().get_span_context().is_valid:
+            return nullcontext(Span())
+        return _current(self._tracer.start_span(name, kind=trace.SpanKind.CLIENT, attributes=attributes))
+
+    def trace_id(self) -> str | None:
+        context = trace.get_current_span().get_span_context()
+        return trace.format_trace_id(context.trace_id) if context.is_valid else None
+
+    async def shutdown(self) -> None:
+        # A daemon thread, because a hung collector must hold up neither the loop nor the exit.
+        flush = threading.Thread(target=self._provider.shutdown, daemon=True)
+        flush.start()
+        await asyncio.to_thread(flush.join, _FLUSH_SECONDS)
+
+
+@contextmanager
+def _current(span: trace.Span) -> Iterator[Span]:
+    """An exception is recorded by type alone: its text may quote what was sent."""
+    recorded = _RecordedSpan(span)
+    with trace.use_span(span, end_on_exit=True, record_exception=False, set_status_on_exception=False):
+        try:
+            yield recorded
+        except BaseException as error:
+            recorded.fail(type(error).__name__)
+            raise
+
+
+def _exporter(name: str) -> SpanExporter:
+    if name == "zipkin":
+        from opentelemetry.exporter.zipkin.json import ZipkinExporter
+
+        return ZipkinExporter()
+    if name != "otlp":
+        raise FatalError(f"OTEL_TRACES_EXPORTER={name} is not supported; use otlp, zipkin or none")
+    protocol = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or os.environ.get(
+        "OTEL_EXPORTER_OTLP_PROTOCOL"
+    )
+    if protocol and protocol != "http/protobuf":
+        raise FatalError(
+            f"the OTLP protocol {protocol} is not supported; use http/protobuf (usually port 4318)"
+        )
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+    return OTLPSpanExporter()

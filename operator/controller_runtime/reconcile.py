@@ -1,0 +1,64 @@
+"""The contract between a controller and its reconciler."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from controller_runtime.client import Client
+from controller_runtime.events import Event
+from controller_runtime.objects import Object, Request
+
+
+class Result(NamedTuple):
+    """With neither field set, the key runs again on its next event or resync."""
+
+    requeue: bool = False
+    """Run again after the key's growing retry delay."""
+    requeue_after: float | None = None
+    """Run again in this many seconds at the latest. It resets the retry delay."""
+
+
+class Slot:
+    """One of a controller's places for a running reconcile."""
+
+    def __init__(self, slots: asyncio.Semaphore) -> None:
+        self._slots = slots
+        self._held = True
+
+    def release(self) -> None:
+        if self._held:
+            self._held = False
+            self._slots.release()
+
+    @asynccontextmanager
+    async def lent(self) -> AsyncIterator[None]:
+        """Let another key run meanwhile. This key stays taken."""
+        self.release()
+        yield
+        await self._slots.acquire()
+        self._held = True
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    """What a reconcile works with."""
+
+    client: Client
+    slot: Slot
+    """Lend it while waiting on anything but the API server, so that a hung peer delays no other key."""
+    record: Callable[[Object, Event], None]
+    """Write an event on the reconciled object."""
+    spawn: Callable[[Coroutine[Any, Any, None]], None]
+    """Run a slow call beyond this reconcile, and wake the key when it ends."""
+
+
+class Reconciler(Protocol):
+    async def reconcile(self, request: Request, context: Context) -> Result:
+        """Move one object toward its spec, from whatever state it is in. It may no longer exist.
+
+        A TerminalError is not retried. A conflict is retried quietly, and any other exception is
+        logged and retried, with a delay that doubles per key.
+        """
+        ...

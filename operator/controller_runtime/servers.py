@@ -1,0 +1,47 @@
+"""The health and metrics endpoints."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from prometheus_client import generate_latest
+
+from controller_runtime.errors import FatalError
+from controller_runtime.metrics import REGISTRY
+
+Routes = Mapping[str, Callable[[web.Request], Awaitable[web.Response]]]
+
+
+async def _alive(request: web.Request) -> web.Response:
+    """Answering is the check. A standby must pass too, and an API outage is no reason to restart."""
+    return web.Response(text="ok")
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    return web.Response(body=generate_latest(REGISTRY), headers={"Content-Type": "text/plain; version=0.0.4"})
+
+
+HEALTH: Routes = {"/healthz": _alive, "/readyz": _alive}
+METRICS: Routes = {"/metrics": _metrics}
+
+
+@asynccontextmanager
+async def serving(address: str, routes: Routes) -> AsyncIterator[None]:
+    """Serve on `host:port`. An empty host means all interfaces; "0" or "" turns the server off."""
+    if address in ("", "0"):
+        yield
+        return
+    host, _, port = address.rpartition(":")
+    app = web.Application()
+    app.add_routes(web.get(path, handler) for path, handler in routes.items())
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host.strip("[]") or None, int(port)).start()
+        except (OSError, ValueError, OverflowError) as error:
+            what = " and ".join(routes)
+            raise FatalError(f"cannot serve {what} on {address}: {error}; choose another host:port") from None
+        yield
+    finally:
+        await runner.cleanup()

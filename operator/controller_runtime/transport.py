@@ -1,0 +1,190 @@
+"""HTTP to the API server: deadlines, the retries that the server asks for, and watch streams."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Mapping
+from typing import NamedTuple
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from controller_runtime import metrics, tracing
+from controller_runtime.credentials import Credentials
+from controller_runtime.errors import ApiError, TransportError
+from controller_runtime.limits import RateLimit
+
+_MAX_RETRIES = 10
+_REQUEST_TIMEOUT = 30.0
+# aiohttp cannot ping, and bookmarks come about once a minute, so longer silence means a dead peer.
+WATCH_IDLE_SECONDS = 70.0
+_READ_BUFFER = 2**16
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+    retry_after: float | None = None
+
+
+class _Status(msgspec.Struct):
+    code: int = 500
+    reason: str = ""
+    message: str = ""
+
+
+def api_error(body: bytes | msgspec.Raw, status: int | None = None) -> ApiError:
+    """The error that a Status object, or a proxy's plain text, describes."""
+    try:
+        decoded = msgspec.json.decode(body, type=_Status)
+    except msgspec.DecodeError:
+        decoded = _Status(message=bytes(body)[:200].decode(errors="replace").strip())
+    code = status or decoded.code
+    return ApiError(code, decoded.reason, decoded.message or f"the API server answered {code}")
+
+
+class Transport:
+    """One connection pool. `fence` runs just before each write is sent, and stops it by raising."""
+
+    def __init__(
+        self,
+        credentials: Credentials,
+        *,
+        user_agent: str,
+        max_in_flight: int = 32,
+        rate: RateLimit | None = None,
+        fence: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._credentials = credentials
+        self._session = credentials.open_pool()
+        self._headers = {
+            "User-Agent": user_agent,
+            "Accept": "application/json",
+            "Accept-Encoding": "identity",
+        }
+        self._in_flight = asyncio.Semaphore(max_in_flight)
+        self._rate = rate
+        self._fence = fence
+        self.server = credentials.server
+        self._host = URL(self.server).authority
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        content_type: str = "application/json",
+        timeout: float = _REQUEST_TIMEOUT,
+    ) -> bytes:
+        """The body of a successful reply. It retries only when the server asks; the queue does the rest."""
+        headers = {"Content-Type": content_type} if body is not None else {}
+        reloaded = False
+        for retries_left in reversed(range(_MAX_RETRIES + 1)):
+            if self._rate:
+                await self._rate.wait()
+            async with self._in_flight:
+                reply = await self.send(
+                    method, path, query=query, body=body, headers=headers, timeout=timeout
+                )
+            if reply.status < 300:
+                return reply.body
+            if reply.status == 401 and not reloaded:
+                reloaded = True
+                await self._credentials.authorization(reload=True)
+            elif reply.retry_after is not None and retries_left:
+                await asyncio.sleep(reply.retry_after)
+            else:
+                break
+        raise api_error(reply.body, reply.status)
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        headers: Mapping[str, str],
+        timeout: float,
+    ) -> Reply:
+        """One attempt, outside the limits, whatever its status. For calls that the server only relays."""
+        with tracing.client_span(method, path) as span:
+            try:
+                async with asyncio.timeout(timeout):
+                    async with await self._open(method, path, query, body, headers) as response:
+                        reply = Reply(response.status, await response.read(), _retry_after(response))
+            except (aiohttp.ClientError, OSError) as error:
+                metrics.count_request("<error>", method, self._host)
+                raise TransportError(f"{method} {path}: {describe(error)}") from error
+            span.set_http_status(reply.status)
+        metrics.count_request(str(reply.status), method, self._host)
+        return reply
+
+    async def stream(self, path: str, query: Mapping[str, str]) -> AsyncGenerator[list[bytes], None]:
+        """The whole lines of a watch, in batches as they arrive. A line that was cut off is dropped."""
+        try:
+            async with asyncio.timeout(_REQUEST_TIMEOUT):
+                response = await self._open("GET", path, query, None, {})
+            async with response:
+                metrics.count_request(str(response.status), "GET", self._host)
+                if response.status != 200:
+                    raise await self._refused(response)
+                pending = bytearray()
+                while chunk := await response.content.readany():
+                    pending += chunk
+                    if b"\n" in chunk:
+                        *lines, rest = bytes(pending).split(b"\n")
+                        pending[:] = rest
+                        yield lines
+        except (aiohttp.ClientError, OSError) as error:
+            raise TransportError(f"watch {path}: {describe(error)}") from error
+
+    async def _refused(self, response: aiohttp.ClientResponse) -> ApiError:
+        error = api_error(await response.read(), response.status)
+        if error.status == 401:
+            await self._credentials.authorization(reload=True)
+        await asyncio.sleep(_retry_after(response) or 0)
+        return error
+
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None,
+        body: bytes | None,
+        headers: Mapping[str, str],
+    ) -> aiohttp.ClientResponse:
+        all_headers = {**self._headers, **headers}
+        if authorization := await self._credentials.authorization():
+            all_headers["Authorization"] = authorization
+        if method != "GET":
+            self._fence()
+        configuration = self._credentials.configuration
+        return await self._session.request(
+            method,
+            self.server + path,
+            params=query,
+            data=body,
+            headers=all_headers,
+            allow_redirects=False,
+            proxy=configuration.proxy,
+            server_hostname=configuration.tls_server_name,
+            timeout=aiohttp.ClientTimeout(sock_read=WATCH_IDLE_SECONDS),
+            read_bufsize=_READ_BUFFER,
+        )
+
+
+def describe(error: BaseException) -> str:
+    """A network failure in words. Timeouts carry no text of their own."""
+    return "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> float | None:
+    if response.status != 429 and response.status < 500:
+        return None
+    value = response.headers.get("Retry-After", "")
+    return float(value) if value.isdecimal() else None

@@ -1,0 +1,121 @@
+"""A queue of names with two priorities, delays and per-key retry back-off."""
+
+import asyncio
+from collections import OrderedDict
+from enum import IntEnum
+from typing import NamedTuple
+
+from controller_runtime.limits import doubling
+from controller_runtime.metrics import QueueMetrics
+from controller_runtime.objects import Request
+
+_FIRST_RETRY, _LONGEST_RETRY = 0.005, 1000.0
+
+
+class Priority(IntEnum):
+    LOW = -100
+    """The initial list and resyncs, so that a fresh edit overtakes a restart's backlog."""
+    NORMAL = 0
+
+
+class Item(NamedTuple):
+    key: Request
+    priority: Priority
+    cause: str
+    """What first woke the key."""
+    since: float
+
+
+class WorkQueue:
+    """A key waits once however often it is added, and is never handed out twice at a time."""
+
+    def __init__(self, name: str) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._ready: dict[Priority, OrderedDict[Request, Item]] = {
+            Priority.NORMAL: OrderedDict(),
+            Priority.LOW: OrderedDict(),
+        }
+        self._delayed: dict[Request, asyncio.TimerHandle] = {}
+        self._running: dict[Request, float] = {}
+        self._again: dict[Request, Item] = {}
+        self._failures: dict[Request, int] = {}
+        self._nonempty = asyncio.Event()
+        self._metrics = QueueMetrics(name, self._ready, self._ages)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._ready.values()))
+
+    def add(self, key: Request, cause: str = "", priority: Priority = Priority.NORMAL) -> None:
+        """Added while it runs, a key runs once more. Any delay on it ends: the earlier time wins."""
+        self._cancel_delay(key)
+        waiting = self._waiting(key)
+        if waiting is None:
+            self._metrics.adds.inc()
+            self._place(Item(key, priority, cause, self._loop.time()))
+        elif priority > waiting.priority:
+            self._ready[waiting.priority].pop(key, None)
+            self._place(Item(key, priority, cause, waiting.since))
+
+    def add_after(
+        self, key: Request, delay: float, cause: str = "", priority: Priority = Priority.NORMAL
+    ) -> None:
+        """Of two times for one key the earlier wins, so a key that waits already is not delayed."""
+        when = self._loop.time() + delay
+        timer = self._delayed.get(key)
+        if self._waiting(key) or (timer and timer.when() <= when):
+            return
+        self._cancel_delay(key)
+        self._delayed[key] = self._loop.call_at(when, self.add, key, cause, priority)
+
+    def retry(self, key: Request, cause: str = "", priority: Priority = Priority.NORMAL) -> None:
+        """Add the key after a delay that doubles with each call, until `forget`."""
+        self._failures[key] = failures = self._failures.get(key, 0) + 1
+        self._metrics.retries.inc()
+        self.add_after(key, doubling(_FIRST_RETRY, _LONGEST_RETRY, failures), cause, priority)
+
+    def forget(self, key: Request) -> None:
+        self._failures.pop(key, None)
+
+    async def wait(self) -> None:
+        """Return once `pop` has something to give."""
+        while not len(self):
+            self._nonempty.clear()
+            await self._nonempty.wait()
+
+    def pop(self) -> Item:
+        """Take the oldest key of the highest priority. Call `done` for it afterwards."""
+        _, item = (self._ready[Priority.NORMAL] or self._ready[Priority.LOW]).popitem(last=False)
+        self._running[item.key] = now = self._loop.time()
+        self._metrics.queue_duration.observe(now - item.since)
+        return item
+
+    def absorb(self, key: Request) -> None:
+        """The holder of `key` only now begins to read, so it covers the adds since `pop`."""
+        self._again.pop(key, None)
+
+    def done(self, key: Request) -> None:
+        self._metrics.work_duration.observe(self._loop.time() - self._running.pop(key))
+        if item := self._again.pop(key, None):
+            self._place(item)
+
+    def _waiting(self, key: Request) -> Item | None:
+        return (
+            self._again.get(key)
+            or self._ready[Priority.NORMAL].get(key)
+            or self._ready[Priority.LOW].get(key)
+        )
+
+    def _place(self, item: Item) -> None:
+        if item.key in self._running:
+            self._again[item.key] = item
+        else:
+            self._ready[item.priority][item.key] = item
+            self._nonempty.set()
+
+    def _cancel_delay(self, key: Request) -> None:
+        if timer := self._delayed.pop(key, None):
+            timer.cancel()
+
+    def _ages(self) -> list[float]:
+        now = self._loop.time()
+        return [now - started for started in self._running.values()]
