@@ -1,0 +1,6842 @@
+# Generated from api/ray_api by `python -m hack.crdgen`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: rayservices.ray.io}
+spec:
+  group: ray.io
+  names:
+    categories: [all]
+    kind: RayService
+    listKind: RayServiceList
+    plural: rayservices
+    singular: rayservice
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - {jsonPath: .status.serviceStatus, name: service status, type: string}
+    - {jsonPath: .status.numServeEndpoints, name: num serve endpoints, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: ready, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].reason', name: reason, priority: 1, type: string}
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: Ray Serve applications behind a stable Service, on a RayCluster that is replaced without downtime.
+        properties:
+          apiVersion: {type: string}
+          kind: {type: string}
+          metadata: {type: object}
+          spec:
+            description: The applications and the cluster that are wanted.
+            properties:
+              deploymentUnhealthySecondThreshold: {description: Deprecated and ignored., format: int32, type: integer}
+              excludeHeadPodFromServeSvc: {description: Sends requests to worker Pods only., type: boolean}
+              managedBy:
+                description: The controller in charge. With kueue.x-k8s.io/multikueue this operator leaves the resource alone. The value cannot be changed.
+                type: string
+                x-kubernetes-validations:
+                - {message: managedBy cannot be changed; create a new resource, rule: self == oldSelf}
+                - {message: managedBy must be ray.io/kuberay-operator or kueue.x-k8s.io/multikueue, rule: 'self in [''ray.io/kuberay-operator'', ''kueue.x-k8s.io/multikueue'']'}
+              rayClusterConfig:
+                description: The spec of each RayCluster that this service runs on.
+                properties:
+                  authOptions:
+                    description: Token authentication for Ray's own endpoints.
+                    properties:
+                      enableK8sTokenAuth: {description: Uses Kubernetes service account tokens instead of a Secret. Needs Ray 2.55., type: boolean}
+                      mode:
+                        description: Must be given. With token, Ray refuses requests that lack the token; this needs Ray 2.52.
+                        enum: [disabled, token]
+                        type: string
+                      secretName: {description: 'A Secret with the token under the key auth_token. Unset, one is generated.', type: string}
+                    type: object
+                  autoscalerOptions:
+                    description: Settings of that autoscaler.
+                    properties:
+                      args:
+                        description: Replaces the sidecar's arguments, which start the autoscaler.
+                        items: {type: string}
+                        type: array
+                      command:
+                        description: Replaces the sidecar's command, a shell.
+                        items: {type: string}
+                        type: array
+                      env:
+                        description: More environment variables for the sidecar.
+                        items:
+                          properties:
+                            name: {type: string}
+                            value: {type: string}
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key: {type: string}
+                                    name: {default: '', type: string}
+                                    optional: {type: boolean}
+                                  required: [key]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fieldRef:
+                                  properties:
+                                    apiVersion: {type: string}
+                                    fieldPath: {type: string}
+                                  required: [fieldPath]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                fileKeyRef:
+                                  properties:
+                                    key: {type: string}
+                                    optional: {default: false, type: boolean}
+                                    path: {type: string}
+                                    volumeName: {type: string}
+                                  required: [volumeName, path, key]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                resourceFieldRef:
+                                  properties:
+                                    containerName: {type: string}
+                                    divisor:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    resource: {type: string}
+                                  required: [resource]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                secretKeyRef:
+                                  properties:
+                                    key: {type: string}
+                                    name: {default: '', type: string}
+                                    optional: {type: boolean}
+                                  required: [key]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                              type: object
+                          required: [name]
+                          type: object
+                        type: array
+                      envFrom:
+                        description: Sources of such variables.
+                        items:
+                          properties:
+                            configMapRef:
+                              properties:
+                                name: {default: '', type: string}
+                                optional: {type: boolean}
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            prefix: {type: string}
+                            secretRef:
+                              properties:
+                                name: {default: '', type: string}
+                                optional: {type: boolean}
+                              type: object
+                              x-kubernetes-map-type: atomic
+                          type: object
+                        type: array
+                      idleTimeoutSeconds: {description: 'How long a worker may idle before it goes. Unset, 60.', format: int32, type: integer}
+                      image: {description: 'The sidecar''s image. Unset, that of the head''s Ray container.', type: string}
+                      imagePullPolicy: {description: 'When to pull that image. Unset, IfNotPresent.', type: string}
+                      resources:
+                        description: Replaces the sidecar's 500m CPU and 512Mi of memory.
+                        properties:
+                          claims:
+                            items:
+                              properties:
+                                name: {type: string}
+                                request: {type: string}
+                              required: [name]
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys: [name]
+                            x-kubernetes-list-type: map
+                          limits:
+                            additionalProperties:
+                              anyOf:
+                              - {type: integer}
+                              - {type: string}
+                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                          requests:
+                            additionalProperties:
+                              anyOf:
+                              - {type: integer}
+                              - {type: string}
+                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                              x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      securityContext:
+                        description: The sidecar's security context.
+                        properties:
+                          allowPrivilegeEscalation: {type: boolean}
+                          appArmorProfile:
+                            properties:
+                              localhostProfile: {type: string}
+                              type: {type: string}
+                            required: [type]
+                            type: object
+                          capabilities:
+                            properties:
+                              add:
+                                items: {type: string}
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              drop:
+                                items: {type: string}
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            type: object
+                          privileged: {type: boolean}
+                          procMount: {type: string}
+                          readOnlyRootFilesystem: {type: boolean}
+                          runAsGroup: {format: int64, type: integer}
+                          runAsNonRoot: {type: boolean}
+                          runAsUser: {format: int64, type: integer}
+                          seLinuxOptions:
+                            properties:
+                              level: {type: string}
+                              role: {type: string}
+                              type: {type: string}
+                              user: {type: string}
+                            type: object
+                          seccompProfile:
+                            properties:
+                              localhostProfile: {type: string}
+                              type: {type: string}
+                            required: [type]
+                            type: object
+                          windowsOptions:
+                            properties:
+                              gmsaCredentialSpec: {type: string}
+                              gmsaCredentialSpecName: {type: string}
+                              hostProcess: {type: boolean}
+                              runAsUserName: {type: string}
+                            type: object
+                        type: object
+                      upscalingMode:
+                        description: Conservative limits how many workers start at once; the other two do not.
+                        enum: [Default, Aggressive, Conservative]
+                        type: string
+                      version:
+                        description: 'Which autoscaler runs. Unset, Ray chooses: v2 from Ray 2.47.'
+                        enum: [v1, v2]
+                        type: string
+                      volumeMounts:
+                        description: Volumes of the head Pod to mount in the sidecar.
+                        items:
+                          properties:
+                            mountPath: {type: string}
+                            mountPropagation: {type: string}
+                            name: {type: string}
+                            readOnly: {type: boolean}
+                            recursiveReadOnly: {type: string}
+                            subPath: {type: string}
+                            subPathExpr: {type: string}
+                          required: [name, mountPath]
+                          type: object
+                        type: array
+                    type: object
+                  enableInTreeAutoscaling: {description: Runs Ray's autoscaler in the head Pod. It then sets each group's replicas., type: boolean}
+                  gcsFaultToleranceOptions:
+                    description: Keeps the head's state in Redis, so that workers outlive the head.
+                    properties:
+                      backend:
+                        description: Where the state is kept. Unset, redis; rocksdb is not supported. The value cannot be changed.
+                        enum: [redis, rocksdb]
+                        type: string
+                        x-kubernetes-validations:
+                        - {message: backend cannot be changed; create a new resource, rule: self == oldSelf}
+                      externalStorageNamespace: {description: 'Keeps this cluster''s keys apart from others in Redis. Unset, the RayCluster''s UID.', type: string}
+                      redisAddress: {description: 'Redis as host:port, or as a redis:// or rediss:// URL.', type: string}
+                      redisPassword:
+                        description: The password for Redis.
+                        properties:
+                          value: {description: The value in plain text., type: string}
+                          valueFrom:
+                            description: Where to read the value, such as a Secret.
+                            properties:
+                              configMapKeyRef:
+                                properties:
+                                  key: {type: string}
+                                  name: {default: '', type: string}
+                                  optional: {type: boolean}
+                                required: [key]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              fieldRef:
+                                properties:
+                                  apiVersion: {type: string}
+                                  fieldPath: {type: string}
+                                required: [fieldPath]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              fileKeyRef:
+                                properties:
+                                  key: {type: string}
+                                  optional: {default: false, type: boolean}
+                                  path: {type: string}
+                                  volumeName: {type: string}
+                                required: [volumeName, path, key]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              resourceFieldRef:
+                                properties:
+                                  containerName: {type: string}
+                                  divisor:
+                                    anyOf:
+                                    - {type: integer}
+                                    - {type: string}
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                    x-kubernetes-int-or-string: true
+                                  resource: {type: string}
+                                required: [resource]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              secretKeyRef:
+                                properties:
+                                  key: {type: string}
+                                  name: {default: '', type: string}
+                                  optional: {type: boolean}
+                                required: [key]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                            type: object
+                        type: object
+                      redisUsername:
+                        description: The user to log in to Redis as.
+                        properties:
+                          value: {description: The value in plain text., type: string}
+                          valueFrom:
+                            description: Where to read the value, such as a Secret.
+                            properties:
+                              configMapKeyRef:
+                                properties:
+                                  key: {type: string}
+                                  name: {default: '', type: string}
+                                  optional: {type: boolean}
+                                required: [key]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              fieldRef:
+                                properties:
+                                  apiVersion: {type: string}
+                                  fieldPath: {type: string}
+                                required: [fieldPath]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              fileKeyRef:
+                                properties:
+                                  key: {type: string}
+                                  optional: {default: false, type: boolean}
+                                  path: {type: string}
+                                  volumeName: {type: string}
+                                required: [volumeName, path, key]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              resourceFieldRef:
+                                properties:
+                                  containerName: {type: string}
+                                  divisor:
+                                    anyOf:
+                                    - {type: integer}
+                                    - {type: string}
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                    x-kubernetes-int-or-string: true
+                                  resource: {type: string}
+                                required: [resource]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              secretKeyRef:
+                                properties:
+                                  key: {type: string}
+                                  name: {default: '', type: string}
+                                  optional: {type: boolean}
+                                required: [key]
+                                type: object
+                                x-kubernetes-map-type: atomic
+                            type: object
+                        type: object
+                      storage:
+                        description: The volume of the rocksdb backend. Not supported.
+                        properties:
+                          accessModes:
+                            description: The access modes of a new claim.
+                            items: {type: string}
+                            type: array
+                          claimName: {description: An existing PersistentVolumeClaim to use., type: string}
+                          deletionPolicy:
+                            description: Whether a new claim outlives the cluster.
+                            enum: [DeleteWithCluster, Retain]
+                            type: string
+                          size:
+                            anyOf:
+                            - {type: integer}
+                            - {type: string}
+                            description: The size of a new claim.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                            x-kubernetes-int-or-string: true
+                          storageClassName: {description: The storage class of a new claim., type: string}
+                          subPath: {description: The directory to use within the volume., type: string}
+                        type: object
+                    type: object
+                  headGroupSpec:
+                    description: The head Pod and its Service.
+                    properties:
+                      enableIngress: {description: Publishes the dashboard through an Ingress., type: boolean}
+                      headService:
+                        description: A Service to build the head Service from. Its selector and namespace are ignored. Giving it, even empty, turns off the headless default; headServiceCustomLabels adds labels without that.
+                        properties:
+                          apiVersion: {type: string}
+                          kind: {type: string}
+                          metadata:
+                            properties:
+                              annotations:
+                                additionalProperties: {type: string}
+                                type: object
+                              finalizers:
+                                items: {type: string}
+                                type: array
+                              labels:
+                                additionalProperties: {type: string}
+                                type: object
+                              name: {type: string}
+                              namespace: {type: string}
+                            type: object
+                          spec:
+                            properties:
+                              allocateLoadBalancerNodePorts: {type: boolean}
+                              clusterIP: {type: string}
+                              clusterIPs:
+                                items: {type: string}
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              externalIPs:
+                                items: {type: string}
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              externalName: {type: string}
+                              externalTrafficPolicy: {type: string}
+                              healthCheckNodePort: {format: int32, type: integer}
+                              internalTrafficPolicy: {type: string}
+                              ipFamilies:
+                                items: {type: string}
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              ipFamilyPolicy: {type: string}
+                              loadBalancerClass: {type: string}
+                              loadBalancerIP: {type: string}
+                              loadBalancerSourceRanges:
+                                items: {type: string}
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              ports:
+                                items:
+                                  properties:
+                                    appProtocol: {type: string}
+                                    name: {type: string}
+                                    nodePort: {format: int32, type: integer}
+                                    port: {format: int32, type: integer}
+                                    protocol: {default: TCP, type: string}
+                                    targetPort:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      x-kubernetes-int-or-string: true
+                                  required: [port]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [port, protocol]
+                                x-kubernetes-list-type: map
+                              publishNotReadyAddresses: {type: boolean}
+                              selector:
+                                additionalProperties: {type: string}
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              sessionAffinity: {type: string}
+                              sessionAffinityConfig:
+                                properties:
+                                  clientIP:
+                                    properties:
+                                      timeoutSeconds: {format: int32, type: integer}
+                                    type: object
+                                type: object
+                              trafficDistribution: {type: string}
+                              type: {type: string}
+                            type: object
+                          status:
+                            properties:
+                              conditions:
+                                items:
+                                  properties:
+                                    lastTransitionTime: {format: date-time, type: string}
+                                    message: {type: string}
+                                    observedGeneration: {format: int64, type: integer}
+                                    reason: {type: string}
+                                    status: {type: string}
+                                    type: {type: string}
+                                  required: [type, status, lastTransitionTime, reason, message]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [type]
+                                x-kubernetes-list-type: map
+                              loadBalancer:
+                                properties:
+                                  ingress:
+                                    items:
+                                      properties:
+                                        hostname: {type: string}
+                                        ip: {type: string}
+                                        ipMode: {type: string}
+                                        ports:
+                                          items:
+                                            properties:
+                                              error: {type: string}
+                                              port: {format: int32, type: integer}
+                                              protocol: {type: string}
+                                            required: [port, protocol]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                            type: object
+                        type: object
+                      ingressOptions:
+                        description: Host, path and TLS of that Ingress.
+                        properties:
+                          host: {description: 'The host name to answer for. Unset, any.', type: string}
+                          path: {description: 'The path that leads to the dashboard. Unset, /.', type: string}
+                          pathType:
+                            description: How path is matched. Unset, Prefix.
+                            enum: [Exact, Prefix, ImplementationSpecific]
+                            type: string
+                          tls:
+                            description: Certificates, as in an Ingress.
+                            items:
+                              properties:
+                                hosts:
+                                  items: {type: string}
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                secretName: {type: string}
+                              type: object
+                            type: array
+                        type: object
+                      labels:
+                        additionalProperties: {type: string}
+                        description: Ray node labels for scheduling. The Pods get them as labels too.
+                        type: object
+                      rayStartParams:
+                        additionalProperties: {type: string}
+                        description: Options for `ray start`, without their dashes. "true" gives a bare flag and "false" leaves it out. The shell expands values.
+                        type: object
+                      resources:
+                        additionalProperties: {type: string}
+                        description: 'Ray''s logical resources per node, as quantities: CPU, GPU, memory or names of your own. Replaces the start parameters num-cpus, num-gpus, memory and resources.'
+                        type: object
+                      serviceType: {description: 'The type of the head and serve Services. Unset or ClusterIP, the head Service is headless.', type: string}
+                      template:
+                        description: The Pod to run. Ray starts in its first container, whatever its name.
+                        properties:
+                          metadata:
+                            properties:
+                              annotations:
+                                additionalProperties: {type: string}
+                                type: object
+                              finalizers:
+                                items: {type: string}
+                                type: array
+                              labels:
+                                additionalProperties: {type: string}
+                                type: object
+                              name: {type: string}
+                              namespace: {type: string}
+                            type: object
+                          spec:
+                            properties:
+                              activeDeadlineSeconds: {format: int64, type: integer}
+                              affinity:
+                                properties:
+                                  nodeAffinity:
+                                    properties:
+                                      preferredDuringSchedulingIgnoredDuringExecution:
+                                        items:
+                                          properties:
+                                            preference:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                matchFields:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            weight: {format: int32, type: integer}
+                                          required: [weight, preference]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      requiredDuringSchedulingIgnoredDuringExecution:
+                                        properties:
+                                          nodeSelectorTerms:
+                                            items:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                matchFields:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required: [nodeSelectorTerms]
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    type: object
+                                  podAffinity:
+                                    properties:
+                                      preferredDuringSchedulingIgnoredDuringExecution:
+                                        items:
+                                          properties:
+                                            podAffinityTerm:
+                                              properties:
+                                                labelSelector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          operator: {type: string}
+                                                          values:
+                                                            items: {type: string}
+                                                            type: array
+                                                            x-kubernetes-list-type: atomic
+                                                        required: [key, operator]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                matchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                mismatchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                namespaceSelector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          operator: {type: string}
+                                                          values:
+                                                            items: {type: string}
+                                                            type: array
+                                                            x-kubernetes-list-type: atomic
+                                                        required: [key, operator]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                namespaces:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                topologyKey: {type: string}
+                                              required: [topologyKey]
+                                              type: object
+                                            weight: {format: int32, type: integer}
+                                          required: [weight, podAffinityTerm]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      requiredDuringSchedulingIgnoredDuringExecution:
+                                        items:
+                                          properties:
+                                            labelSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            matchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            mismatchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            namespaceSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            namespaces:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            topologyKey: {type: string}
+                                          required: [topologyKey]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    type: object
+                                  podAntiAffinity:
+                                    properties:
+                                      preferredDuringSchedulingIgnoredDuringExecution:
+                                        items:
+                                          properties:
+                                            podAffinityTerm:
+                                              properties:
+                                                labelSelector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          operator: {type: string}
+                                                          values:
+                                                            items: {type: string}
+                                                            type: array
+                                                            x-kubernetes-list-type: atomic
+                                                        required: [key, operator]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                matchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                mismatchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                namespaceSelector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          operator: {type: string}
+                                                          values:
+                                                            items: {type: string}
+                                                            type: array
+                                                            x-kubernetes-list-type: atomic
+                                                        required: [key, operator]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                namespaces:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                topologyKey: {type: string}
+                                              required: [topologyKey]
+                                              type: object
+                                            weight: {format: int32, type: integer}
+                                          required: [weight, podAffinityTerm]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      requiredDuringSchedulingIgnoredDuringExecution:
+                                        items:
+                                          properties:
+                                            labelSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            matchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            mismatchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            namespaceSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                    required: [key, operator]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            namespaces:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            topologyKey: {type: string}
+                                          required: [topologyKey]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    type: object
+                                type: object
+                              automountServiceAccountToken: {type: boolean}
+                              containers:
+                                items:
+                                  properties:
+                                    args:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    command:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    env:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          value: {type: string}
+                                          valueFrom:
+                                            properties:
+                                              configMapKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                required: [key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              fieldRef:
+                                                properties:
+                                                  apiVersion: {type: string}
+                                                  fieldPath: {type: string}
+                                                required: [fieldPath]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              fileKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  optional: {default: false, type: boolean}
+                                                  path: {type: string}
+                                                  volumeName: {type: string}
+                                                required: [volumeName, path, key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              resourceFieldRef:
+                                                properties:
+                                                  containerName: {type: string}
+                                                  divisor:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  resource: {type: string}
+                                                required: [resource]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              secretKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                required: [key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                            type: object
+                                        required: [name]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [name]
+                                      x-kubernetes-list-type: map
+                                    envFrom:
+                                      items:
+                                        properties:
+                                          configMapRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          prefix: {type: string}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    image: {type: string}
+                                    imagePullPolicy: {type: string}
+                                    lifecycle:
+                                      properties:
+                                        postStart:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    required: [name, value]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                scheme: {type: string}
+                                              required: [port]
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              required: [seconds]
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              required: [port]
+                                              type: object
+                                          type: object
+                                        preStop:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    required: [name, value]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                scheme: {type: string}
+                                              required: [port]
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              required: [seconds]
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              required: [port]
+                                              type: object
+                                          type: object
+                                        stopSignal: {type: string}
+                                      type: object
+                                    livenessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    name: {type: string}
+                                    ports:
+                                      items:
+                                        properties:
+                                          containerPort: {format: int32, type: integer}
+                                          hostIP: {type: string}
+                                          hostPort: {format: int32, type: integer}
+                                          name: {type: string}
+                                          protocol: {default: TCP, type: string}
+                                        required: [containerPort]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [containerPort, protocol]
+                                      x-kubernetes-list-type: map
+                                    readinessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    resizePolicy:
+                                      items:
+                                        properties:
+                                          resourceName: {type: string}
+                                          restartPolicy: {type: string}
+                                        required: [resourceName, restartPolicy]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    resources:
+                                      properties:
+                                        claims:
+                                          items:
+                                            properties:
+                                              name: {type: string}
+                                              request: {type: string}
+                                            required: [name]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-map-keys: [name]
+                                          x-kubernetes-list-type: map
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    restartPolicy: {type: string}
+                                    restartPolicyRules:
+                                      items:
+                                        properties:
+                                          action: {type: string}
+                                          exitCodes:
+                                            properties:
+                                              operator: {type: string}
+                                              values:
+                                                items: {format: int32, type: integer}
+                                                type: array
+                                                x-kubernetes-list-type: set
+                                            required: [operator]
+                                            type: object
+                                        required: [action]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    securityContext:
+                                      properties:
+                                        allowPrivilegeEscalation: {type: boolean}
+                                        appArmorProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          required: [type]
+                                          type: object
+                                        capabilities:
+                                          properties:
+                                            add:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            drop:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        privileged: {type: boolean}
+                                        procMount: {type: string}
+                                        readOnlyRootFilesystem: {type: boolean}
+                                        runAsGroup: {format: int64, type: integer}
+                                        runAsNonRoot: {type: boolean}
+                                        runAsUser: {format: int64, type: integer}
+                                        seLinuxOptions:
+                                          properties:
+                                            level: {type: string}
+                                            role: {type: string}
+                                            type: {type: string}
+                                            user: {type: string}
+                                          type: object
+                                        seccompProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          required: [type]
+                                          type: object
+                                        windowsOptions:
+                                          properties:
+                                            gmsaCredentialSpec: {type: string}
+                                            gmsaCredentialSpecName: {type: string}
+                                            hostProcess: {type: boolean}
+                                            runAsUserName: {type: string}
+                                          type: object
+                                      type: object
+                                    startupProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    stdin: {type: boolean}
+                                    stdinOnce: {type: boolean}
+                                    terminationMessagePath: {type: string}
+                                    terminationMessagePolicy: {type: string}
+                                    tty: {type: boolean}
+                                    volumeDevices:
+                                      items:
+                                        properties:
+                                          devicePath: {type: string}
+                                          name: {type: string}
+                                        required: [name, devicePath]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [devicePath]
+                                      x-kubernetes-list-type: map
+                                    volumeMounts:
+                                      items:
+                                        properties:
+                                          mountPath: {type: string}
+                                          mountPropagation: {type: string}
+                                          name: {type: string}
+                                          readOnly: {type: boolean}
+                                          recursiveReadOnly: {type: string}
+                                          subPath: {type: string}
+                                          subPathExpr: {type: string}
+                                        required: [name, mountPath]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [mountPath]
+                                      x-kubernetes-list-type: map
+                                    workingDir: {type: string}
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              dnsConfig:
+                                properties:
+                                  nameservers:
+                                    items: {type: string}
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  options:
+                                    items:
+                                      properties:
+                                        name: {type: string}
+                                        value: {type: string}
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  searches:
+                                    items: {type: string}
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                              dnsPolicy: {type: string}
+                              enableServiceLinks: {type: boolean}
+                              ephemeralContainers:
+                                items:
+                                  properties:
+                                    args:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    command:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    env:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          value: {type: string}
+                                          valueFrom:
+                                            properties:
+                                              configMapKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                required: [key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              fieldRef:
+                                                properties:
+                                                  apiVersion: {type: string}
+                                                  fieldPath: {type: string}
+                                                required: [fieldPath]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              fileKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  optional: {default: false, type: boolean}
+                                                  path: {type: string}
+                                                  volumeName: {type: string}
+                                                required: [volumeName, path, key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              resourceFieldRef:
+                                                properties:
+                                                  containerName: {type: string}
+                                                  divisor:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  resource: {type: string}
+                                                required: [resource]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              secretKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                required: [key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                            type: object
+                                        required: [name]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [name]
+                                      x-kubernetes-list-type: map
+                                    envFrom:
+                                      items:
+                                        properties:
+                                          configMapRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          prefix: {type: string}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    image: {type: string}
+                                    imagePullPolicy: {type: string}
+                                    lifecycle:
+                                      properties:
+                                        postStart:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    required: [name, value]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                scheme: {type: string}
+                                              required: [port]
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              required: [seconds]
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              required: [port]
+                                              type: object
+                                          type: object
+                                        preStop:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    required: [name, value]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                scheme: {type: string}
+                                              required: [port]
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              required: [seconds]
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              required: [port]
+                                              type: object
+                                          type: object
+                                        stopSignal: {type: string}
+                                      type: object
+                                    livenessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    name: {type: string}
+                                    ports:
+                                      items:
+                                        properties:
+                                          containerPort: {format: int32, type: integer}
+                                          hostIP: {type: string}
+                                          hostPort: {format: int32, type: integer}
+                                          name: {type: string}
+                                          protocol: {default: TCP, type: string}
+                                        required: [containerPort]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [containerPort, protocol]
+                                      x-kubernetes-list-type: map
+                                    readinessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    resizePolicy:
+                                      items:
+                                        properties:
+                                          resourceName: {type: string}
+                                          restartPolicy: {type: string}
+                                        required: [resourceName, restartPolicy]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    resources:
+                                      properties:
+                                        claims:
+                                          items:
+                                            properties:
+                                              name: {type: string}
+                                              request: {type: string}
+                                            required: [name]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-map-keys: [name]
+                                          x-kubernetes-list-type: map
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    restartPolicy: {type: string}
+                                    restartPolicyRules:
+                                      items:
+                                        properties:
+                                          action: {type: string}
+                                          exitCodes:
+                                            properties:
+                                              operator: {type: string}
+                                              values:
+                                                items: {format: int32, type: integer}
+                                                type: array
+                                                x-kubernetes-list-type: set
+                                            required: [operator]
+                                            type: object
+                                        required: [action]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    securityContext:
+                                      properties:
+                                        allowPrivilegeEscalation: {type: boolean}
+                                        appArmorProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          required: [type]
+                                          type: object
+                                        capabilities:
+                                          properties:
+                                            add:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            drop:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        privileged: {type: boolean}
+                                        procMount: {type: string}
+                                        readOnlyRootFilesystem: {type: boolean}
+                                        runAsGroup: {format: int64, type: integer}
+                                        runAsNonRoot: {type: boolean}
+                                        runAsUser: {format: int64, type: integer}
+                                        seLinuxOptions:
+                                          properties:
+                                            level: {type: string}
+                                            role: {type: string}
+                                            type: {type: string}
+                                            user: {type: string}
+                                          type: object
+                                        seccompProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          required: [type]
+                                          type: object
+                                        windowsOptions:
+                                          properties:
+                                            gmsaCredentialSpec: {type: string}
+                                            gmsaCredentialSpecName: {type: string}
+                                            hostProcess: {type: boolean}
+                                            runAsUserName: {type: string}
+                                          type: object
+                                      type: object
+                                    startupProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    stdin: {type: boolean}
+                                    stdinOnce: {type: boolean}
+                                    targetContainerName: {type: string}
+                                    terminationMessagePath: {type: string}
+                                    terminationMessagePolicy: {type: string}
+                                    tty: {type: boolean}
+                                    volumeDevices:
+                                      items:
+                                        properties:
+                                          devicePath: {type: string}
+                                          name: {type: string}
+                                        required: [name, devicePath]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [devicePath]
+                                      x-kubernetes-list-type: map
+                                    volumeMounts:
+                                      items:
+                                        properties:
+                                          mountPath: {type: string}
+                                          mountPropagation: {type: string}
+                                          name: {type: string}
+                                          readOnly: {type: boolean}
+                                          recursiveReadOnly: {type: string}
+                                          subPath: {type: string}
+                                          subPathExpr: {type: string}
+                                        required: [name, mountPath]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [mountPath]
+                                      x-kubernetes-list-type: map
+                                    workingDir: {type: string}
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              hostAliases:
+                                items:
+                                  properties:
+                                    hostnames:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    ip: {type: string}
+                                  required: [ip]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [ip]
+                                x-kubernetes-list-type: map
+                              hostIPC: {type: boolean}
+                              hostNetwork: {type: boolean}
+                              hostPID: {type: boolean}
+                              hostUsers: {type: boolean}
+                              hostname: {type: string}
+                              hostnameOverride: {type: string}
+                              imagePullSecrets:
+                                items:
+                                  properties:
+                                    name: {default: '', type: string}
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              initContainers:
+                                items:
+                                  properties:
+                                    args:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    command:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    env:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          value: {type: string}
+                                          valueFrom:
+                                            properties:
+                                              configMapKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                required: [key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              fieldRef:
+                                                properties:
+                                                  apiVersion: {type: string}
+                                                  fieldPath: {type: string}
+                                                required: [fieldPath]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              fileKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  optional: {default: false, type: boolean}
+                                                  path: {type: string}
+                                                  volumeName: {type: string}
+                                                required: [volumeName, path, key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              resourceFieldRef:
+                                                properties:
+                                                  containerName: {type: string}
+                                                  divisor:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  resource: {type: string}
+                                                required: [resource]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              secretKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                required: [key]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                            type: object
+                                        required: [name]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [name]
+                                      x-kubernetes-list-type: map
+                                    envFrom:
+                                      items:
+                                        properties:
+                                          configMapRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          prefix: {type: string}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    image: {type: string}
+                                    imagePullPolicy: {type: string}
+                                    lifecycle:
+                                      properties:
+                                        postStart:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    required: [name, value]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                scheme: {type: string}
+                                              required: [port]
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              required: [seconds]
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              required: [port]
+                                              type: object
+                                          type: object
+                                        preStop:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    required: [name, value]
+                                                    type: object
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                scheme: {type: string}
+                                              required: [port]
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              required: [seconds]
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              required: [port]
+                                              type: object
+                                          type: object
+                                        stopSignal: {type: string}
+                                      type: object
+                                    livenessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    name: {type: string}
+                                    ports:
+                                      items:
+                                        properties:
+                                          containerPort: {format: int32, type: integer}
+                                          hostIP: {type: string}
+                                          hostPort: {format: int32, type: integer}
+                                          name: {type: string}
+                                          protocol: {default: TCP, type: string}
+                                        required: [containerPort]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [containerPort, protocol]
+                                      x-kubernetes-list-type: map
+                                    readinessProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    resizePolicy:
+                                      items:
+                                        properties:
+                                          resourceName: {type: string}
+                                          restartPolicy: {type: string}
+                                        required: [resourceName, restartPolicy]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    resources:
+                                      properties:
+                                        claims:
+                                          items:
+                                            properties:
+                                              name: {type: string}
+                                              request: {type: string}
+                                            required: [name]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-map-keys: [name]
+                                          x-kubernetes-list-type: map
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    restartPolicy: {type: string}
+                                    restartPolicyRules:
+                                      items:
+                                        properties:
+                                          action: {type: string}
+                                          exitCodes:
+                                            properties:
+                                              operator: {type: string}
+                                              values:
+                                                items: {format: int32, type: integer}
+                                                type: array
+                                                x-kubernetes-list-type: set
+                                            required: [operator]
+                                            type: object
+                                        required: [action]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    securityContext:
+                                      properties:
+                                        allowPrivilegeEscalation: {type: boolean}
+                                        appArmorProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          required: [type]
+                                          type: object
+                                        capabilities:
+                                          properties:
+                                            add:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            drop:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        privileged: {type: boolean}
+                                        procMount: {type: string}
+                                        readOnlyRootFilesystem: {type: boolean}
+                                        runAsGroup: {format: int64, type: integer}
+                                        runAsNonRoot: {type: boolean}
+                                        runAsUser: {format: int64, type: integer}
+                                        seLinuxOptions:
+                                          properties:
+                                            level: {type: string}
+                                            role: {type: string}
+                                            type: {type: string}
+                                            user: {type: string}
+                                          type: object
+                                        seccompProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          required: [type]
+                                          type: object
+                                        windowsOptions:
+                                          properties:
+                                            gmsaCredentialSpec: {type: string}
+                                            gmsaCredentialSpecName: {type: string}
+                                            hostProcess: {type: boolean}
+                                            runAsUserName: {type: string}
+                                          type: object
+                                      type: object
+                                    startupProbe:
+                                      properties:
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          type: object
+                                        failureThreshold: {format: int32, type: integer}
+                                        grpc:
+                                          properties:
+                                            port: {format: int32, type: integer}
+                                            service: {default: '', type: string}
+                                          required: [port]
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                required: [name, value]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            scheme: {type: string}
+                                          required: [port]
+                                          type: object
+                                        initialDelaySeconds: {format: int32, type: integer}
+                                        periodSeconds: {format: int32, type: integer}
+                                        successThreshold: {format: int32, type: integer}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          required: [port]
+                                          type: object
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        timeoutSeconds: {format: int32, type: integer}
+                                      type: object
+                                    stdin: {type: boolean}
+                                    stdinOnce: {type: boolean}
+                                    terminationMessagePath: {type: string}
+                                    terminationMessagePolicy: {type: string}
+                                    tty: {type: boolean}
+                                    volumeDevices:
+                                      items:
+                                        properties:
+                                          devicePath: {type: string}
+                                          name: {type: string}
+                                        required: [name, devicePath]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [devicePath]
+                                      x-kubernetes-list-type: map
+                                    volumeMounts:
+                                      items:
+                                        properties:
+                                          mountPath: {type: string}
+                                          mountPropagation: {type: string}
+                                          name: {type: string}
+                                          readOnly: {type: boolean}
+                                          recursiveReadOnly: {type: string}
+                                          subPath: {type: string}
+                                          subPathExpr: {type: string}
+                                        required: [name, mountPath]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [mountPath]
+                                      x-kubernetes-list-type: map
+                                    workingDir: {type: string}
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              nodeName: {type: string}
+                              nodeSelector:
+                                additionalProperties: {type: string}
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              os:
+                                properties:
+                                  name: {type: string}
+                                required: [name]
+                                type: object
+                              overhead:
+                                additionalProperties:
+                                  anyOf:
+                                  - {type: integer}
+                                  - {type: string}
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                              preemptionPolicy: {type: string}
+                              priority: {format: int32, type: integer}
+                              priorityClassName: {type: string}
+                              readinessGates:
+                                items:
+                                  properties:
+                                    conditionType: {type: string}
+                                  required: [conditionType]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              resourceClaims:
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                    resourceClaimName: {type: string}
+                                    resourceClaimTemplateName: {type: string}
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              resources:
+                                properties:
+                                  claims:
+                                    items:
+                                      properties:
+                                        name: {type: string}
+                                        request: {type: string}
+                                      required: [name]
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-map-keys: [name]
+                                    x-kubernetes-list-type: map
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              restartPolicy: {type: string}
+                              runtimeClassName: {type: string}
+                              schedulerName: {type: string}
+                              schedulingGates:
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              schedulingGroup:
+                                properties:
+                                  podGroupName: {type: string}
+                                type: object
+                              securityContext:
+                                properties:
+                                  appArmorProfile:
+                                    properties:
+                                      localhostProfile: {type: string}
+                                      type: {type: string}
+                                    required: [type]
+                                    type: object
+                                  fsGroup: {format: int64, type: integer}
+                                  fsGroupChangePolicy: {type: string}
+                                  runAsGroup: {format: int64, type: integer}
+                                  runAsNonRoot: {type: boolean}
+                                  runAsUser: {format: int64, type: integer}
+                                  seLinuxChangePolicy: {type: string}
+                                  seLinuxOptions:
+                                    properties:
+                                      level: {type: string}
+                                      role: {type: string}
+                                      type: {type: string}
+                                      user: {type: string}
+                                    type: object
+                                  seccompProfile:
+                                    properties:
+                                      localhostProfile: {type: string}
+                                      type: {type: string}
+                                    required: [type]
+                                    type: object
+                                  supplementalGroups:
+                                    items: {format: int64, type: integer}
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  supplementalGroupsPolicy: {type: string}
+                                  sysctls:
+                                    items:
+                                      properties:
+                                        name: {type: string}
+                                        value: {type: string}
+                                      required: [name, value]
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  windowsOptions:
+                                    properties:
+                                      gmsaCredentialSpec: {type: string}
+                                      gmsaCredentialSpecName: {type: string}
+                                      hostProcess: {type: boolean}
+                                      runAsUserName: {type: string}
+                                    type: object
+                                type: object
+                              serviceAccount: {type: string}
+                              serviceAccountName: {type: string}
+                              setHostnameAsFQDN: {type: boolean}
+                              shareProcessNamespace: {type: boolean}
+                              subdomain: {type: string}
+                              terminationGracePeriodSeconds: {format: int64, type: integer}
+                              tolerations:
+                                items:
+                                  properties:
+                                    effect: {type: string}
+                                    key: {type: string}
+                                    operator: {type: string}
+                                    tolerationSeconds: {format: int64, type: integer}
+                                    value: {type: string}
+                                  type: object
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              topologySpreadConstraints:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key: {type: string}
+                                              operator: {type: string}
+                                              values:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            required: [key, operator]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        matchLabels:
+                                          additionalProperties: {type: string}
+                                          type: object
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    matchLabelKeys:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    maxSkew: {format: int32, type: integer}
+                                    minDomains: {format: int32, type: integer}
+                                    nodeAffinityPolicy: {type: string}
+                                    nodeTaintsPolicy: {type: string}
+                                    topologyKey: {type: string}
+                                    whenUnsatisfiable: {type: string}
+                                  required: [maxSkew, topologyKey, whenUnsatisfiable]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [topologyKey, whenUnsatisfiable]
+                                x-kubernetes-list-type: map
+                              volumes:
+                                items:
+                                  properties:
+                                    awsElasticBlockStore:
+                                      properties:
+                                        fsType: {type: string}
+                                        partition: {format: int32, type: integer}
+                                        readOnly: {type: boolean}
+                                        volumeID: {type: string}
+                                      required: [volumeID]
+                                      type: object
+                                    azureDisk:
+                                      properties:
+                                        cachingMode: {type: string}
+                                        diskName: {type: string}
+                                        diskURI: {type: string}
+                                        fsType: {default: ext4, type: string}
+                                        kind: {type: string}
+                                        readOnly: {default: false, type: boolean}
+                                      required: [diskName, diskURI]
+                                      type: object
+                                    azureFile:
+                                      properties:
+                                        readOnly: {type: boolean}
+                                        secretName: {type: string}
+                                        shareName: {type: string}
+                                      required: [secretName, shareName]
+                                      type: object
+                                    cephfs:
+                                      properties:
+                                        monitors:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        path: {type: string}
+                                        readOnly: {type: boolean}
+                                        secretFile: {type: string}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        user: {type: string}
+                                      required: [monitors]
+                                      type: object
+                                    cinder:
+                                      properties:
+                                        fsType: {type: string}
+                                        readOnly: {type: boolean}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        volumeID: {type: string}
+                                      required: [volumeID]
+                                      type: object
+                                    configMap:
+                                      properties:
+                                        defaultMode: {format: int32, type: integer}
+                                        items:
+                                          items:
+                                            properties:
+                                              key: {type: string}
+                                              mode: {format: int32, type: integer}
+                                              path: {type: string}
+                                            required: [key, path]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        name: {default: '', type: string}
+                                        optional: {type: boolean}
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    csi:
+                                      properties:
+                                        driver: {type: string}
+                                        fsType: {type: string}
+                                        nodePublishSecretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        readOnly: {type: boolean}
+                                        volumeAttributes:
+                                          additionalProperties: {type: string}
+                                          type: object
+                                      required: [driver]
+                                      type: object
+                                    downwardAPI:
+                                      properties:
+                                        defaultMode: {format: int32, type: integer}
+                                        items:
+                                          items:
+                                            properties:
+                                              fieldRef:
+                                                properties:
+                                                  apiVersion: {type: string}
+                                                  fieldPath: {type: string}
+                                                required: [fieldPath]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              mode: {format: int32, type: integer}
+                                              path: {type: string}
+                                              resourceFieldRef:
+                                                properties:
+                                                  containerName: {type: string}
+                                                  divisor:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  resource: {type: string}
+                                                required: [resource]
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                            required: [path]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    emptyDir:
+                                      properties:
+                                        medium: {type: string}
+                                        sizeLimit:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                          x-kubernetes-int-or-string: true
+                                      type: object
+                                    ephemeral:
+                                      properties:
+                                        volumeClaimTemplate:
+                                          properties:
+                                            metadata:
+                                              properties:
+                                                annotations:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                                finalizers:
+                                                  items: {type: string}
+                                                  type: array
+                                                labels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                                name: {type: string}
+                                                namespace: {type: string}
+                                              type: object
+                                            spec:
+                                              properties:
+                                                accessModes:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                                dataSource:
+                                                  properties:
+                                                    apiGroup: {type: string}
+                                                    kind: {type: string}
+                                                    name: {type: string}
+                                                  required: [kind, name]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                dataSourceRef:
+                                                  properties:
+                                                    apiGroup: {type: string}
+                                                    kind: {type: string}
+                                                    name: {type: string}
+                                                    namespace: {type: string}
+                                                  required: [kind, name]
+                                                  type: object
+                                                resources:
+                                                  properties:
+                                                    limits:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - {type: integer}
+                                                        - {type: string}
+                                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                    requests:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - {type: integer}
+                                                        - {type: string}
+                                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                  type: object
+                                                selector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          operator: {type: string}
+                                                          values:
+                                                            items: {type: string}
+                                                            type: array
+                                                            x-kubernetes-list-type: atomic
+                                                        required: [key, operator]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                storageClassName: {type: string}
+                                                volumeAttributesClassName: {type: string}
+                                                volumeMode: {type: string}
+                                                volumeName: {type: string}
+                                              type: object
+                                          required: [spec]
+                                          type: object
+                                      type: object
+                                    fc:
+                                      properties:
+                                        fsType: {type: string}
+                                        lun: {format: int32, type: integer}
+                                        readOnly: {type: boolean}
+                                        targetWWNs:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        wwids:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    flexVolume:
+                                      properties:
+                                        driver: {type: string}
+                                        fsType: {type: string}
+                                        options:
+                                          additionalProperties: {type: string}
+                                          type: object
+                                        readOnly: {type: boolean}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                      required: [driver]
+                                      type: object
+                                    flocker:
+                                      properties:
+                                        datasetName: {type: string}
+                                        datasetUUID: {type: string}
+                                      type: object
+                                    gcePersistentDisk:
+                                      properties:
+                                        fsType: {type: string}
+                                        partition: {format: int32, type: integer}
+                                        pdName: {type: string}
+                                        readOnly: {type: boolean}
+                                      required: [pdName]
+                                      type: object
+                                    gitRepo:
+                                      properties:
+                                        directory: {type: string}
+                                        repository: {type: string}
+                                        revision: {type: string}
+                                      required: [repository]
+                                      type: object
+                                    glusterfs:
+                                      properties:
+                                        endpoints: {type: string}
+                                        path: {type: string}
+                                        readOnly: {type: boolean}
+                                      required: [endpoints, path]
+                                      type: object
+                                    hostPath:
+                                      properties:
+                                        path: {type: string}
+                                        type: {type: string}
+                                      required: [path]
+                                      type: object
+                                    image:
+                                      properties:
+                                        pullPolicy: {type: string}
+                                        reference: {type: string}
+                                      type: object
+                                    iscsi:
+                                      properties:
+                                        chapAuthDiscovery: {type: boolean}
+                                        chapAuthSession: {type: boolean}
+                                        fsType: {type: string}
+                                        initiatorName: {type: string}
+                                        iqn: {type: string}
+                                        iscsiInterface: {default: default, type: string}
+                                        lun: {format: int32, type: integer}
+                                        portals:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        readOnly: {type: boolean}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        targetPortal: {type: string}
+                                      required: [targetPortal, iqn, lun]
+                                      type: object
+                                    name: {type: string}
+                                    nfs:
+                                      properties:
+                                        path: {type: string}
+                                        readOnly: {type: boolean}
+                                        server: {type: string}
+                                      required: [server, path]
+                                      type: object
+                                    persistentVolumeClaim:
+                                      properties:
+                                        claimName: {type: string}
+                                        readOnly: {type: boolean}
+                                      required: [claimName]
+                                      type: object
+                                    photonPersistentDisk:
+                                      properties:
+                                        fsType: {type: string}
+                                        pdID: {type: string}
+                                      required: [pdID]
+                                      type: object
+                                    portworxVolume:
+                                      properties:
+                                        fsType: {type: string}
+                                        readOnly: {type: boolean}
+                                        volumeID: {type: string}
+                                      required: [volumeID]
+                                      type: object
+                                    projected:
+                                      properties:
+                                        defaultMode: {format: int32, type: integer}
+                                        sources:
+                                          items:
+                                            properties:
+                                              clusterTrustBundle:
+                                                properties:
+                                                  labelSelector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items:
+                                                          properties:
+                                                            key: {type: string}
+                                                            operator: {type: string}
+                                                            values:
+                                                              items: {type: string}
+                                                              type: array
+                                                              x-kubernetes-list-type: atomic
+                                                          required: [key, operator]
+                                                          type: object
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  name: {type: string}
+                                                  optional: {type: boolean}
+                                                  path: {type: string}
+                                                  signerName: {type: string}
+                                                required: [path]
+                                                type: object
+                                              configMap:
+                                                properties:
+                                                  items:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        mode: {format: int32, type: integer}
+                                                        path: {type: string}
+                                                      required: [key, path]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              downwardAPI:
+                                                properties:
+                                                  items:
+                                                    items:
+                                                      properties:
+                                                        fieldRef:
+                                                          properties:
+                                                            apiVersion: {type: string}
+                                                            fieldPath: {type: string}
+                                                          required: [fieldPath]
+                                                          type: object
+                                                          x-kubernetes-map-type: atomic
+                                                        mode: {format: int32, type: integer}
+                                                        path: {type: string}
+                                                        resourceFieldRef:
+                                                          properties:
+                                                            containerName: {type: string}
+                                                            divisor:
+                                                              anyOf:
+                                                              - {type: integer}
+                                                              - {type: string}
+                                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                              x-kubernetes-int-or-string: true
+                                                            resource: {type: string}
+                                                          required: [resource]
+                                                          type: object
+                                                          x-kubernetes-map-type: atomic
+                                                      required: [path]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              podCertificate:
+                                                properties:
+                                                  certificateChainPath: {type: string}
+                                                  credentialBundlePath: {type: string}
+                                                  keyPath: {type: string}
+                                                  keyType: {type: string}
+                                                  maxExpirationSeconds: {format: int32, type: integer}
+                                                  signerName: {type: string}
+                                                  userAnnotations:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                required: [signerName, keyType]
+                                                type: object
+                                              secret:
+                                                properties:
+                                                  items:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        mode: {format: int32, type: integer}
+                                                        path: {type: string}
+                                                      required: [key, path]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  name: {default: '', type: string}
+                                                  optional: {type: boolean}
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              serviceAccountToken:
+                                                properties:
+                                                  audience: {type: string}
+                                                  expirationSeconds: {format: int64, type: integer}
+                                                  path: {type: string}
+                                                required: [path]
+                                                type: object
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    quobyte:
+                                      properties:
+                                        group: {type: string}
+                                        readOnly: {type: boolean}
+                                        registry: {type: string}
+                                        tenant: {type: string}
+                                        user: {type: string}
+                                        volume: {type: string}
+                                      required: [registry, volume]
+                                      type: object
+                                    rbd:
+                                      properties:
+                                        fsType: {type: string}
+                                        image: {type: string}
+                                        keyring: {default: /etc/ceph/keyring, type: string}
+                                        monitors:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        pool: {default: rbd, type: string}
+                                        readOnly: {type: boolean}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        user: {default: admin, type: string}
+                                      required: [monitors, image]
+                                      type: object
+                                    scaleIO:
+                                      properties:
+                                        fsType: {default: xfs, type: string}
+                                        gateway: {type: string}
+                                        protectionDomain: {type: string}
+                                        readOnly: {type: boolean}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        sslEnabled: {type: boolean}
+                                        storageMode: {default: ThinProvisioned, type: string}
+                                        storagePool: {type: string}
+                                        system: {type: string}
+                                        volumeName: {type: string}
+                                      required: [gateway, system, secretRef]
+                                      type: object
+                                    secret:
+                                      properties:
+                                        defaultMode: {format: int32, type: integer}
+                                        items:
+                                          items:
+                                            properties:
+                                              key: {type: string}
+                                              mode: {format: int32, type: integer}
+                                              path: {type: string}
+                                            required: [key, path]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        optional: {type: boolean}
+                                        secretName: {type: string}
+                                      type: object
+                                    storageos:
+                                      properties:
+                                        fsType: {type: string}
+                                        readOnly: {type: boolean}
+                                        secretRef:
+                                          properties:
+                                            name: {default: '', type: string}
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        volumeName: {type: string}
+                                        volumeNamespace: {type: string}
+                                      type: object
+                                    vsphereVolume:
+                                      properties:
+                                        fsType: {type: string}
+                                        storagePolicyID: {type: string}
+                                        storagePolicyName: {type: string}
+                                        volumePath: {type: string}
+                                      required: [volumePath]
+                                      type: object
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                            required: [containers]
+                            type: object
+                        type: object
+                    required: [template]
+                    type: object
+                  headServiceAnnotations:
+                    additionalProperties: {type: string}
+                    description: Annotations for the head Service.
+                    type: object
+                  headServiceCustomLabels:
+                    additionalProperties: {type: string}
+                    description: Labels for the head Service. They never override the operator's labels or enter the selector.
+                    type: object
+                  historyServerOptions:
+                    description: Collection for Ray's history server. Not supported.
+                    properties:
+                      collectorOptions:
+                        description: The sidecar that ships logs and events.
+                        properties:
+                          env:
+                            description: Its environment variables.
+                            items:
+                              properties:
+                                name: {type: string}
+                                value: {type: string}
+                                valueFrom:
+                                  properties:
+                                    configMapKeyRef:
+                                      properties:
+                                        key: {type: string}
+                                        name: {default: '', type: string}
+                                        optional: {type: boolean}
+                                      required: [key]
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    fieldRef:
+                                      properties:
+                                        apiVersion: {type: string}
+                                        fieldPath: {type: string}
+                                      required: [fieldPath]
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    fileKeyRef:
+                                      properties:
+                                        key: {type: string}
+                                        optional: {default: false, type: boolean}
+                                        path: {type: string}
+                                        volumeName: {type: string}
+                                      required: [volumeName, path, key]
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    resourceFieldRef:
+                                      properties:
+                                        containerName: {type: string}
+                                        divisor:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                          x-kubernetes-int-or-string: true
+                                        resource: {type: string}
+                                      required: [resource]
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                    secretKeyRef:
+                                      properties:
+                                        key: {type: string}
+                                        name: {default: '', type: string}
+                                        optional: {type: boolean}
+                                      required: [key]
+                                      type: object
+                                      x-kubernetes-map-type: atomic
+                                  type: object
+                              required: [name]
+                              type: object
+                            type: array
+                          image: {description: The collector's image., type: string}
+                          imagePullPolicy: {description: When to pull that image., type: string}
+                          resources:
+                            description: Its requests and limits.
+                            properties:
+                              claims:
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                    request: {type: string}
+                                  required: [name]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - {type: integer}
+                                  - {type: string}
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - {type: integer}
+                                  - {type: string}
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                            type: object
+                        type: object
+                    type: object
+                  managedBy:
+                    description: The controller in charge. With kueue.x-k8s.io/multikueue this operator leaves the resource alone. The value cannot be changed.
+                    type: string
+                    x-kubernetes-validations:
+                    - {message: managedBy cannot be changed; create a new resource, rule: self == oldSelf}
+                    - {message: managedBy must be ray.io/kuberay-operator or kueue.x-k8s.io/multikueue, rule: 'self in [''ray.io/kuberay-operator'', ''kueue.x-k8s.io/multikueue'']'}
+                  networkPolicy:
+                    description: Generated NetworkPolicies. Not supported.
+                    properties:
+                      head:
+                        description: Exceptions for the head.
+                        properties:
+                          egressRules:
+                            description: Further outgoing traffic to allow.
+                            items:
+                              properties:
+                                ports:
+                                  items:
+                                    properties:
+                                      endPort: {format: int32, type: integer}
+                                      port:
+                                        anyOf:
+                                        - {type: integer}
+                                        - {type: string}
+                                        x-kubernetes-int-or-string: true
+                                      protocol: {type: string}
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                to:
+                                  items:
+                                    properties:
+                                      ipBlock:
+                                        properties:
+                                          cidr: {type: string}
+                                          except:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required: [cidr]
+                                        type: object
+                                      namespaceSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      podSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            type: array
+                          ingressRules:
+                            description: Further incoming traffic to allow.
+                            items:
+                              properties:
+                                from:
+                                  items:
+                                    properties:
+                                      ipBlock:
+                                        properties:
+                                          cidr: {type: string}
+                                          except:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required: [cidr]
+                                        type: object
+                                      namespaceSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      podSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                ports:
+                                  items:
+                                    properties:
+                                      endPort: {format: int32, type: integer}
+                                      port:
+                                        anyOf:
+                                        - {type: integer}
+                                        - {type: string}
+                                        x-kubernetes-int-or-string: true
+                                      protocol: {type: string}
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            type: array
+                        type: object
+                      mode:
+                        default: DenyAll
+                        description: Which directions are closed to traffic from outside the Ray cluster.
+                        enum: [DenyAll, DenyAllIngress, DenyAllEgress]
+                        type: string
+                      worker:
+                        description: Exceptions for workers.
+                        properties:
+                          egressRules:
+                            description: Further outgoing traffic to allow.
+                            items:
+                              properties:
+                                ports:
+                                  items:
+                                    properties:
+                                      endPort: {format: int32, type: integer}
+                                      port:
+                                        anyOf:
+                                        - {type: integer}
+                                        - {type: string}
+                                        x-kubernetes-int-or-string: true
+                                      protocol: {type: string}
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                to:
+                                  items:
+                                    properties:
+                                      ipBlock:
+                                        properties:
+                                          cidr: {type: string}
+                                          except:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required: [cidr]
+                                        type: object
+                                      namespaceSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      podSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            type: array
+                          ingressRules:
+                            description: Further incoming traffic to allow.
+                            items:
+                              properties:
+                                from:
+                                  items:
+                                    properties:
+                                      ipBlock:
+                                        properties:
+                                          cidr: {type: string}
+                                          except:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required: [cidr]
+                                        type: object
+                                      namespaceSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      podSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                ports:
+                                  items:
+                                    properties:
+                                      endPort: {format: int32, type: integer}
+                                      port:
+                                        anyOf:
+                                        - {type: integer}
+                                        - {type: string}
+                                        x-kubernetes-int-or-string: true
+                                      protocol: {type: string}
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            type: array
+                        type: object
+                      workerGroups:
+                        description: Exceptions for single worker groups.
+                        items:
+                          properties:
+                            egressRules:
+                              description: Further outgoing traffic to allow.
+                              items:
+                                properties:
+                                  ports:
+                                    items:
+                                      properties:
+                                        endPort: {format: int32, type: integer}
+                                        port:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  to:
+                                    items:
+                                      properties:
+                                        ipBlock:
+                                          properties:
+                                            cidr: {type: string}
+                                            except:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          required: [cidr]
+                                          type: object
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                required: [key, operator]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        podSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                required: [key, operator]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                              type: array
+                            groupName: {description: The worker group that these rules are for., type: string}
+                            ingressRules:
+                              description: Further incoming traffic to allow.
+                              items:
+                                properties:
+                                  from:
+                                    items:
+                                      properties:
+                                        ipBlock:
+                                          properties:
+                                            cidr: {type: string}
+                                            except:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          required: [cidr]
+                                          type: object
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                required: [key, operator]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                        podSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                required: [key, operator]
+                                                type: object
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  ports:
+                                    items:
+                                      properties:
+                                        endPort: {format: int32, type: integer}
+                                        port:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                type: object
+                              type: array
+                          required: [groupName]
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys: [groupName]
+                        x-kubernetes-list-type: map
+                    type: object
+                  rayVersion: {description: 'The version of Ray in the images. It selects probes and features, not the image.', type: string}
+                  suspend: {description: Deletes all Pods while true. Services stay., type: boolean}
+                  tlsOptions:
+                    description: Mutual TLS between nodes. Not supported.
+                    properties:
+                      enabled: {description: Asks for mutual TLS between Ray nodes., type: boolean}
+                    type: object
+                  upgradeStrategy:
+                    description: What an edit does to running Pods. Not inside a RayService.
+                    properties:
+                      type:
+                        description: Recreate restarts every Pod after an edit that changes them. With None or unset, only new Pods get the edit.
+                        enum: [Recreate, None]
+                        type: string
+                    type: object
+                  workerGroupSpecs:
+                    description: Groups of identical worker Pods.
+                    items:
+                      properties:
+                        groupName: {description: 'The group''s name, unique in the cluster. It is part of each Pod''s name.', type: string}
+                        idleTimeoutSeconds: {description: Overrides autoscalerOptions.idleTimeoutSeconds for this group. Needs autoscaler v2., format: int32, type: integer}
+                        labels:
+                          additionalProperties: {type: string}
+                          description: Ray node labels for scheduling. The Pods get them as labels too.
+                          type: object
+                        maxReplicas: {default: 2147483647, description: The most replicas to run., format: int32, type: integer}
+                        minReplicas: {default: 0, description: The fewest replicas to run., format: int32, type: integer}
+                        numOfHosts: {default: 1, description: Pods per replica. The Pods of a replica are created and deleted together., format: int32, type: integer}
+                        priority: {default: 0, description: The autoscaler prefers groups with a higher value. Needs autoscaler v2 and Ray 2.56., format: int32, type: integer}
+                        rayStartParams:
+                          additionalProperties: {type: string}
+                          description: Options for `ray start`, without their dashes. "true" gives a bare flag and "false" leaves it out. The shell expands values.
+                          type: object
+                        replicas: {default: 0, description: 'How many replicas to run, kept within the bounds. Ray''s autoscaler writes it.', format: int32, type: integer}
+                        resources:
+                          additionalProperties: {type: string}
+                          description: 'Ray''s logical resources per node, as quantities: CPU, GPU, memory or names of your own. Replaces the start parameters num-cpus, num-gpus, memory and resources.'
+                          type: object
+                        scaleStrategy:
+                          description: Which Pods go when the group shrinks.
+                          properties:
+                            workersToDelete:
+                              description: Pods of this group to delete. They are replaced unless replicas is lowered too.
+                              items: {type: string}
+                              type: array
+                          type: object
+                        suspend: {description: Deletes the group's Pods while true. Not with autoscaling., type: boolean}
+                        template:
+                          description: The Pod to run. Ray starts in its first container, whatever its name.
+                          properties:
+                            metadata:
+                              properties:
+                                annotations:
+                                  additionalProperties: {type: string}
+                                  type: object
+                                finalizers:
+                                  items: {type: string}
+                                  type: array
+                                labels:
+                                  additionalProperties: {type: string}
+                                  type: object
+                                name: {type: string}
+                                namespace: {type: string}
+                              type: object
+                            spec:
+                              properties:
+                                activeDeadlineSeconds: {format: int64, type: integer}
+                                affinity:
+                                  properties:
+                                    nodeAffinity:
+                                      properties:
+                                        preferredDuringSchedulingIgnoredDuringExecution:
+                                          items:
+                                            properties:
+                                              preference:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  matchFields:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              weight: {format: int32, type: integer}
+                                            required: [weight, preference]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        requiredDuringSchedulingIgnoredDuringExecution:
+                                          properties:
+                                            nodeSelectorTerms:
+                                              items:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  matchFields:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              type: array
+                                              x-kubernetes-list-type: atomic
+                                          required: [nodeSelectorTerms]
+                                          type: object
+                                          x-kubernetes-map-type: atomic
+                                      type: object
+                                    podAffinity:
+                                      properties:
+                                        preferredDuringSchedulingIgnoredDuringExecution:
+                                          items:
+                                            properties:
+                                              podAffinityTerm:
+                                                properties:
+                                                  labelSelector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items:
+                                                          properties:
+                                                            key: {type: string}
+                                                            operator: {type: string}
+                                                            values:
+                                                              items: {type: string}
+                                                              type: array
+                                                              x-kubernetes-list-type: atomic
+                                                          required: [key, operator]
+                                                          type: object
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  matchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  mismatchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  namespaceSelector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items:
+                                                          properties:
+                                                            key: {type: string}
+                                                            operator: {type: string}
+                                                            values:
+                                                              items: {type: string}
+                                                              type: array
+                                                              x-kubernetes-list-type: atomic
+                                                          required: [key, operator]
+                                                          type: object
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  namespaces:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  topologyKey: {type: string}
+                                                required: [topologyKey]
+                                                type: object
+                                              weight: {format: int32, type: integer}
+                                            required: [weight, podAffinityTerm]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        requiredDuringSchedulingIgnoredDuringExecution:
+                                          items:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              matchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              mismatchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              namespaceSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              namespaces:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              topologyKey: {type: string}
+                                            required: [topologyKey]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                    podAntiAffinity:
+                                      properties:
+                                        preferredDuringSchedulingIgnoredDuringExecution:
+                                          items:
+                                            properties:
+                                              podAffinityTerm:
+                                                properties:
+                                                  labelSelector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items:
+                                                          properties:
+                                                            key: {type: string}
+                                                            operator: {type: string}
+                                                            values:
+                                                              items: {type: string}
+                                                              type: array
+                                                              x-kubernetes-list-type: atomic
+                                                          required: [key, operator]
+                                                          type: object
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  matchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  mismatchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  namespaceSelector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items:
+                                                          properties:
+                                                            key: {type: string}
+                                                            operator: {type: string}
+                                                            values:
+                                                              items: {type: string}
+                                                              type: array
+                                                              x-kubernetes-list-type: atomic
+                                                          required: [key, operator]
+                                                          type: object
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  namespaces:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  topologyKey: {type: string}
+                                                required: [topologyKey]
+                                                type: object
+                                              weight: {format: int32, type: integer}
+                                            required: [weight, podAffinityTerm]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                        requiredDuringSchedulingIgnoredDuringExecution:
+                                          items:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              matchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              mismatchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              namespaceSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                      required: [key, operator]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                                x-kubernetes-map-type: atomic
+                                              namespaces:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              topologyKey: {type: string}
+                                            required: [topologyKey]
+                                            type: object
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      type: object
+                                  type: object
+                                automountServiceAccountToken: {type: boolean}
+                                containers:
+                                  items:
+                                    properties:
+                                      args:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      command:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      env:
+                                        items:
+                                          properties:
+                                            name: {type: string}
+                                            value: {type: string}
+                                            valueFrom:
+                                              properties:
+                                                configMapKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  required: [key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion: {type: string}
+                                                    fieldPath: {type: string}
+                                                  required: [fieldPath]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                fileKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    optional: {default: false, type: boolean}
+                                                    path: {type: string}
+                                                    volumeName: {type: string}
+                                                  required: [volumeName, path, key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                resourceFieldRef:
+                                                  properties:
+                                                    containerName: {type: string}
+                                                    divisor:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource: {type: string}
+                                                  required: [resource]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                secretKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  required: [key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                              type: object
+                                          required: [name]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [name]
+                                        x-kubernetes-list-type: map
+                                      envFrom:
+                                        items:
+                                          properties:
+                                            configMapRef:
+                                              properties:
+                                                name: {default: '', type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            prefix: {type: string}
+                                            secretRef:
+                                              properties:
+                                                name: {default: '', type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      image: {type: string}
+                                      imagePullPolicy: {type: string}
+                                      lifecycle:
+                                        properties:
+                                          postStart:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      required: [name, value]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  scheme: {type: string}
+                                                required: [port]
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                required: [seconds]
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                required: [port]
+                                                type: object
+                                            type: object
+                                          preStop:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      required: [name, value]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  scheme: {type: string}
+                                                required: [port]
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                required: [seconds]
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                required: [port]
+                                                type: object
+                                            type: object
+                                          stopSignal: {type: string}
+                                        type: object
+                                      livenessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      name: {type: string}
+                                      ports:
+                                        items:
+                                          properties:
+                                            containerPort: {format: int32, type: integer}
+                                            hostIP: {type: string}
+                                            hostPort: {format: int32, type: integer}
+                                            name: {type: string}
+                                            protocol: {default: TCP, type: string}
+                                          required: [containerPort]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [containerPort, protocol]
+                                        x-kubernetes-list-type: map
+                                      readinessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      resizePolicy:
+                                        items:
+                                          properties:
+                                            resourceName: {type: string}
+                                            restartPolicy: {type: string}
+                                          required: [resourceName, restartPolicy]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      resources:
+                                        properties:
+                                          claims:
+                                            items:
+                                              properties:
+                                                name: {type: string}
+                                                request: {type: string}
+                                              required: [name]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-map-keys: [name]
+                                            x-kubernetes-list-type: map
+                                          limits:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                          requests:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                        type: object
+                                      restartPolicy: {type: string}
+                                      restartPolicyRules:
+                                        items:
+                                          properties:
+                                            action: {type: string}
+                                            exitCodes:
+                                              properties:
+                                                operator: {type: string}
+                                                values:
+                                                  items: {format: int32, type: integer}
+                                                  type: array
+                                                  x-kubernetes-list-type: set
+                                              required: [operator]
+                                              type: object
+                                          required: [action]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      securityContext:
+                                        properties:
+                                          allowPrivilegeEscalation: {type: boolean}
+                                          appArmorProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            required: [type]
+                                            type: object
+                                          capabilities:
+                                            properties:
+                                              add:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              drop:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          privileged: {type: boolean}
+                                          procMount: {type: string}
+                                          readOnlyRootFilesystem: {type: boolean}
+                                          runAsGroup: {format: int64, type: integer}
+                                          runAsNonRoot: {type: boolean}
+                                          runAsUser: {format: int64, type: integer}
+                                          seLinuxOptions:
+                                            properties:
+                                              level: {type: string}
+                                              role: {type: string}
+                                              type: {type: string}
+                                              user: {type: string}
+                                            type: object
+                                          seccompProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            required: [type]
+                                            type: object
+                                          windowsOptions:
+                                            properties:
+                                              gmsaCredentialSpec: {type: string}
+                                              gmsaCredentialSpecName: {type: string}
+                                              hostProcess: {type: boolean}
+                                              runAsUserName: {type: string}
+                                            type: object
+                                        type: object
+                                      startupProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      stdin: {type: boolean}
+                                      stdinOnce: {type: boolean}
+                                      terminationMessagePath: {type: string}
+                                      terminationMessagePolicy: {type: string}
+                                      tty: {type: boolean}
+                                      volumeDevices:
+                                        items:
+                                          properties:
+                                            devicePath: {type: string}
+                                            name: {type: string}
+                                          required: [name, devicePath]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [devicePath]
+                                        x-kubernetes-list-type: map
+                                      volumeMounts:
+                                        items:
+                                          properties:
+                                            mountPath: {type: string}
+                                            mountPropagation: {type: string}
+                                            name: {type: string}
+                                            readOnly: {type: boolean}
+                                            recursiveReadOnly: {type: string}
+                                            subPath: {type: string}
+                                            subPathExpr: {type: string}
+                                          required: [name, mountPath]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [mountPath]
+                                        x-kubernetes-list-type: map
+                                      workingDir: {type: string}
+                                    required: [name]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                dnsConfig:
+                                  properties:
+                                    nameservers:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    options:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          value: {type: string}
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    searches:
+                                      items: {type: string}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                dnsPolicy: {type: string}
+                                enableServiceLinks: {type: boolean}
+                                ephemeralContainers:
+                                  items:
+                                    properties:
+                                      args:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      command:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      env:
+                                        items:
+                                          properties:
+                                            name: {type: string}
+                                            value: {type: string}
+                                            valueFrom:
+                                              properties:
+                                                configMapKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  required: [key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion: {type: string}
+                                                    fieldPath: {type: string}
+                                                  required: [fieldPath]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                fileKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    optional: {default: false, type: boolean}
+                                                    path: {type: string}
+                                                    volumeName: {type: string}
+                                                  required: [volumeName, path, key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                resourceFieldRef:
+                                                  properties:
+                                                    containerName: {type: string}
+                                                    divisor:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource: {type: string}
+                                                  required: [resource]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                secretKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  required: [key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                              type: object
+                                          required: [name]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [name]
+                                        x-kubernetes-list-type: map
+                                      envFrom:
+                                        items:
+                                          properties:
+                                            configMapRef:
+                                              properties:
+                                                name: {default: '', type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            prefix: {type: string}
+                                            secretRef:
+                                              properties:
+                                                name: {default: '', type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      image: {type: string}
+                                      imagePullPolicy: {type: string}
+                                      lifecycle:
+                                        properties:
+                                          postStart:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      required: [name, value]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  scheme: {type: string}
+                                                required: [port]
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                required: [seconds]
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                required: [port]
+                                                type: object
+                                            type: object
+                                          preStop:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      required: [name, value]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  scheme: {type: string}
+                                                required: [port]
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                required: [seconds]
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                required: [port]
+                                                type: object
+                                            type: object
+                                          stopSignal: {type: string}
+                                        type: object
+                                      livenessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      name: {type: string}
+                                      ports:
+                                        items:
+                                          properties:
+                                            containerPort: {format: int32, type: integer}
+                                            hostIP: {type: string}
+                                            hostPort: {format: int32, type: integer}
+                                            name: {type: string}
+                                            protocol: {default: TCP, type: string}
+                                          required: [containerPort]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [containerPort, protocol]
+                                        x-kubernetes-list-type: map
+                                      readinessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      resizePolicy:
+                                        items:
+                                          properties:
+                                            resourceName: {type: string}
+                                            restartPolicy: {type: string}
+                                          required: [resourceName, restartPolicy]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      resources:
+                                        properties:
+                                          claims:
+                                            items:
+                                              properties:
+                                                name: {type: string}
+                                                request: {type: string}
+                                              required: [name]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-map-keys: [name]
+                                            x-kubernetes-list-type: map
+                                          limits:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                          requests:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                        type: object
+                                      restartPolicy: {type: string}
+                                      restartPolicyRules:
+                                        items:
+                                          properties:
+                                            action: {type: string}
+                                            exitCodes:
+                                              properties:
+                                                operator: {type: string}
+                                                values:
+                                                  items: {format: int32, type: integer}
+                                                  type: array
+                                                  x-kubernetes-list-type: set
+                                              required: [operator]
+                                              type: object
+                                          required: [action]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      securityContext:
+                                        properties:
+                                          allowPrivilegeEscalation: {type: boolean}
+                                          appArmorProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            required: [type]
+                                            type: object
+                                          capabilities:
+                                            properties:
+                                              add:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              drop:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          privileged: {type: boolean}
+                                          procMount: {type: string}
+                                          readOnlyRootFilesystem: {type: boolean}
+                                          runAsGroup: {format: int64, type: integer}
+                                          runAsNonRoot: {type: boolean}
+                                          runAsUser: {format: int64, type: integer}
+                                          seLinuxOptions:
+                                            properties:
+                                              level: {type: string}
+                                              role: {type: string}
+                                              type: {type: string}
+                                              user: {type: string}
+                                            type: object
+                                          seccompProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            required: [type]
+                                            type: object
+                                          windowsOptions:
+                                            properties:
+                                              gmsaCredentialSpec: {type: string}
+                                              gmsaCredentialSpecName: {type: string}
+                                              hostProcess: {type: boolean}
+                                              runAsUserName: {type: string}
+                                            type: object
+                                        type: object
+                                      startupProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      stdin: {type: boolean}
+                                      stdinOnce: {type: boolean}
+                                      targetContainerName: {type: string}
+                                      terminationMessagePath: {type: string}
+                                      terminationMessagePolicy: {type: string}
+                                      tty: {type: boolean}
+                                      volumeDevices:
+                                        items:
+                                          properties:
+                                            devicePath: {type: string}
+                                            name: {type: string}
+                                          required: [name, devicePath]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [devicePath]
+                                        x-kubernetes-list-type: map
+                                      volumeMounts:
+                                        items:
+                                          properties:
+                                            mountPath: {type: string}
+                                            mountPropagation: {type: string}
+                                            name: {type: string}
+                                            readOnly: {type: boolean}
+                                            recursiveReadOnly: {type: string}
+                                            subPath: {type: string}
+                                            subPathExpr: {type: string}
+                                          required: [name, mountPath]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [mountPath]
+                                        x-kubernetes-list-type: map
+                                      workingDir: {type: string}
+                                    required: [name]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                hostAliases:
+                                  items:
+                                    properties:
+                                      hostnames:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      ip: {type: string}
+                                    required: [ip]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [ip]
+                                  x-kubernetes-list-type: map
+                                hostIPC: {type: boolean}
+                                hostNetwork: {type: boolean}
+                                hostPID: {type: boolean}
+                                hostUsers: {type: boolean}
+                                hostname: {type: string}
+                                hostnameOverride: {type: string}
+                                imagePullSecrets:
+                                  items:
+                                    properties:
+                                      name: {default: '', type: string}
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                initContainers:
+                                  items:
+                                    properties:
+                                      args:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      command:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      env:
+                                        items:
+                                          properties:
+                                            name: {type: string}
+                                            value: {type: string}
+                                            valueFrom:
+                                              properties:
+                                                configMapKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  required: [key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion: {type: string}
+                                                    fieldPath: {type: string}
+                                                  required: [fieldPath]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                fileKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    optional: {default: false, type: boolean}
+                                                    path: {type: string}
+                                                    volumeName: {type: string}
+                                                  required: [volumeName, path, key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                resourceFieldRef:
+                                                  properties:
+                                                    containerName: {type: string}
+                                                    divisor:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource: {type: string}
+                                                  required: [resource]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                secretKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  required: [key]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                              type: object
+                                          required: [name]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [name]
+                                        x-kubernetes-list-type: map
+                                      envFrom:
+                                        items:
+                                          properties:
+                                            configMapRef:
+                                              properties:
+                                                name: {default: '', type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                            prefix: {type: string}
+                                            secretRef:
+                                              properties:
+                                                name: {default: '', type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                              x-kubernetes-map-type: atomic
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      image: {type: string}
+                                      imagePullPolicy: {type: string}
+                                      lifecycle:
+                                        properties:
+                                          postStart:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      required: [name, value]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  scheme: {type: string}
+                                                required: [port]
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                required: [seconds]
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                required: [port]
+                                                type: object
+                                            type: object
+                                          preStop:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      required: [name, value]
+                                                      type: object
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  scheme: {type: string}
+                                                required: [port]
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                required: [seconds]
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                required: [port]
+                                                type: object
+                                            type: object
+                                          stopSignal: {type: string}
+                                        type: object
+                                      livenessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      name: {type: string}
+                                      ports:
+                                        items:
+                                          properties:
+                                            containerPort: {format: int32, type: integer}
+                                            hostIP: {type: string}
+                                            hostPort: {format: int32, type: integer}
+                                            name: {type: string}
+                                            protocol: {default: TCP, type: string}
+                                          required: [containerPort]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [containerPort, protocol]
+                                        x-kubernetes-list-type: map
+                                      readinessProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      resizePolicy:
+                                        items:
+                                          properties:
+                                            resourceName: {type: string}
+                                            restartPolicy: {type: string}
+                                          required: [resourceName, restartPolicy]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      resources:
+                                        properties:
+                                          claims:
+                                            items:
+                                              properties:
+                                                name: {type: string}
+                                                request: {type: string}
+                                              required: [name]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-map-keys: [name]
+                                            x-kubernetes-list-type: map
+                                          limits:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                          requests:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                        type: object
+                                      restartPolicy: {type: string}
+                                      restartPolicyRules:
+                                        items:
+                                          properties:
+                                            action: {type: string}
+                                            exitCodes:
+                                              properties:
+                                                operator: {type: string}
+                                                values:
+                                                  items: {format: int32, type: integer}
+                                                  type: array
+                                                  x-kubernetes-list-type: set
+                                              required: [operator]
+                                              type: object
+                                          required: [action]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      securityContext:
+                                        properties:
+                                          allowPrivilegeEscalation: {type: boolean}
+                                          appArmorProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            required: [type]
+                                            type: object
+                                          capabilities:
+                                            properties:
+                                              add:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              drop:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          privileged: {type: boolean}
+                                          procMount: {type: string}
+                                          readOnlyRootFilesystem: {type: boolean}
+                                          runAsGroup: {format: int64, type: integer}
+                                          runAsNonRoot: {type: boolean}
+                                          runAsUser: {format: int64, type: integer}
+                                          seLinuxOptions:
+                                            properties:
+                                              level: {type: string}
+                                              role: {type: string}
+                                              type: {type: string}
+                                              user: {type: string}
+                                            type: object
+                                          seccompProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            required: [type]
+                                            type: object
+                                          windowsOptions:
+                                            properties:
+                                              gmsaCredentialSpec: {type: string}
+                                              gmsaCredentialSpecName: {type: string}
+                                              hostProcess: {type: boolean}
+                                              runAsUserName: {type: string}
+                                            type: object
+                                        type: object
+                                      startupProbe:
+                                        properties:
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                            type: object
+                                          failureThreshold: {format: int32, type: integer}
+                                          grpc:
+                                            properties:
+                                              port: {format: int32, type: integer}
+                                              service: {default: '', type: string}
+                                            required: [port]
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  required: [name, value]
+                                                  type: object
+                                                type: array
+                                                x-kubernetes-list-type: atomic
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              scheme: {type: string}
+                                            required: [port]
+                                            type: object
+                                          initialDelaySeconds: {format: int32, type: integer}
+                                          periodSeconds: {format: int32, type: integer}
+                                          successThreshold: {format: int32, type: integer}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            required: [port]
+                                            type: object
+                                          terminationGracePeriodSeconds: {format: int64, type: integer}
+                                          timeoutSeconds: {format: int32, type: integer}
+                                        type: object
+                                      stdin: {type: boolean}
+                                      stdinOnce: {type: boolean}
+                                      terminationMessagePath: {type: string}
+                                      terminationMessagePolicy: {type: string}
+                                      tty: {type: boolean}
+                                      volumeDevices:
+                                        items:
+                                          properties:
+                                            devicePath: {type: string}
+                                            name: {type: string}
+                                          required: [name, devicePath]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [devicePath]
+                                        x-kubernetes-list-type: map
+                                      volumeMounts:
+                                        items:
+                                          properties:
+                                            mountPath: {type: string}
+                                            mountPropagation: {type: string}
+                                            name: {type: string}
+                                            readOnly: {type: boolean}
+                                            recursiveReadOnly: {type: string}
+                                            subPath: {type: string}
+                                            subPathExpr: {type: string}
+                                          required: [name, mountPath]
+                                          type: object
+                                        type: array
+                                        x-kubernetes-list-map-keys: [mountPath]
+                                        x-kubernetes-list-type: map
+                                      workingDir: {type: string}
+                                    required: [name]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                nodeName: {type: string}
+                                nodeSelector:
+                                  additionalProperties: {type: string}
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                os:
+                                  properties:
+                                    name: {type: string}
+                                  required: [name]
+                                  type: object
+                                overhead:
+                                  additionalProperties:
+                                    anyOf:
+                                    - {type: integer}
+                                    - {type: string}
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                    x-kubernetes-int-or-string: true
+                                  type: object
+                                preemptionPolicy: {type: string}
+                                priority: {format: int32, type: integer}
+                                priorityClassName: {type: string}
+                                readinessGates:
+                                  items:
+                                    properties:
+                                      conditionType: {type: string}
+                                    required: [conditionType]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                resourceClaims:
+                                  items:
+                                    properties:
+                                      name: {type: string}
+                                      resourceClaimName: {type: string}
+                                      resourceClaimTemplateName: {type: string}
+                                    required: [name]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                resources:
+                                  properties:
+                                    claims:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          request: {type: string}
+                                        required: [name]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [name]
+                                      x-kubernetes-list-type: map
+                                    limits:
+                                      additionalProperties:
+                                        anyOf:
+                                        - {type: integer}
+                                        - {type: string}
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                    requests:
+                                      additionalProperties:
+                                        anyOf:
+                                        - {type: integer}
+                                        - {type: string}
+                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                        x-kubernetes-int-or-string: true
+                                      type: object
+                                  type: object
+                                restartPolicy: {type: string}
+                                runtimeClassName: {type: string}
+                                schedulerName: {type: string}
+                                schedulingGates:
+                                  items:
+                                    properties:
+                                      name: {type: string}
+                                    required: [name]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                schedulingGroup:
+                                  properties:
+                                    podGroupName: {type: string}
+                                  type: object
+                                securityContext:
+                                  properties:
+                                    appArmorProfile:
+                                      properties:
+                                        localhostProfile: {type: string}
+                                        type: {type: string}
+                                      required: [type]
+                                      type: object
+                                    fsGroup: {format: int64, type: integer}
+                                    fsGroupChangePolicy: {type: string}
+                                    runAsGroup: {format: int64, type: integer}
+                                    runAsNonRoot: {type: boolean}
+                                    runAsUser: {format: int64, type: integer}
+                                    seLinuxChangePolicy: {type: string}
+                                    seLinuxOptions:
+                                      properties:
+                                        level: {type: string}
+                                        role: {type: string}
+                                        type: {type: string}
+                                        user: {type: string}
+                                      type: object
+                                    seccompProfile:
+                                      properties:
+                                        localhostProfile: {type: string}
+                                        type: {type: string}
+                                      required: [type]
+                                      type: object
+                                    supplementalGroups:
+                                      items: {format: int64, type: integer}
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    supplementalGroupsPolicy: {type: string}
+                                    sysctls:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          value: {type: string}
+                                        required: [name, value]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    windowsOptions:
+                                      properties:
+                                        gmsaCredentialSpec: {type: string}
+                                        gmsaCredentialSpecName: {type: string}
+                                        hostProcess: {type: boolean}
+                                        runAsUserName: {type: string}
+                                      type: object
+                                  type: object
+                                serviceAccount: {type: string}
+                                serviceAccountName: {type: string}
+                                setHostnameAsFQDN: {type: boolean}
+                                shareProcessNamespace: {type: boolean}
+                                subdomain: {type: string}
+                                terminationGracePeriodSeconds: {format: int64, type: integer}
+                                tolerations:
+                                  items:
+                                    properties:
+                                      effect: {type: string}
+                                      key: {type: string}
+                                      operator: {type: string}
+                                      tolerationSeconds: {format: int64, type: integer}
+                                      value: {type: string}
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                topologySpreadConstraints:
+                                  items:
+                                    properties:
+                                      labelSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: atomic
+                                              required: [key, operator]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          matchLabels:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      matchLabelKeys:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                      maxSkew: {format: int32, type: integer}
+                                      minDomains: {format: int32, type: integer}
+                                      nodeAffinityPolicy: {type: string}
+                                      nodeTaintsPolicy: {type: string}
+                                      topologyKey: {type: string}
+                                      whenUnsatisfiable: {type: string}
+                                    required: [maxSkew, topologyKey, whenUnsatisfiable]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [topologyKey, whenUnsatisfiable]
+                                  x-kubernetes-list-type: map
+                                volumes:
+                                  items:
+                                    properties:
+                                      awsElasticBlockStore:
+                                        properties:
+                                          fsType: {type: string}
+                                          partition: {format: int32, type: integer}
+                                          readOnly: {type: boolean}
+                                          volumeID: {type: string}
+                                        required: [volumeID]
+                                        type: object
+                                      azureDisk:
+                                        properties:
+                                          cachingMode: {type: string}
+                                          diskName: {type: string}
+                                          diskURI: {type: string}
+                                          fsType: {default: ext4, type: string}
+                                          kind: {type: string}
+                                          readOnly: {default: false, type: boolean}
+                                        required: [diskName, diskURI]
+                                        type: object
+                                      azureFile:
+                                        properties:
+                                          readOnly: {type: boolean}
+                                          secretName: {type: string}
+                                          shareName: {type: string}
+                                        required: [secretName, shareName]
+                                        type: object
+                                      cephfs:
+                                        properties:
+                                          monitors:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          path: {type: string}
+                                          readOnly: {type: boolean}
+                                          secretFile: {type: string}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          user: {type: string}
+                                        required: [monitors]
+                                        type: object
+                                      cinder:
+                                        properties:
+                                          fsType: {type: string}
+                                          readOnly: {type: boolean}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          volumeID: {type: string}
+                                        required: [volumeID]
+                                        type: object
+                                      configMap:
+                                        properties:
+                                          defaultMode: {format: int32, type: integer}
+                                          items:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                mode: {format: int32, type: integer}
+                                                path: {type: string}
+                                              required: [key, path]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          name: {default: '', type: string}
+                                          optional: {type: boolean}
+                                        type: object
+                                        x-kubernetes-map-type: atomic
+                                      csi:
+                                        properties:
+                                          driver: {type: string}
+                                          fsType: {type: string}
+                                          nodePublishSecretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          readOnly: {type: boolean}
+                                          volumeAttributes:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                        required: [driver]
+                                        type: object
+                                      downwardAPI:
+                                        properties:
+                                          defaultMode: {format: int32, type: integer}
+                                          items:
+                                            items:
+                                              properties:
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion: {type: string}
+                                                    fieldPath: {type: string}
+                                                  required: [fieldPath]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                mode: {format: int32, type: integer}
+                                                path: {type: string}
+                                                resourceFieldRef:
+                                                  properties:
+                                                    containerName: {type: string}
+                                                    divisor:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource: {type: string}
+                                                  required: [resource]
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                              required: [path]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      emptyDir:
+                                        properties:
+                                          medium: {type: string}
+                                          sizeLimit:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                        type: object
+                                      ephemeral:
+                                        properties:
+                                          volumeClaimTemplate:
+                                            properties:
+                                              metadata:
+                                                properties:
+                                                  annotations:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                  finalizers:
+                                                    items: {type: string}
+                                                    type: array
+                                                  labels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                  name: {type: string}
+                                                  namespace: {type: string}
+                                                type: object
+                                              spec:
+                                                properties:
+                                                  accessModes:
+                                                    items: {type: string}
+                                                    type: array
+                                                    x-kubernetes-list-type: atomic
+                                                  dataSource:
+                                                    properties:
+                                                      apiGroup: {type: string}
+                                                      kind: {type: string}
+                                                      name: {type: string}
+                                                    required: [kind, name]
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  dataSourceRef:
+                                                    properties:
+                                                      apiGroup: {type: string}
+                                                      kind: {type: string}
+                                                      name: {type: string}
+                                                      namespace: {type: string}
+                                                    required: [kind, name]
+                                                    type: object
+                                                  resources:
+                                                    properties:
+                                                      limits:
+                                                        additionalProperties:
+                                                          anyOf:
+                                                          - {type: integer}
+                                                          - {type: string}
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                          x-kubernetes-int-or-string: true
+                                                        type: object
+                                                      requests:
+                                                        additionalProperties:
+                                                          anyOf:
+                                                          - {type: integer}
+                                                          - {type: string}
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                          x-kubernetes-int-or-string: true
+                                                        type: object
+                                                    type: object
+                                                  selector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items:
+                                                          properties:
+                                                            key: {type: string}
+                                                            operator: {type: string}
+                                                            values:
+                                                              items: {type: string}
+                                                              type: array
+                                                              x-kubernetes-list-type: atomic
+                                                          required: [key, operator]
+                                                          type: object
+                                                        type: array
+                                                        x-kubernetes-list-type: atomic
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                    x-kubernetes-map-type: atomic
+                                                  storageClassName: {type: string}
+                                                  volumeAttributesClassName: {type: string}
+                                                  volumeMode: {type: string}
+                                                  volumeName: {type: string}
+                                                type: object
+                                            required: [spec]
+                                            type: object
+                                        type: object
+                                      fc:
+                                        properties:
+                                          fsType: {type: string}
+                                          lun: {format: int32, type: integer}
+                                          readOnly: {type: boolean}
+                                          targetWWNs:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          wwids:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      flexVolume:
+                                        properties:
+                                          driver: {type: string}
+                                          fsType: {type: string}
+                                          options:
+                                            additionalProperties: {type: string}
+                                            type: object
+                                          readOnly: {type: boolean}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                        required: [driver]
+                                        type: object
+                                      flocker:
+                                        properties:
+                                          datasetName: {type: string}
+                                          datasetUUID: {type: string}
+                                        type: object
+                                      gcePersistentDisk:
+                                        properties:
+                                          fsType: {type: string}
+                                          partition: {format: int32, type: integer}
+                                          pdName: {type: string}
+                                          readOnly: {type: boolean}
+                                        required: [pdName]
+                                        type: object
+                                      gitRepo:
+                                        properties:
+                                          directory: {type: string}
+                                          repository: {type: string}
+                                          revision: {type: string}
+                                        required: [repository]
+                                        type: object
+                                      glusterfs:
+                                        properties:
+                                          endpoints: {type: string}
+                                          path: {type: string}
+                                          readOnly: {type: boolean}
+                                        required: [endpoints, path]
+                                        type: object
+                                      hostPath:
+                                        properties:
+                                          path: {type: string}
+                                          type: {type: string}
+                                        required: [path]
+                                        type: object
+                                      image:
+                                        properties:
+                                          pullPolicy: {type: string}
+                                          reference: {type: string}
+                                        type: object
+                                      iscsi:
+                                        properties:
+                                          chapAuthDiscovery: {type: boolean}
+                                          chapAuthSession: {type: boolean}
+                                          fsType: {type: string}
+                                          initiatorName: {type: string}
+                                          iqn: {type: string}
+                                          iscsiInterface: {default: default, type: string}
+                                          lun: {format: int32, type: integer}
+                                          portals:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          readOnly: {type: boolean}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          targetPortal: {type: string}
+                                        required: [targetPortal, iqn, lun]
+                                        type: object
+                                      name: {type: string}
+                                      nfs:
+                                        properties:
+                                          path: {type: string}
+                                          readOnly: {type: boolean}
+                                          server: {type: string}
+                                        required: [server, path]
+                                        type: object
+                                      persistentVolumeClaim:
+                                        properties:
+                                          claimName: {type: string}
+                                          readOnly: {type: boolean}
+                                        required: [claimName]
+                                        type: object
+                                      photonPersistentDisk:
+                                        properties:
+                                          fsType: {type: string}
+                                          pdID: {type: string}
+                                        required: [pdID]
+                                        type: object
+                                      portworxVolume:
+                                        properties:
+                                          fsType: {type: string}
+                                          readOnly: {type: boolean}
+                                          volumeID: {type: string}
+                                        required: [volumeID]
+                                        type: object
+                                      projected:
+                                        properties:
+                                          defaultMode: {format: int32, type: integer}
+                                          sources:
+                                            items:
+                                              properties:
+                                                clusterTrustBundle:
+                                                  properties:
+                                                    labelSelector:
+                                                      properties:
+                                                        matchExpressions:
+                                                          items:
+                                                            properties:
+                                                              key: {type: string}
+                                                              operator: {type: string}
+                                                              values:
+                                                                items: {type: string}
+                                                                type: array
+                                                                x-kubernetes-list-type: atomic
+                                                            required: [key, operator]
+                                                            type: object
+                                                          type: array
+                                                          x-kubernetes-list-type: atomic
+                                                        matchLabels:
+                                                          additionalProperties: {type: string}
+                                                          type: object
+                                                      type: object
+                                                      x-kubernetes-map-type: atomic
+                                                    name: {type: string}
+                                                    optional: {type: boolean}
+                                                    path: {type: string}
+                                                    signerName: {type: string}
+                                                  required: [path]
+                                                  type: object
+                                                configMap:
+                                                  properties:
+                                                    items:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          mode: {format: int32, type: integer}
+                                                          path: {type: string}
+                                                        required: [key, path]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                downwardAPI:
+                                                  properties:
+                                                    items:
+                                                      items:
+                                                        properties:
+                                                          fieldRef:
+                                                            properties:
+                                                              apiVersion: {type: string}
+                                                              fieldPath: {type: string}
+                                                            required: [fieldPath]
+                                                            type: object
+                                                            x-kubernetes-map-type: atomic
+                                                          mode: {format: int32, type: integer}
+                                                          path: {type: string}
+                                                          resourceFieldRef:
+                                                            properties:
+                                                              containerName: {type: string}
+                                                              divisor:
+                                                                anyOf:
+                                                                - {type: integer}
+                                                                - {type: string}
+                                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                                x-kubernetes-int-or-string: true
+                                                              resource: {type: string}
+                                                            required: [resource]
+                                                            type: object
+                                                            x-kubernetes-map-type: atomic
+                                                        required: [path]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                  type: object
+                                                podCertificate:
+                                                  properties:
+                                                    certificateChainPath: {type: string}
+                                                    credentialBundlePath: {type: string}
+                                                    keyPath: {type: string}
+                                                    keyType: {type: string}
+                                                    maxExpirationSeconds: {format: int32, type: integer}
+                                                    signerName: {type: string}
+                                                    userAnnotations:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  required: [signerName, keyType]
+                                                  type: object
+                                                secret:
+                                                  properties:
+                                                    items:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          mode: {format: int32, type: integer}
+                                                          path: {type: string}
+                                                        required: [key, path]
+                                                        type: object
+                                                      type: array
+                                                      x-kubernetes-list-type: atomic
+                                                    name: {default: '', type: string}
+                                                    optional: {type: boolean}
+                                                  type: object
+                                                  x-kubernetes-map-type: atomic
+                                                serviceAccountToken:
+                                                  properties:
+                                                    audience: {type: string}
+                                                    expirationSeconds: {format: int64, type: integer}
+                                                    path: {type: string}
+                                                  required: [path]
+                                                  type: object
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        type: object
+                                      quobyte:
+                                        properties:
+                                          group: {type: string}
+                                          readOnly: {type: boolean}
+                                          registry: {type: string}
+                                          tenant: {type: string}
+                                          user: {type: string}
+                                          volume: {type: string}
+                                        required: [registry, volume]
+                                        type: object
+                                      rbd:
+                                        properties:
+                                          fsType: {type: string}
+                                          image: {type: string}
+                                          keyring: {default: /etc/ceph/keyring, type: string}
+                                          monitors:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          pool: {default: rbd, type: string}
+                                          readOnly: {type: boolean}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          user: {default: admin, type: string}
+                                        required: [monitors, image]
+                                        type: object
+                                      scaleIO:
+                                        properties:
+                                          fsType: {default: xfs, type: string}
+                                          gateway: {type: string}
+                                          protectionDomain: {type: string}
+                                          readOnly: {type: boolean}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          sslEnabled: {type: boolean}
+                                          storageMode: {default: ThinProvisioned, type: string}
+                                          storagePool: {type: string}
+                                          system: {type: string}
+                                          volumeName: {type: string}
+                                        required: [gateway, system, secretRef]
+                                        type: object
+                                      secret:
+                                        properties:
+                                          defaultMode: {format: int32, type: integer}
+                                          items:
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                mode: {format: int32, type: integer}
+                                                path: {type: string}
+                                              required: [key, path]
+                                              type: object
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                          optional: {type: boolean}
+                                          secretName: {type: string}
+                                        type: object
+                                      storageos:
+                                        properties:
+                                          fsType: {type: string}
+                                          readOnly: {type: boolean}
+                                          secretRef:
+                                            properties:
+                                              name: {default: '', type: string}
+                                            type: object
+                                            x-kubernetes-map-type: atomic
+                                          volumeName: {type: string}
+                                          volumeNamespace: {type: string}
+                                        type: object
+                                      vsphereVolume:
+                                        properties:
+                                          fsType: {type: string}
+                                          storagePolicyID: {type: string}
+                                          storagePolicyName: {type: string}
+                                          volumePath: {type: string}
+                                        required: [volumePath]
+                                        type: object
+                                    required: [name]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                              required: [containers]
+                              type: object
+                          type: object
+                      required: [groupName, maxReplicas, minReplicas, template]
+                      type: object
+                    type: array
+                required: [headGroupSpec]
+                type: object
+              rayClusterDeletionDelaySeconds: {description: 'The least time that a cluster lives on after it has served. Unset, 60.', format: int32, minimum: 0, type: integer}
+              serveConfigV2: {description: 'Ray Serve''s config as YAML text, up to 1 MiB. An edit is applied to the running cluster.', type: string}
+              serveService:
+                description: A Service to build the serve Service from. Its selector and namespace are ignored.
+                properties:
+                  apiVersion: {type: string}
+                  kind: {type: string}
+                  metadata:
+                    properties:
+                      annotations:
+                        additionalProperties: {type: string}
+                        type: object
+                      finalizers:
+                        items: {type: string}
+                        type: array
+                      labels:
+                        additionalProperties: {type: string}
+                        type: object
+                      name: {type: string}
+                      namespace: {type: string}
+                    type: object
+                  spec:
+                    properties:
+                      allocateLoadBalancerNodePorts: {type: boolean}
+                      clusterIP: {type: string}
+                      clusterIPs:
+                        items: {type: string}
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      externalIPs:
+                        items: {type: string}
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      externalName: {type: string}
+                      externalTrafficPolicy: {type: string}
+                      healthCheckNodePort: {format: int32, type: integer}
+                      internalTrafficPolicy: {type: string}
+                      ipFamilies:
+                        items: {type: string}
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      ipFamilyPolicy: {type: string}
+                      loadBalancerClass: {type: string}
+                      loadBalancerIP: {type: string}
+                      loadBalancerSourceRanges:
+                        items: {type: string}
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      ports:
+                        items:
+                          properties:
+                            appProtocol: {type: string}
+                            name: {type: string}
+                            nodePort: {format: int32, type: integer}
+                            port: {format: int32, type: integer}
+                            protocol: {default: TCP, type: string}
+                            targetPort:
+                              anyOf:
+                              - {type: integer}
+                              - {type: string}
+                              x-kubernetes-int-or-string: true
+                          required: [port]
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys: [port, protocol]
+                        x-kubernetes-list-type: map
+                      publishNotReadyAddresses: {type: boolean}
+                      selector:
+                        additionalProperties: {type: string}
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      sessionAffinity: {type: string}
+                      sessionAffinityConfig:
+                        properties:
+                          clientIP:
+                            properties:
+                              timeoutSeconds: {format: int32, type: integer}
+                            type: object
+                        type: object
+                      trafficDistribution: {type: string}
+                      type: {type: string}
+                    type: object
+                  status:
+                    properties:
+                      conditions:
+                        items:
+                          properties:
+                            lastTransitionTime: {format: date-time, type: string}
+                            message: {type: string}
+                            observedGeneration: {format: int64, type: integer}
+                            reason: {type: string}
+                            status: {type: string}
+                            type: {type: string}
+                          required: [type, status, lastTransitionTime, reason, message]
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys: [type]
+                        x-kubernetes-list-type: map
+                      loadBalancer:
+                        properties:
+                          ingress:
+                            items:
+                              properties:
+                                hostname: {type: string}
+                                ip: {type: string}
+                                ipMode: {type: string}
+                                ports:
+                                  items:
+                                    properties:
+                                      error: {type: string}
+                                      port: {format: int32, type: integer}
+                                      protocol: {type: string}
+                                    required: [port, protocol]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
+                    type: object
+                type: object
+              serviceUnhealthySecondThreshold: {description: Deprecated and ignored., format: int32, type: integer}
+              suspend: {description: Deletes the clusters and Services while true., type: boolean}
+              upgradeStrategy:
+                description: What happens after an edit of rayClusterConfig that changes Pods.
+                properties:
+                  clusterUpgradeOptions:
+                    description: The pace of an incremental upgrade. Other types ignore it.
+                    properties:
+                      gatewayClassName: {description: The class of the Gateway that splits traffic., type: string}
+                      intervalSeconds: {description: The time between two steps., format: int32, type: integer}
+                      maxSurgePercent: {default: 100, description: The share of capacity to add in one step., format: int32, type: integer}
+                      stepSizePercent: {description: The share of traffic to move in one step., format: int32, type: integer}
+                    required: [gatewayClassName, intervalSeconds, stepSizePercent]
+                    type: object
+                  type: {description: 'NewCluster, the default, builds a second cluster and moves traffic once it serves. None keeps the running cluster. NewClusterWithIncrementalUpgrade is not supported.', type: string}
+                type: object
+            required: [rayClusterConfig]
+            type: object
+          status:
+            description: The service as the operator last saw it.
+            properties:
+              activeServiceStatus:
+                description: The cluster that takes traffic.
+                properties:
+                  applicationStatuses:
+                    additionalProperties:
+                      properties:
+                        message: {description: Ray's explanation., type: string}
+                        serveDeploymentStatuses:
+                          additionalProperties:
+                            properties:
+                              message: {description: Ray's explanation., type: string}
+                              status: {description: 'Ray''s word for the deployment''s state, such as HEALTHY.', type: string}
+                            type: object
+                          description: Its deployments by name.
+                          type: object
+                        status: {description: 'Ray''s word for the application''s state, such as RUNNING.', type: string}
+                      type: object
+                    description: Its Serve applications by name.
+                    type: object
+                  lastTrafficMigratedTime: {description: When that share of traffic last changed., format: date-time, type: string}
+                  rayClusterName: {description: The RayCluster in this role., type: string}
+                  rayClusterStatus:
+                    description: A copy of its status, which may lag.
+                    properties:
+                      availableWorkerReplicas: {description: Worker Pods that are running., format: int32, type: integer}
+                      conditions:
+                        description: Current health. Start with Accepted, Ready and UpToDate.
+                        items:
+                          properties:
+                            lastTransitionTime: {description: When status last changed., format: date-time, type: string}
+                            message: {description: 'Why, for people. May be empty.', maxLength: 32768, type: string}
+                            observedGeneration: {description: The generation that was judged., format: int64, minimum: 0, type: integer}
+                            reason: {description: 'Why, as one word for programs.', maxLength: 1024, minLength: 1, type: string}
+                            status:
+                              description: Whether it holds.
+                              enum: ['True', 'False', Unknown]
+                              type: string
+                            type: {description: What the condition is about., maxLength: 316, type: string}
+                          required: [lastTransitionTime, message, reason, status, type]
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys: [type]
+                        x-kubernetes-list-type: map
+                      desiredCPU:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: CPU that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredGPU:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: GPUs that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredMemory:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: Memory that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredTPU:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: TPUs that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredWorkerReplicas: {description: Worker Pods wanted., format: int32, type: integer}
+                      endpoints:
+                        additionalProperties: {type: string}
+                        description: 'The head Service''s ports by name: node port, else target port.'
+                        type: object
+                      head:
+                        description: Where to find the head.
+                        properties:
+                          podIP: {description: The head Pod's address., type: string}
+                          podName: {description: The head Pod's name., type: string}
+                          serviceIP: {description: 'The head Service''s address, or the Pod''s if the Service is headless.', type: string}
+                          serviceName: {description: The head Service's name., type: string}
+                        type: object
+                      lastUpdateTime: {description: When this status was written., format: date-time, nullable: true, type: string}
+                      maxWorkerReplicas: {description: Worker Pods at the groups' upper bounds., format: int32, type: integer}
+                      minWorkerReplicas: {description: Worker Pods at the groups' lower bounds., format: int32, type: integer}
+                      observedGeneration: {description: The generation that this status describes., format: int64, type: integer}
+                      readyWorkerReplicas: {description: Worker Pods that are running and ready., format: int32, type: integer}
+                      reason: {description: 'Not used: conditions give the reasons.', type: string}
+                      state: {description: 'ready or suspended. Deprecated: use conditions.', type: string}
+                      stateTransitionTimes:
+                        additionalProperties: {format: date-time, type: string}
+                        description: When each state was last entered.
+                        type: object
+                    type: object
+                  targetCapacity: {description: Its share of capacity in an incremental upgrade., format: int32, type: integer}
+                  trafficRoutedPercent: {description: Its share of traffic in an incremental upgrade., format: int32, type: integer}
+                type: object
+              conditions:
+                description: Current health. Start with Accepted, Ready and UpToDate.
+                items:
+                  properties:
+                    lastTransitionTime: {description: When status last changed., format: date-time, type: string}
+                    message: {description: 'Why, for people. May be empty.', maxLength: 32768, type: string}
+                    observedGeneration: {description: The generation that was judged., format: int64, minimum: 0, type: integer}
+                    reason: {description: 'Why, as one word for programs.', maxLength: 1024, minLength: 1, type: string}
+                    status:
+                      description: Whether it holds.
+                      enum: ['True', 'False', Unknown]
+                      type: string
+                    type: {description: What the condition is about., maxLength: 316, type: string}
+                  required: [lastTransitionTime, message, reason, status, type]
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys: [type]
+                x-kubernetes-list-type: map
+              lastUpdateTime: {description: When this status was written., format: date-time, type: string}
+              numServeEndpoints: {description: Ready Pods behind the serve Service., format: int32, type: integer}
+              observedGeneration: {description: The generation that this status describes., format: int64, type: integer}
+              pendingServiceStatus:
+                description: The cluster being prepared to take over.
+                properties:
+                  applicationStatuses:
+                    additionalProperties:
+                      properties:
+                        message: {description: Ray's explanation., type: string}
+                        serveDeploymentStatuses:
+                          additionalProperties:
+                            properties:
+                              message: {description: Ray's explanation., type: string}
+                              status: {description: 'Ray''s word for the deployment''s state, such as HEALTHY.', type: string}
+                            type: object
+                          description: Its deployments by name.
+                          type: object
+                        status: {description: 'Ray''s word for the application''s state, such as RUNNING.', type: string}
+                      type: object
+                    description: Its Serve applications by name.
+                    type: object
+                  lastTrafficMigratedTime: {description: When that share of traffic last changed., format: date-time, type: string}
+                  rayClusterName: {description: The RayCluster in this role., type: string}
+                  rayClusterStatus:
+                    description: A copy of its status, which may lag.
+                    properties:
+                      availableWorkerReplicas: {description: Worker Pods that are running., format: int32, type: integer}
+                      conditions:
+                        description: Current health. Start with Accepted, Ready and UpToDate.
+                        items:
+                          properties:
+                            lastTransitionTime: {description: When status last changed., format: date-time, type: string}
+                            message: {description: 'Why, for people. May be empty.', maxLength: 32768, type: string}
+                            observedGeneration: {description: The generation that was judged., format: int64, minimum: 0, type: integer}
+                            reason: {description: 'Why, as one word for programs.', maxLength: 1024, minLength: 1, type: string}
+                            status:
+                              description: Whether it holds.
+                              enum: ['True', 'False', Unknown]
+                              type: string
+                            type: {description: What the condition is about., maxLength: 316, type: string}
+                          required: [lastTransitionTime, message, reason, status, type]
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys: [type]
+                        x-kubernetes-list-type: map
+                      desiredCPU:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: CPU that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredGPU:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: GPUs that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredMemory:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: Memory that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredTPU:
+                        anyOf:
+                        - {type: integer}
+                        - {type: string}
+                        description: TPUs that the wanted Pods ask for.
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                        x-kubernetes-int-or-string: true
+                      desiredWorkerReplicas: {description: Worker Pods wanted., format: int32, type: integer}
+                      endpoints:
+                        additionalProperties: {type: string}
+                        description: 'The head Service''s ports by name: node port, else target port.'
+                        type: object
+                      head:
+                        description: Where to find the head.
+                        properties:
+                          podIP: {description: The head Pod's address., type: string}
+                          podName: {description: The head Pod's name., type: string}
+                          serviceIP: {description: 'The head Service''s address, or the Pod''s if the Service is headless.', type: string}
+                          serviceName: {description: The head Service's name., type: string}
+                        type: object
+                      lastUpdateTime: {description: When this status was written., format: date-time, nullable: true, type: string}
+                      maxWorkerReplicas: {description: Worker Pods at the groups' upper bounds., format: int32, type: integer}
+                      minWorkerReplicas: {description: Worker Pods at the groups' lower bounds., format: int32, type: integer}
+                      observedGeneration: {description: The generation that this status describes., format: int64, type: integer}
+                      readyWorkerReplicas: {description: Worker Pods that are running and ready., format: int32, type: integer}
+                      reason: {description: 'Not used: conditions give the reasons.', type: string}
+                      state: {description: 'ready or suspended. Deprecated: use conditions.', type: string}
+                      stateTransitionTimes:
+                        additionalProperties: {format: date-time, type: string}
+                        description: When each state was last entered.
+                        type: object
+                    type: object
+                  targetCapacity: {description: Its share of capacity in an incremental upgrade., format: int32, type: integer}
+                  trafficRoutedPercent: {description: Its share of traffic in an incremental upgrade., format: int32, type: integer}
+                type: object
+              serviceStatus: {description: 'Running while Ready is True. Deprecated: use conditions.', type: string}
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - {jsonPath: .status.serviceStatus, name: service status, type: string}
+    - {jsonPath: .status.numServeEndpoints, name: num serve endpoints, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].status', name: ready, type: string}
+    - {jsonPath: '.status.conditions[?(@.type=="Ready")].reason', name: reason, priority: 1, type: string}
+    deprecated: true
+    deprecationWarning: 'ray.io/v1alpha1 is deprecated: write ray.io/v1'
+    name: v1alpha1
+    schema:
+      openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    served: true
+    storage: false
+    subresources:
+      status: {}

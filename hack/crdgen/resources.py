@@ -1,0 +1,104 @@
+"""The two CustomResourceDefinitions: names, versions and the columns of `kubectl get`."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from hack.crdgen.embedded import Definitions
+from hack.crdgen.structs import struct_schema
+from ray_api import API_VERSION, GROUP, VERSION, raycluster, rayservice
+from ray_api.meta import Json
+
+
+@dataclass(frozen=True)
+class Resource:
+    struct: type[msgspec.Struct]
+    plural: str
+    columns: tuple[Json, ...]
+
+
+def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Json:
+    return {"name": name, "type": kind, "jsonPath": path} | ({"priority": 1} if wide else {})
+
+
+# Last, so that scripts which count KubeRay's columns keep working.
+_READINESS = (
+    _column("ready", '.status.conditions[?(@.type=="Ready")].status'),
+    _column("reason", '.status.conditions[?(@.type=="Ready")].reason', wide=True),
+)
+
+RESOURCES = (
+    Resource(
+        raycluster.RayCluster,
+        raycluster.PLURAL,
+        (
+            _column("desired workers", ".status.desiredWorkerReplicas", "integer"),
+            _column("available workers", ".status.availableWorkerReplicas", "integer"),
+            _column("cpus", ".status.desiredCPU"),
+            _column("memory", ".status.desiredMemory"),
+            _column("gpus", ".status.desiredGPU"),
+            _column("tpus", ".status.desiredTPU", wide=True),
+            _column("status", ".status.state"),
+            _column("age", ".metadata.creationTimestamp", "date"),
+            _column("head pod IP", ".status.head.podIP", wide=True),
+            _column("head service IP", ".status.head.serviceIP", wide=True),
+            *_READINESS,
+        ),
+    ),
+    Resource(
+        rayservice.RayService,
+        rayservice.PLURAL,
+        (
+            _column("service status", ".status.serviceStatus"),
+            _column("num serve endpoints", ".status.numServeEndpoints"),
+            *_READINESS,
+        ),
+    ),
+)
+
+
+def _version(resource: Resource, name: str, schema: Json) -> Json:
+    return {
+        "name": name,
+        "served": True,
+        "storage": name == VERSION,
+        "subresources": {"status": {}},
+        "additionalPrinterColumns": list(resource.columns),
+        "schema": {"openAPIV3Schema": schema},
+    }
+
+
+def crd(resource: Resource, definitions: Definitions) -> Json:
+    kind = resource.struct.__name__
+    # The top level requires nothing: a resource without a spec is stored, and the operator reports it.
+    fields = struct_schema(resource.struct, definitions)["properties"]
+    schema = {
+        "description": resource.struct.__doc__,
+        "type": "object",
+        "properties": {"apiVersion": {"type": "string"}, "kind": {"type": "string"}} | fields,
+    }
+    # A second full schema would not fit the annotation in which `kubectl apply` keeps the last manifest.
+    deprecated = _version(
+        resource, "v1alpha1", {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    )
+    deprecated |= {
+        "deprecated": True,
+        "deprecationWarning": f"{GROUP}/v1alpha1 is deprecated: write {API_VERSION}",
+    }
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{resource.plural}.{GROUP}"},
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind,
+                "listKind": f"{kind}List",
+                "plural": resource.plural,
+                "singular": kind.lower(),
+                "categories": ["all"],
+            },
+            "versions": [_version(resource, VERSION, schema), deprecated],
+        },
+    }
