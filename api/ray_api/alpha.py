@@ -1,4 +1,4 @@
-"""Alpha blocks of a RayCluster. They are stored so that no manifest loses them, and reported as unsupported."""
+"""Alpha blocks of a RayCluster: stored so that no manifest loses them, and reported as unsupported."""
 
 from typing import Annotated
 

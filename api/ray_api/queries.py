@@ -99,3 +99,8 @@ def parse_ray_resources(text: str) -> dict[str, int | float] | None:
 def is_gpu_key(resource: str) -> bool:
     """Whether a resource name counts as GPUs: any vendor's `gpu`, or an NVIDIA MIG device."""
     return _GPU_KEY.search(resource.lower()) is not None
+
+
+def is_serve_port(name: str) -> bool:
+    """Whether a head port of this name belongs on the serve Service."""
+    return name == "serve" or name.startswith("serve-")

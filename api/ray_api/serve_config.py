@@ -1,0 +1,69 @@
+"""Turns `serveConfigV2` into the JSON that Ray's dashboard takes."""
+
+import hashlib
+from collections import OrderedDict
+
+import msgspec
+
+MAX_BYTES = 2**20
+
+
+class ServeConfig(msgspec.Struct, frozen=True, gc=False):
+    """Compact JSON with sorted keys. Texts that mean the same have the same digest."""
+
+    json: bytes
+    digest: str
+
+
+class ServeConfigError(ValueError):
+    """The text cannot be sent to Ray. The message has the line and the remedy, and no value of the config."""
+
+
+class _Cache:
+    """Outcomes by the hash of their text, a refusal as its message. The least recently used go first."""
+
+    _ENTRY_OVERHEAD = 300
+
+    def __init__(self, max_bytes: int) -> None:
+        self._outcomes: OrderedDict[bytes, ServeConfig | str] = OrderedDict()
+        self._free = max_bytes
+
+    def outcome(self, text: str) -> ServeConfig | str:
+        key = hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+        if key in self._outcomes:
+            self._outcomes.move_to_end(key)
+            return self._outcomes[key]
+        outcome = self._outcomes[key] = _convert(text)
+        self._free -= self._size(outcome)
+        while self._free < 0:
+            self._free += self._size(self._outcomes.popitem(last=False)[1])
+        return outcome
+
+    def _size(self, outcome: ServeConfig | str) -> int:
+        return self._ENTRY_OVERHEAD + len(outcome if isinstance(outcome, str) else outcome.json)
+
+
+_cache = _Cache(16 * MAX_BYTES)
+
+
+def convert_serve_config(text: str) -> ServeConfig:
+    """The first YAML document as JSON. Raises ServeConfigError unless it is a mapping of at most 1 MiB."""
+    outcome = _cache.outcome(text)
+    if isinstance(outcome, str):
+        raise ServeConfigError(outcome)
+    return outcome
+
+
+def _convert(text: str) -> ServeConfig | str:
+    # An operator that sees no RayService never needs a YAML parser.
+    from ray_api.yaml_loader import YamlError, load_documents
+
+    try:
+        config = next(load_documents(text, max_bytes=MAX_BYTES), None)
+    except YamlError as error:
+        return str(error)
+    if not isinstance(config, dict):
+        found = "is empty" if config is None else "is not a YAML mapping"
+        return f"{found}; write a Serve config that starts with `applications:`, as `serve build` prints it"
+    encoded = msgspec.json.encode(config, order="sorted")
+    return ServeConfig(encoded, hashlib.sha256(encoded).hexdigest()[:16])

@@ -1,0 +1,71 @@
+"""Rules for the autoscaler and the group settings that only it reads."""
+
+from collections.abc import Iterator
+
+from ray_api.problems import Problem
+from ray_api.queries import AUTOSCALER_V2_ENV, autoscaler_v2, env_value, ray_container
+from ray_api.raycluster import AutoscalerOptions, RayClusterSpec
+from ray_api.validation import shapes, syntax
+
+_GENERATED_COMMAND_ENV = "KUBERAY_GEN_AUTOSCALER_START_CMD"
+
+
+def check_autoscaler_options(options: AutoscalerOptions, path: str) -> list[Problem]:
+    problems = [
+        *syntax.check_choice(options.version, ("v1", "v2"), f"{path}.version"),
+        *syntax.check_choice(
+            options.upscaling_mode, ("Default", "Aggressive", "Conservative"), f"{path}.upscalingMode"
+        ),
+        *syntax.check_not_negative(options.idle_timeout_seconds, f"{path}.idleTimeoutSeconds"),
+    ]
+    if resources := shapes.read(options.resources or {}, shapes.Resources, f"{path}.resources", problems):
+        shapes.check_quantities(resources, f"{path}.resources", problems)
+    for index, mount in enumerate(options.volume_mounts):
+        shapes.read(mount, shapes.VolumeMount, f"{path}.volumeMounts[{index}]", problems)
+    for index, entry in enumerate(options.env):
+        variable = shapes.read(entry, shapes.EnvVar, f"{path}.env[{index}]", problems)
+        if variable and variable.name == _GENERATED_COMMAND_ENV:
+            problems.append(Problem(f"{path}.env[{index}]", f"the operator sets {variable.name}; remove it"))
+    return problems
+
+
+def check_version_switch(spec: RayClusterSpec, root: str) -> Iterator[Problem]:
+    """The variable by which the head chooses its autoscaler. The head's template must have the right shape."""
+    switch = env_value(ray_container(spec.head_group_spec.template), AUTOSCALER_V2_ENV)
+    if not spec.enable_in_tree_autoscaling:
+        if switch in ("1", "true"):
+            yield Problem(
+                f"{root}.enableInTreeAutoscaling",
+                f"is off, but the head sets {AUTOSCALER_V2_ENV}; turn it on or remove the variable",
+            )
+    elif switch is not None and spec.autoscaler_options and spec.autoscaler_options.version:
+        yield Problem(
+            f"{root}.autoscalerOptions.version",
+            f"conflicts with {AUTOSCALER_V2_ENV} on the head; remove the variable",
+        )
+
+
+def check_restart_policy(spec: RayClusterSpec, pod: shapes.PodSpec, path: str) -> Iterator[Problem]:
+    # Only an explicit v2 counts: clusters on which Ray itself chooses v2 run today with any policy.
+    explicit_v2 = spec.autoscaler_options is not None and spec.autoscaler_options.version == "v2"
+    if spec.enable_in_tree_autoscaling and explicit_v2 and pod.restart_policy not in ("", "Never"):
+        yield Problem(f"{path}.spec.restartPolicy", "must be Never with autoscaler v2; change or remove it")
+
+
+def check_group_scaling(spec: RayClusterSpec, root: str, *, head_readable: bool) -> Iterator[Problem]:
+    for index, group in enumerate(spec.worker_group_specs):
+        path = f"{root}.workerGroupSpecs[{index}]"
+        if group.suspend and spec.enable_in_tree_autoscaling:
+            yield Problem(f"{path}.suspend", "cannot be used with autoscaling; set maxReplicas to 0 instead")
+        needing_v2 = []
+        if group.idle_timeout_seconds is not None:
+            needing_v2.append("idleTimeoutSeconds")
+            yield from syntax.check_not_negative(group.idle_timeout_seconds, f"{path}.idleTimeoutSeconds")
+        if group.priority:
+            needing_v2.append("priority")
+            yield from syntax.check_ray_version(spec.ray_version, "2.56.0", f"{path}.priority")
+        if needing_v2 and head_readable and not autoscaler_v2(spec):
+            for name in needing_v2:
+                yield Problem(
+                    f"{path}.{name}", "needs autoscaler v2; set autoscalerOptions.version to v2 or remove it"
+                )

@@ -1,0 +1,123 @@
+"""Validation of a RayCluster, and of the cluster spec inside a RayService."""
+
+from collections.abc import Iterator, Mapping
+
+from ray_api import labels
+from ray_api.annotations import MAX_UNAVAILABLE, ROLLING, WORKER_UPDATES
+from ray_api.conditions import UNSUPPORTED
+from ray_api.problems import Problem
+from ray_api.queries import made_by_service, parse_max_unavailable
+from ray_api.raycluster import AuthOptions, RayCluster, RayClusterSpec
+from ray_api.validation import autoscaling, fault_tolerance, groups, shapes, syntax
+
+_LONGEST_NAME = 53
+
+
+def validate_cluster(cluster: RayCluster) -> list[Problem]:
+    metadata, spec = cluster.metadata, cluster.spec
+    problems = list(syntax.check_resource_name(metadata.name, _LONGEST_NAME))
+    if not made_by_service(metadata):
+        problems += _check_rolling(metadata.annotations)
+    owner_kind = metadata.labels.get(labels.ORIGINATED_FROM_CRD)
+    problems += check_upgrade_strategy(spec, owner_kind, "spec")
+    problems += check_spec(spec, metadata.name, metadata.annotations, "spec")
+    return in_order(problems)
+
+
+def in_order(problems: list[Problem]) -> list[Problem]:
+    return sorted(problems, key=lambda problem: (problem.reason != UNSUPPORTED, problem.tolerated))
+
+
+def check_spec(spec: RayClusterSpec, name: str, annotations: Mapping[str, str], root: str) -> list[Problem]:
+    """The problems of a spec found at `root`, for a cluster of that name and with those annotations."""
+    problems = list(_check_supported(spec, root))
+    head = None
+    for path, group in groups.each_group(spec, root):
+        if pod := shapes.read_pod(group.template, f"{path}.template", problems):
+            problems += autoscaling.check_restart_policy(spec, pod, f"{path}.template")
+            if group is spec.head_group_spec:
+                head = pod.containers[0]
+    problems += groups.check_groups(spec, name, root)
+    problems += autoscaling.check_group_scaling(spec, root, head_readable=head is not None)
+    problems += fault_tolerance.check_redis_options(spec, annotations, root)
+    if head:
+        problems += autoscaling.check_version_switch(spec, root)
+        problems += fault_tolerance.check_redis_env(spec, annotations, head, root)
+    if spec.autoscaler_options:
+        problems += autoscaling.check_autoscaler_options(spec.autoscaler_options, f"{root}.autoscalerOptions")
+    if spec.auth_options:
+        problems += _check_auth(spec.auth_options, spec.ray_version, f"{root}.authOptions")
+    return problems + _check_exposure(spec, root)
+
+
+def check_upgrade_strategy(spec: RayClusterSpec, owner_kind: str | None, root: str) -> Iterator[Problem]:
+    if spec.upgrade_strategy is None or spec.upgrade_strategy.type is None:
+        return
+    path = f"{root}.upgradeStrategy.type"
+    if owner_kind in ("RayJob", "RayService"):
+        yield Problem(
+            path, f"cannot be set for a {owner_kind}'s cluster, which its owner replaces; remove it"
+        )
+    else:
+        yield from syntax.check_choice(spec.upgrade_strategy.type, ("Recreate", "None"), path)
+
+
+def _check_rolling(annotations: Mapping[str, str]) -> Iterator[Problem]:
+    if mode := annotations.get(WORKER_UPDATES):
+        yield from syntax.check_choice(mode, (ROLLING,), syntax.annotation_path(WORKER_UPDATES))
+    if (limit := annotations.get(MAX_UNAVAILABLE)) and parse_max_unavailable(limit) is None:
+        yield Problem(
+            syntax.annotation_path(MAX_UNAVAILABLE),
+            f"{syntax.shown(limit)} is not a usable limit; write a count of 1 or more, or 1% to 100%",
+        )
+
+
+def _check_supported(spec: RayClusterSpec, root: str) -> Iterator[Problem]:
+    for name, options, remedy in (
+        ("tlsOptions", spec.tls_options, "set Ray's TLS variables and certificates in the Pod templates"),
+        ("networkPolicy", spec.network_policy, "create the NetworkPolicies yourself"),
+        ("historyServerOptions", spec.history_server_options, "add the collector to the Pod templates"),
+    ):
+        if options is not None:
+            yield Problem(f"{root}.{name}", f"is not supported; remove it and {remedy}", UNSUPPORTED)
+    if spec.gcs_fault_tolerance_options and spec.gcs_fault_tolerance_options.backend == "rocksdb":
+        yield Problem(
+            f"{root}.gcsFaultToleranceOptions.backend",
+            "rocksdb is not supported; create the resource anew with redis",
+            UNSUPPORTED,
+        )
+
+
+def _check_auth(auth: AuthOptions, ray_version: str | None, path: str) -> Iterator[Problem]:
+    if auth.mode is None:
+        yield Problem(
+            f"{path}.mode",
+            "is not set, which would leave the cluster open; set it to token or disabled",
+            tolerated=True,
+        )
+    yield from syntax.check_choice(auth.mode, ("token", "disabled"), f"{path}.mode")
+    if auth.mode == "token":
+        yield from syntax.check_ray_version(ray_version, "2.52.0", f"{path}.mode")
+    if auth.enable_k8s_token_auth:
+        switch = f"{path}.enableK8sTokenAuth"
+        if auth.mode != "token":
+            yield Problem(switch, "needs token authentication; set mode to token or remove it")
+        yield from syntax.check_ray_version(ray_version, "2.55.0", switch)
+        if auth.secret_name:
+            yield Problem(f"{path}.secretName", "is not used with enableK8sTokenAuth; remove one of them")
+
+
+def _check_exposure(spec: RayClusterSpec, root: str) -> list[Problem]:
+    head, path = spec.head_group_spec, f"{root}.headGroupSpec"
+    problems = list(syntax.check_labels(spec.head_service_custom_labels, f"{root}.headServiceCustomLabels"))
+    if head.head_service and (
+        service := shapes.read(head.head_service, shapes.Service, f"{path}.headService", problems)
+    ):
+        problems += syntax.check_service_name(service.metadata.name, f"{path}.headService.metadata.name")
+    if head.ingress_options:
+        problems += syntax.check_choice(
+            head.ingress_options.path_type,
+            ("Exact", "Prefix", "ImplementationSpecific"),
+            f"{path}.ingressOptions.pathType",
+        )
+    return problems

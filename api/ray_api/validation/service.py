@@ -1,0 +1,88 @@
+"""Validation of a RayService."""
+
+from collections.abc import Iterator
+
+from ray_api import rayservice
+from ray_api.annotations import DRAIN_TIMEOUT, INITIALIZING_TIMEOUT, UPGRADE_TIMEOUT
+from ray_api.conditions import UNSUPPORTED
+from ray_api.problems import Problem
+from ray_api.queries import is_serve_port
+from ray_api.raycluster import RayClusterSpec
+from ray_api.rayservice import RayService, RayServiceSpec
+from ray_api.serve_config import ServeConfigError, convert_serve_config
+from ray_api.validation import cluster, shapes, syntax
+
+CLUSTER_ROOT = "spec.rayClusterConfig"
+
+_LONGEST_NAME = 47
+
+
+def validate_service(service: RayService) -> list[Problem]:
+    metadata, spec = service.metadata, service.spec
+    config = spec.ray_cluster_config
+    problems = [
+        *syntax.check_resource_name(metadata.name, _LONGEST_NAME),
+        *syntax.check_duration(metadata.annotations, INITIALIZING_TIMEOUT),
+        *syntax.check_duration(metadata.annotations, UPGRADE_TIMEOUT),
+        *syntax.check_duration(metadata.annotations, DRAIN_TIMEOUT, zero_allowed=True),
+        *_check_upgrades(spec),
+        # Its clusters get its annotations, and its name with five characters added.
+        *cluster.check_spec(config, f"{metadata.name}-xxxxx", metadata.annotations, CLUSTER_ROOT),
+        *_check_replaceable(config),
+        *_check_serve_service(spec),
+    ]
+    try:
+        convert_serve_config(spec.serve_config_v2)
+    except ServeConfigError as error:
+        problems.append(Problem("spec.serveConfigV2", str(error)))
+    return cluster.in_order(problems)
+
+
+def _check_upgrades(spec: RayServiceSpec) -> Iterator[Problem]:
+    strategy, path = (
+        spec.upgrade_strategy.type if spec.upgrade_strategy else None,
+        "spec.upgradeStrategy.type",
+    )
+    if strategy == rayservice.INCREMENTAL:
+        yield Problem(path, f"{strategy} is not supported; use {rayservice.NEW_CLUSTER}", UNSUPPORTED)
+    else:
+        yield from syntax.check_choice(strategy, (rayservice.NEW_CLUSTER, rayservice.NO_UPGRADE), path)
+    yield from syntax.check_not_negative(
+        spec.ray_cluster_deletion_delay_seconds, "spec.rayClusterDeletionDelaySeconds"
+    )
+
+
+def _check_replaceable(config: RayClusterSpec) -> Iterator[Problem]:
+    """What a RayCluster may have, but not one that a RayService configures and replaces."""
+    yield from cluster.check_upgrade_strategy(config, rayservice.KIND, CLUSTER_ROOT)
+    if config.auth_options and config.auth_options.enable_k8s_token_auth:
+        yield Problem(
+            f"{CLUSTER_ROOT}.authOptions.enableK8sTokenAuth",
+            "cannot be used in a RayService; remove it, and the token comes from a Secret",
+        )
+    match config.head_group_spec.head_service:
+        case {"metadata": {"name": name}} if name:
+            yield Problem(
+                f"{CLUSTER_ROOT}.headGroupSpec.headService.metadata.name",
+                "cannot be set, as two clusters need a head Service each during an upgrade; remove it",
+            )
+
+
+def _check_serve_service(spec: RayServiceSpec) -> list[Problem]:
+    problems: list[Problem] = []
+    service = shapes.read(spec.serve_service or {}, shapes.Service, "spec.serveService", problems)
+    if service is None:
+        return problems
+    problems += syntax.check_service_name(service.metadata.name, "spec.serveService.metadata.name")
+    # The cluster's own rules report a template of the wrong shape.
+    head = shapes.read(spec.ray_cluster_config.head_group_spec.template, shapes.Template, "", [])
+    ports = head.spec.containers[0].ports if head and head.spec.containers else ()
+    if ports and not service.spec.ports and not any(is_serve_port(port.name) for port in ports):
+        problems.append(
+            Problem(
+                f"{CLUSTER_ROOT}.headGroupSpec.template.spec.containers[0].ports",
+                "has no port named serve, so no Service can lead to the applications; "
+                "add {name: serve, containerPort: 8000} or give ports in spec.serveService",
+            )
+        )
+    return problems
