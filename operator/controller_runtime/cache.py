@@ -42,8 +42,8 @@ class Cache:
             for informer in self._all():
                 tasks.create_task(informer.run())
 
-    async def wait_for_sync(self, timeout: float = _SYNC_TIMEOUT) -> None:
-        deadline = asyncio.get_running_loop().time() + timeout
+    async def wait_for_sync(self) -> None:
+        deadline = asyncio.get_running_loop().time() + _SYNC_TIMEOUT
         for informer in self._all():
             try:
                 async with asyncio.timeout_at(deadline):
@@ -51,7 +51,7 @@ class Cache:
             except TimeoutError:
                 cause = informer.last_error or "no answer"
                 raise FatalError(
-                    f"could not list {informer.kind.plural} in {timeout:.0f} s: {cause}"
+                    f"could not list {informer.kind.plural} in {_SYNC_TIMEOUT:.0f} s: {cause}"
                 ) from None
 
     def _all(self) -> list[Informer[Any]]:
