@@ -1,0 +1,1 @@
+"""Builds the Pods of a RayCluster from its spec. Pure."""

@@ -1,0 +1,43 @@
+"""Small edits to a container or Pod spec that is being built."""
+
+from collections.abc import Iterable
+
+from ray_api.meta import Json
+
+
+def variable(name: str, value: str) -> Json:
+    return {"name": name, "value": value}
+
+
+def from_field(name: str, path: str) -> Json:
+    return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
+
+
+def append(target: Json, key: str, items: Iterable[Json]) -> None:
+    """The list is replaced, not extended, so one that is shared with the spec stays as it is."""
+    if combined := [*(target.get(key) or ()), *items]:
+        target[key] = combined
+
+
+def add_missing(target: Json, key: str, items: Iterable[Json]) -> None:
+    """Append the items whose name the list does not have yet."""
+    present = {item.get("name") for item in target.get(key) or ()}
+    append(target, key, [item for item in items if item["name"] not in present])
+
+
+def mount(pod: Json, container: Json, volume: Json, path: str, *, read_only: bool = False) -> None:
+    """Mount a volume unless something is at that path. A user's volume of the same name is used as it is."""
+    if any(each.get("mountPath") == path for each in container.get("volumeMounts") or ()):
+        return
+    add_missing(pod, "volumes", [volume])
+    extra = {"readOnly": True} if read_only else {}
+    append(container, "volumeMounts", [{"name": volume["name"], "mountPath": path, **extra}])
+
+
+def fixed_resources(cpu: str, memory: str) -> Json:
+    return {"limits": {"cpu": cpu, "memory": memory}, "requests": {"cpu": cpu, "memory": memory}}
+
+
+def amounts(container: Json, which: str) -> Json:
+    """A container's "limits" or "requests"."""
+    return (container.get("resources") or {}).get(which) or {}

@@ -1,0 +1,63 @@
+"""GCS fault tolerance: what Pods need to keep the head's state in Redis."""
+
+from ray_api import annotations
+from ray_api.meta import Json
+from ray_api.queries import env_value, fault_tolerant, ray_container
+from ray_api.raycluster import RayCluster, RedisCredential
+from ray_operator.pods.containers import add_missing, append, variable
+from ray_operator.pods.layout import Layout
+
+_NAMESPACE = "RAY_external_storage_namespace"
+_ADDRESS = "RAY_REDIS_ADDRESS"
+
+
+def storage_namespace(cluster: RayCluster) -> str:
+    options = cluster.spec.gcs_fault_tolerance_options
+    return (
+        (options and options.external_storage_namespace)
+        or cluster.metadata.annotations.get(annotations.EXTERNAL_STORAGE_NAMESPACE)
+        or cluster.metadata.uid
+    )
+
+
+def storage(cluster: RayCluster) -> tuple[str, str] | None:
+    """The Redis address and storage namespace in effect. Two clusters with the same share their state."""
+    if not fault_tolerant(cluster.spec, cluster.metadata.annotations):
+        return None
+    head = ray_container(cluster.spec.head_group_spec.template)
+    options = cluster.spec.gcs_fault_tolerance_options
+    address = (options.redis_address if options else env_value(head, _ADDRESS)) or ""
+    host, _, port = address.rpartition("://")[2].rpartition("@")[2].partition(":")
+    if "." not in host:
+        host += f".{cluster.metadata.namespace}"
+    address = f"{host.partition('.svc')[0]}:{port or 6379}"
+    return address, env_value(head, _NAMESPACE) or storage_namespace(cluster)
+
+
+def _credentials(layout: Layout) -> dict[str, RedisCredential]:
+    options = layout.spec.gcs_fault_tolerance_options
+    given = {"username": options.redis_username, "password": options.redis_password} if options else {}
+    return {key: credential for key, credential in given.items() if credential is not None}
+
+
+def start_parameters(layout: Layout) -> dict[str, str]:
+    return {f"redis-{key}": f'"$REDIS_{key.upper()}"' for key in _credentials(layout)}
+
+
+def configure_head(layout: Layout, container: Json) -> None:
+    add_missing(container, "env", [variable(_NAMESPACE, storage_namespace(layout.cluster))])
+    if options := layout.spec.gcs_fault_tolerance_options:
+        append(container, "env", [variable(_ADDRESS, options.redis_address or "")])
+        for key, credential in _credentials(layout).items():
+            source = {"value": credential.value, "valueFrom": credential.value_from}
+            entry = {
+                "name": f"REDIS_{key.upper()}",
+                **{name: value for name, value in source.items() if value},
+            }
+            append(container, "env", [entry])
+    elif (password := layout.spec.head_group_spec.ray_start_params.get("redis-password")) is not None:
+        add_missing(container, "env", [variable("REDIS_PASSWORD", password)])
+
+
+def configure_worker(container: Json) -> None:
+    add_missing(container, "env", [variable("RAY_gcs_rpc_server_reconnect_timeout_s", "600")])

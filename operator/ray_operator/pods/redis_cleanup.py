@@ -1,0 +1,75 @@
+"""The Job that erases a deleted cluster's state from Redis."""
+
+import re
+
+from ray_api import annotations, labels
+from ray_api.meta import Json
+from ray_operator import names, stored
+from ray_operator.pods.build import head_pod
+from ray_operator.pods.containers import append, fixed_resources, variable
+from ray_operator.pods.layout import Layout
+
+_SCRIPT = """\
+import os, sys
+from urllib.parse import urlparse
+from ray._private.gcs_utils import cleanup_redis_storage
+
+address = os.environ.get("RAY_REDIS_ADDRESS", "").split(",")[0].strip()
+url = urlparse(address if "://" in address else "redis://" + address)
+user = {"username": os.environ["REDIS_USERNAME"]} if "REDIS_USERNAME" in os.environ else {}
+erased = cleanup_redis_storage(
+    host=url.hostname,
+    port=url.port or 6379,
+    password=os.environ.get("REDIS_PASSWORD", url.password or ""),
+    use_ssl=url.scheme == "rediss",
+    storage_namespace=os.environ["RAY_external_storage_namespace"],
+    **user,
+)
+sys.exit(0 if erased else 1)
+"""
+_ACCELERATOR_LABEL = re.compile("gpu|tpu|accelerator|neuron", re.IGNORECASE)
+_HEADS_OWN = (annotations.RECREATE_HASH, annotations.KUBERAY_VERSION, stored.FINGERPRINT)
+
+
+def cleanup_job(layout: Layout) -> Json:
+    """The head Pod, cut down to what reaches Redis, and free to run on a node without accelerators."""
+    name = names.redis_cleanup_job(layout.name)
+    head = head_pod(layout, name)
+    metadata = {
+        "labels": {**head["metadata"]["labels"], labels.NODE_TYPE: labels.REDIS_CLEANUP},
+        "annotations": {
+            key: value for key, value in head["metadata"]["annotations"].items() if key not in _HEADS_OWN
+        },
+    }
+    pod = {
+        key: value for key, value in head["spec"].items() if key not in ("initContainers", "resourceClaims")
+    }
+    pod.update(containers=[_container(layout, pod["containers"][0])], restartPolicy="Never")
+    if selector := pod.get("nodeSelector"):
+        pod["nodeSelector"] = {
+            key: value for key, value in selector.items() if not _ACCELERATOR_LABEL.search(key)
+        }
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {
+            **metadata,
+            **{key: head["metadata"][key] for key in ("name", "namespace", "ownerReferences")},
+        },
+        "spec": {
+            "backoffLimit": 0,
+            "activeDeadlineSeconds": 300,
+            "template": {"metadata": metadata, "spec": pod},
+        },
+    }
+
+
+def _container(layout: Layout, ray: Json) -> Json:
+    dropped = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "ports")
+    container = {key: value for key, value in ray.items() if key not in dropped}
+    container.update(
+        command=layout.shell, args=[f"python -c '{_SCRIPT}'"], resources=fixed_resources("200m", "256Mi")
+    )
+    patience = {"RAY_redis_db_connect_retries": "120", "RAY_redis_db_connect_wait_milliseconds": "500"}
+    append(container, "env", [variable(*entry) for entry in patience.items()])
+    return container

@@ -1,0 +1,60 @@
+"""Which ports a Ray node listens on, by its start parameters and its container's declarations."""
+
+from collections.abc import Mapping
+
+from ray_api.meta import Json
+from ray_api.queries import ray_container
+from ray_api.raycluster import HeadGroupSpec, WorkerGroupSpec
+
+Group = HeadGroupSpec | WorkerGroupSpec
+
+SERVE = 8000
+
+
+def _parameter(parameters: Mapping[str, str], name: str, default: int) -> int:
+    value = parameters.get(name, "")
+    return int(value) if value.isdecimal() and len(value) < 6 and int(value) else default
+
+
+def declared(group: Group) -> dict[str, int]:
+    """The Ray container's ports by name. One without a name is `<number>-port`."""
+    ports: list[Json] = ray_container(group.template).get("ports") or []
+    return {port.get("name") or f"{port['containerPort']}-port": port["containerPort"] for port in ports}
+
+
+def gcs(head: HeadGroupSpec) -> int:
+    return _parameter(head.ray_start_params, "port", 6379)
+
+
+def dashboard(head: HeadGroupSpec) -> int:
+    """Where the dashboard listens inside the Pod."""
+    return _parameter(head.ray_start_params, "dashboard-port", 8265)
+
+
+def published_dashboard(head: HeadGroupSpec) -> int:
+    """Where others reach the dashboard, which may be a proxy or a command of the user's own."""
+    return declared(head).get("dashboard") or dashboard(head)
+
+
+def agent(group: Group) -> int:
+    return _parameter(group.ray_start_params, "dashboard-agent-listen-port", 52365)
+
+
+def metrics(group: Group) -> int:
+    return _parameter(group.ray_start_params, "metrics-export-port", 8080)
+
+
+def head_ports(head: HeadGroupSpec, *, essential: bool) -> dict[str, int]:
+    """The ports of a head Service. `essential` adds GCS and the dashboard where they are not declared."""
+    basics = {"gcs-server": gcs(head), "dashboard": dashboard(head)}
+    client = _parameter(head.ray_start_params, "ray-client-server-port", 10001)
+    ports = declared(head) or {**basics, "client": client, "serve": SERVE}
+    for name, number in {"metrics": metrics(head), **(basics if essential else {})}.items():
+        if name not in ports and number not in ports.values():
+            ports[name] = number
+    return ports
+
+
+def serve_ports(head: HeadGroupSpec) -> dict[str, int]:
+    ports = head_ports(head, essential=False)
+    return {name: number for name, number in ports.items() if name == "serve" or name.startswith("serve-")}
