@@ -1,0 +1,25 @@
+"""The Ray job that sends keep-alive clients away from a retired cluster.
+
+A connection stays with its Pod when the Service is pointed elsewhere, and Serve has no call that ends it.
+"""
+
+import functools
+import shlex
+from importlib import resources
+from typing import Any, Final
+
+SUBMISSION_ID: Final = "ray-operator-close-connections"
+"""Ray refuses a second job with the same id, so submitting again after a restart is harmless."""
+
+_PYTHON: Final = '"$(command -v python || command -v python3)"'
+
+
+def job_request() -> dict[str, Any]:
+    """The body of `POST /api/jobs/`. The job runs on the head and reserves no resources."""
+    # The script travels in the command: a runtime environment would need an upload and a set-up step.
+    return {"submission_id": SUBMISSION_ID, "entrypoint": f"{_PYTHON} -c {shlex.quote(_script())}"}
+
+
+@functools.cache
+def _script() -> str:
+    return resources.files(__package__).joinpath("close_connections.py").read_text(encoding="utf-8")
