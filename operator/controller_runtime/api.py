@@ -68,21 +68,25 @@ class Api:
                 return None
             raise
 
-    async def list(self, kind: Kind[T], namespace: str | None, selector: str | None = None) -> Listing[T]:
+    async def list(
+        self, kind: Kind[T], namespace: str | None, selector: str | None = None, *, name: str | None = None
+    ) -> Listing[T]:
         """Every page of one consistent, current snapshot. An expired page token starts it over."""
-        for _ in range(_LIST_RESTARTS):
-            try:
-                return await self._list_pages(kind, namespace, selector)
-            except ApiError as error:
-                if not error.expired:
-                    raise
-        return await self._list_pages(kind, namespace, selector)
-
-    async def _list_pages(self, kind: Kind[T], namespace: str | None, selector: str | None) -> Listing[T]:
         # No resourceVersion: even "0" may be answered from the past.
         query = {"limit": str(_PAGE_SIZE)}
         if selectors := ",".join(filter(None, (kind.selector, selector))):
             query["labelSelector"] = selectors
+        if name is not None:
+            query["fieldSelector"] = f"metadata.name={name}"
+        for _ in range(_LIST_RESTARTS):
+            try:
+                return await self._list_pages(kind, namespace, query)
+            except ApiError as error:
+                if not error.expired:
+                    raise
+        return await self._list_pages(kind, namespace, query)
+
+    async def _list_pages(self, kind: Kind[T], namespace: str | None, query: dict[str, str]) -> Listing[T]:
         listing: Listing[T] = Listing([], 0)
         while True:
             page = msgspec.json.decode(
@@ -92,7 +96,7 @@ class Api:
             listing.items.extend(map(kind.decode, page.items or ()))
             if not page.metadata.next_page:
                 return Listing(listing.items, int(page.metadata.resource_version))
-            query["continue"] = page.metadata.next_page
+            query = {**query, "continue": page.metadata.next_page}
             del page  # It pins megabytes of raw reply.
             await asyncio.sleep(0)
 

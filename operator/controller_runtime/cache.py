@@ -35,7 +35,8 @@ class Cache:
     def objects(self, kind: Kind[T]) -> Iterator[T]:
         """Every decodable object of a watched kind."""
         for informer in self._informers[kind].values():
-            yield from (obj for obj in informer.store.objects.values() if not isinstance(obj, Undecodable))
+            # A copy, since the caller may await between objects.
+            yield from [obj for obj in informer.store.objects.values() if not isinstance(obj, Undecodable)]
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

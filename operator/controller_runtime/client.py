@@ -1,15 +1,20 @@
 """What one reconcile reads and writes through."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Sequence
+from contextlib import asynccontextmanager
 from typing import Any
 
 from controller_runtime import store
 from controller_runtime.api import Api, decoded
 from controller_runtime.cache import Cache
 from controller_runtime.errors import ApiError, RequestError
+from controller_runtime.informer import Informer
 from controller_runtime.ledger import Ledger
 from controller_runtime.objects import Json, Kind, Object, Request, T, Undecodable, key_of
+
+# Well under the transport's limit, so that one large owner never puts a queue in front of the others.
+_WRITES_AT_ONCE = 8
 
 
 class Client:
@@ -30,20 +35,24 @@ class Client:
         self._cache = cache
         self._ledger = ledger
         self._on_write = on_write
-        self._stale = ledger.stale()
-        self._live: dict[tuple[Kind[Any], str, str | None], store.Store[Any]] = {}
+        self._stale = ledger.lagging().union(informer for informer, _ in ledger.doubts)
+        self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
 
     async def get(self, kind: Kind[T], namespace: str, name: str, *, live: bool = False) -> T | None:
         """A kind that nobody watches is always read live, by name."""
-        if live or self._cache.informer(kind, namespace) is None:
+        informer, key = self._cache.informer(kind, namespace), Request(namespace, name)
+        if live or informer is None:
             obj = await self._api.get(kind, namespace, name)
+        elif await self._can_trust(informer):
+            obj = informer.store.objects.get(key)
         else:
-            obj = (await self._store(kind, namespace)).objects.get(Request(namespace, name))
+            obj = await self._get_live(informer, key)
         return None if obj is None else decoded(kind, obj)
 
     async def owned(self, kind: Kind[T], owner: Object) -> list[T]:
         """The objects that `owner` controls, by UID."""
-        return await self._select(kind, owner.metadata.namespace, store.by_owner(owner.metadata.uid))
+        namespace = owner.metadata.namespace
+        return await self._select(kind, namespace, store.by_owner(namespace, owner.metadata.uid))
 
     async def labelled(self, kind: Kind[T], namespace: str, value: str) -> list[T]:
         """The objects whose index label has this value, whoever owns them."""
@@ -57,7 +66,7 @@ class Client:
 
     async def create(self, kind: Kind[T], manifest: Json) -> T:
         key = Request(manifest["metadata"]["namespace"], manifest["metadata"]["name"])
-        with self._writing(kind, key):
+        async with self._writing(kind, key):
             return self._wrote(kind, await self._api.create(kind, manifest))
 
     async def try_create(self, kind: Kind[Any], manifest: Json) -> None:
@@ -73,7 +82,7 @@ class Client:
 
     async def delete(self, kind: Kind[Any], obj: Object, *, unchanged: bool = False) -> None:
         """Deleting what is already gone, or replaced by a namesake, succeeds and does nothing."""
-        with self._writing(kind, key_of(obj)):
+        async with self._writing(kind, key_of(obj), obj if unchanged else None):
             await self._api.delete(kind, obj, unchanged=unchanged)
         if informer := self._cache.informer(kind, obj.metadata.namespace):
             self._ledger.deleted(informer, obj)
@@ -84,59 +93,73 @@ class Client:
         guard = {"resourceVersion": obj.metadata.resource_version} if unchanged else {"uid": obj.metadata.uid}
         patch = {**patch, "metadata": {**patch.get("metadata", {}), **guard}}
         key = key_of(obj)
-        with self._writing(kind, key):
+        async with self._writing(kind, key, obj if unchanged else None):
             return self._wrote(kind, await self._api.patch(kind, *key, patch, subresource=subresource))
 
-    @contextmanager
-    def _writing(self, kind: Kind[Any], key: Request) -> Iterator[None]:
-        self._on_write(kind, key)
-        try:
-            yield
-        except BaseException as error:
-            refused = isinstance(error, RequestError) and not error.outcome_unknown
-            collided = isinstance(error, ApiError) and error.already_exists
-            if (collided or not refused) and (informer := self._cache.informer(kind, key.namespace)):
-                self._ledger.doubt(informer)
-            raise
+    @asynccontextmanager
+    async def _writing(
+        self, kind: Kind[Any], key: Request, based_on: Object | None = None
+    ) -> AsyncIterator[None]:
+        """Notes what a failed write says about the cache."""
+        async with self._writes:
+            self._on_write(kind, key)
+            try:
+                yield
+            except BaseException as error:
+                if informer := self._cache.informer(kind, key.namespace):
+                    if _leaves_doubt(error):
+                        self._ledger.doubts.add((informer, key))
+                    elif based_on and isinstance(error, ApiError) and error.conflict:
+                        self._ledger.outdated(informer, based_on)
+                raise
 
     def _wrote(self, kind: Kind[T], reply: T | Undecodable) -> T:
         if informer := self._cache.informer(kind, reply.metadata.namespace):
-            self._ledger.wrote(informer, reply)
+            self._ledger.exists(informer, reply)
         return decoded(kind, reply)
 
     async def _select(
         self, kind: Kind[T], namespace: str, bucket: Hashable, selector: str | None = None
     ) -> list[T]:
-        return [decoded(kind, obj) for obj in (await self._store(kind, namespace, selector)).select(bucket)]
-
-    async def _store(self, kind: Kind[T], namespace: str, selector: str | None = None) -> store.Store[T]:
-        """The cache's store, or a live copy of the part that the caller needs."""
         informer = self._cache.informer(kind, namespace)
         if informer is None:
             raise LookupError(f"no controller watches {kind.plural} in namespace {namespace}")
+        trusted = await self._can_trust(informer)
+        found = informer.store.select(bucket)
+        if not trusted:
+            listing = await self._api.list(kind, namespace, selector)
+            cached, found = found, [obj for obj in listing.items if bucket in informer.store.buckets_of(obj)]
+            self._compare(informer, cached, found)
+        return [decoded(kind, obj) for obj in found]
+
+    async def _can_trust(self, informer: Informer[Any]) -> bool:
         if informer not in self._stale:
-            return informer.store
-        scope = (kind, namespace, selector)
-        if scope not in self._live:
-            items, version = await self._api.list(kind, namespace, selector)
-            bucket = (
-                store.by_label(namespace, selector.partition("=")[2])
-                if selector
-                else store.by_namespace(namespace)
-            )
-            # A quiet kind's informer reaches the list's version only with the next bookmark.
-            agree = _versions(items) == _versions(informer.store.select(bucket))
-            self._ledger.read_live(informer, 0 if agree else version)
-            self._live[scope] = _as_store(kind, items)
-        return self._live[scope]
+            return True
+        # One object at a time: after an outage, a whole list for every owner would swamp the server.
+        for key in [key for doubted, key in self._ledger.doubts if doubted is informer]:
+            await self._get_live(informer, key)
+            self._ledger.doubts.discard((informer, key))
+        return informer not in self._ledger.lagging()
+
+    async def _get_live(self, informer: Informer[T], key: Request) -> T | Undecodable | None:
+        """By a list, which applies the kind's selector as the cache does."""
+        cached = informer.store.objects.get(key)
+        listing = await self._api.list(informer.kind, key.namespace, name=key.name)
+        self._compare(informer, [cached] if cached else [], listing.items)
+        return listing.items[0] if listing.items else None
+
+    def _compare(self, informer: Informer[Any], cached: Sequence[Object], live: Sequence[Object]) -> None:
+        """Keep later reads from going back behind `live`. `cached` must have been taken before it."""
+        keys = set(map(key_of, live))
+        for obj in live:
+            self._ledger.exists(informer, obj)
+        for obj in cached:
+            if key_of(obj) not in keys:
+                self._ledger.outdated(informer, obj)
 
 
-def _versions(objects: Iterable[Object]) -> set[str]:
-    return {obj.metadata.resource_version for obj in objects}
-
-
-def _as_store(kind: Kind[T], items: Sequence[T | Undecodable]) -> store.Store[T]:
-    result: store.Store[T] = store.Store(kind.index_label)
-    for item in items:
-        result.put(item)
-    return result
+def _leaves_doubt(error: BaseException) -> bool:
+    """Whether the write may have been applied, or showed that the cache lacks or has outlived the object."""
+    if isinstance(error, ApiError) and (error.already_exists or error.not_found):
+        return True
+    return not isinstance(error, RequestError) or error.outcome_unknown

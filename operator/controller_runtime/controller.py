@@ -11,7 +11,14 @@ from controller_runtime import logs, tracing
 from controller_runtime.api import Api
 from controller_runtime.cache import Cache
 from controller_runtime.client import Client
-from controller_runtime.errors import ApiError, DecodeError, LeaseLostError, RequestError, TerminalError
+from controller_runtime.errors import (
+    ApiError,
+    DecodeError,
+    LeaseLostError,
+    RequestError,
+    TerminalError,
+    first_of,
+)
 from controller_runtime.events import Recorder
 from controller_runtime.informer import Change
 from controller_runtime.ledger import Ledger
@@ -23,6 +30,9 @@ from controller_runtime.reconcile import Context, Reconciler, Result, Slot
 from controller_runtime.workqueue import Item, Priority, WorkQueue
 
 log = logging.getLogger(__name__)
+
+# A write that fails or wakes nobody leaves its link behind.
+_LINKS_KEPT = 1000
 
 Mapper = Callable[[Object], Iterable[Request]]
 
@@ -62,7 +72,9 @@ class Controller:
         self._links: dict[Request, tracing.Span] = {}
         self._tasks = asyncio.TaskGroup()
         self._stopping = asyncio.Event()
+        self._catching_up: set[asyncio.Task[None]] = set()
         self.watches(kind, lambda obj: [key_of(obj)], when=intent_changed)
+        shared.cache.subscribe(kind, self._forget_deleted)
 
     def owns(self, kind: Kind[Any], *, when: Predicate = any_change) -> Self:
         """A change to an object of `kind` wakes its controlling owner."""
@@ -91,10 +103,16 @@ class Controller:
         async with self._tasks:
             dispatcher = self._tasks.create_task(self._dispatch())
             await self._stopping.wait()
-            dispatcher.cancel()
+            for task in (dispatcher, *self._catching_up):
+                task.cancel()
 
     def stop(self) -> None:
         self._stopping.set()
+
+    def _forget_deleted(self, change: Change) -> None:
+        """A namesake must not inherit the retry delay."""
+        if change.old is not None and change.new is None:
+            self.queue.forget(key_of(change.old))
 
     def _owner_of(self, obj: Object) -> Iterable[Request]:
         owner = controller_of(obj)
@@ -116,9 +134,8 @@ class Controller:
         logs.subject.set({"controller": self.name, "namespace": key.namespace, "name": key.name})
         ledger = self._ledgers.setdefault(key, Ledger())
         try:
-            if ledger.waiting:
-                async with slot.lent():
-                    await ledger.catch_up()
+            if ledger.lagging() and not self._stopping.is_set():
+                await self._catch_up(ledger, slot)
             if not self._stopping.is_set():
                 self.queue.absorb(key)
                 await self._reconcile(item, ledger, slot)
@@ -127,10 +144,21 @@ class Controller:
             self.queue.done(key)
         exists = self._cached(key) is not None
         # The last pass for a deleted object would otherwise leave its ledger behind for good.
-        if ledger.empty or not (exists or ledger.waiting):
+        if not ledger.lagging() and not (exists and ledger.doubts):
             del self._ledgers[key]
         if exists or key in self._ledgers:
             self.queue.add_after(key, jittered(self._options.resync, 0.1), "resync", Priority.LOW)
+
+    async def _catch_up(self, ledger: Ledger, slot: Slot) -> None:
+        """No reconcile has begun, so a stop need not wait for this."""
+        task = asyncio.current_task()
+        assert task is not None
+        self._catching_up.add(task)
+        try:
+            async with slot.lent():
+                await ledger.catch_up()
+        finally:
+            self._catching_up.remove(task)
 
     async def _reconcile(self, item: Item, ledger: Ledger, slot: Slot) -> None:
         key = item.key
@@ -146,14 +174,13 @@ class Controller:
                 record=partial(self._shared.recorder.record, f"{self.name}-controller", self._kind),
                 spawn=lambda call: self._spawn(key, call),
             )
+            deadline = asyncio.timeout(self._options.timeout)
             try:
                 with self._metrics.active.track_inprogress(), self._metrics.time.time():
-                    async with asyncio.timeout(self._options.timeout):
+                    async with deadline:
                         result = await self._reconciler.reconcile(key, context)
-            except LeaseLostError:
-                raise
             except Exception as error:
-                outcome = self._failed(item, error, span)
+                outcome = self._failed(item, first_of(error), span, overdue=deadline.expired())
             else:
                 outcome = self._finished(item, result)
             span.set({"reconcile.result": outcome})
@@ -169,12 +196,14 @@ class Controller:
         self.queue.add_after(item.key, result.requeue_after, "timer")
         return "requeue_after"
 
-    def _failed(self, item: Item, error: Exception, span: tracing.Span) -> str:
+    def _failed(self, item: Item, error: BaseException, span: tracing.Span, *, overdue: bool) -> str:
+        if isinstance(error, LeaseLostError):
+            raise error
         if isinstance(error, ApiError) and error.conflict:
             return self._finished(item, Result(requeue=True))
         span.fail(type(error).__name__)
         self._metrics.errors.inc()
-        if isinstance(error, TimeoutError):
+        if overdue:
             self._metrics.timeouts.inc()
             log.error("reconcile did not end within %.0f s", self._options.timeout)
         elif isinstance(error, RequestError | DecodeError | TerminalError):
@@ -207,6 +236,8 @@ class Controller:
         other = self._shared.controllers.get(kind)
         if other is not None and other is not self and tracing.enabled():
             other._links[key] = span
+            if len(other._links) > _LINKS_KEPT:
+                del other._links[next(iter(other._links))]
 
     def _cached(self, key: Request) -> Object | None:
         informer = self._shared.cache.informer(self._kind, key.namespace)

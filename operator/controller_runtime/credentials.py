@@ -2,7 +2,9 @@
 
 import asyncio
 import ipaddress
+import logging
 import os
+import re
 import time
 import urllib.request
 from contextlib import suppress
@@ -17,6 +19,8 @@ from yarl import URL
 
 from controller_runtime.errors import FatalError, TransportError
 
+log = logging.getLogger(__name__)
+
 # Token files and exec plugins are read again this often, as the in-cluster token is.
 _REFRESH_SECONDS = 60.0
 _LOAD_TIMEOUT = 30.0
@@ -29,7 +33,8 @@ class Credentials:
         in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
         self._paths = kubeconfig or os.environ.get("KUBECONFIG") or (None if in_pod else "~/.kube/config")
         self._loader: KubeConfigLoader | None = None
-        self._loaded_at = 0.0
+        self._context: str | None = None
+        self._loaded_at = self._tried_at = 0.0
         self._lock = asyncio.Lock()
         self.configuration = Configuration()
         self.namespace = "default"
@@ -40,8 +45,9 @@ class Credentials:
             await self._read()
         except Exception as error:  # The loaders raise whatever a malformed file causes.
             source = f"kubeconfig {self._paths}" if self._paths else "the Pod's service account"
-            cause = " ".join(str(error).split()) or type(error).__name__
-            raise FatalError(f"cannot use {source}: {cause}; pass a working file with --kubeconfig") from None
+            raise FatalError(
+                f"cannot use {source}: {_cause(error)}; pass a working file with --kubeconfig"
+            ) from None
         self.configuration.connection_pool_maxsize = 0  # Watches must never queue behind the pool's limit.
         self.configuration.trust_env = False  # It costs 0.8 ms a request; the proxy is chosen once instead.
         self.configuration.proxy = self.configuration.proxy or _proxy_for(self.server)
@@ -61,39 +67,56 @@ class Credentials:
 
     async def authorization(self, *, reload: bool = False) -> str | None:
         """The Authorization header. `reload` reads everything anew, for after a 401."""
-        if reload or (self._loader and time.monotonic() - self._loaded_at > _REFRESH_SECONDS):
-            await self._refresh(reload=reload)
+        if reload:
+            await self._reload()
+        elif self._loader and time.monotonic() - max(self._loaded_at, self._tried_at) > _REFRESH_SECONDS:
+            await self._refresh()
         token: str | None = await self.configuration.get_api_key_with_prefix("BearerToken")
         return token.strip() if token else None
 
-    async def _refresh(self, *, reload: bool) -> None:
+    async def _refresh(self) -> None:
+        """One request pays for it. The others, and this one if it fails, go on with the token in hand."""
+        self._tried_at = time.monotonic()
+        try:
+            await self._read(self._loader)
+        except Exception as error:
+            log.warning("cannot refresh credentials: %s", _cause(error))
+
+    async def _reload(self) -> None:
         asked_at = time.monotonic()
         async with self._lock:
             if self._loaded_at > asked_at:
                 return
             try:
-                await self._read(None if reload else self._loader)
+                await self._read()
             except Exception as error:
-                self._loaded_at = time.monotonic()  # The token in hand may still be good.
-                raise TransportError(f"cannot refresh credentials: {error}") from error
+                raise TransportError(f"cannot reload credentials: {_cause(error)}") from None
 
     async def _read(self, loader: KubeConfigLoader | None = None) -> None:
         if self._paths is None:
             load_incluster_config(self.configuration)
             self.namespace = _pod_namespace()
         else:
-            self._loader = loader or _open_kubeconfig(self._paths)
+            loader = loader or _open_kubeconfig(self._paths, self._context)
             async with asyncio.timeout(_LOAD_TIMEOUT):
-                await self._loader.load_and_set(self.configuration)
-            self.namespace = (self._loader.current_context or {})["context"].get("namespace") or "default"
+                await loader.load_and_set(self.configuration)
+            context = loader.current_context or {}
+            # Pinned, or a reload after `kubectl config use-context` would send another cluster's token.
+            self._loader, self._context = loader, context["name"]
+            self.namespace = context["context"].get("namespace") or "default"
         self._loaded_at = time.monotonic()
+
+
+def _cause(error: Exception) -> str:
+    """One line. The library names an entry by quoting all of it, secrets included."""
+    return re.sub(r"/\{.*\}", "", " ".join(str(error).split())) or type(error).__name__
 
 
 def _pod_namespace() -> str:
     return Path(SERVICE_TOKEN_FILENAME).with_name("namespace").read_text().strip()
 
 
-def _open_kubeconfig(paths: str) -> KubeConfigLoader:
+def _open_kubeconfig(paths: str, context: str | None) -> KubeConfigLoader:
     if not any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep)):
         raise FileNotFoundError("no such file")
     try:
@@ -102,7 +125,7 @@ def _open_kubeconfig(paths: str) -> KubeConfigLoader:
         raise ValueError("it is not a kubeconfig") from None
     # kubectl takes the first file's current context; the library would take the last.
     contexts = (file.get("current-context") for file in merged.config_files.values())
-    context = next(filter(None, contexts), None)
+    context = context or next(filter(None, contexts), None)
     return KubeConfigLoader(config_dict=merged.config, active_context=context, config_base_path=None)
 
 

@@ -9,13 +9,15 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from controller_runtime import metrics
-from controller_runtime.errors import LeaseLostError, RequestError
+from controller_runtime.errors import ApiError, LeaseLostError, RequestError
 from controller_runtime.lease import Lease, LeaseLock, LeaseRecord
 from controller_runtime.limits import jittered
 from controller_runtime.objects import micro_time
 from controller_runtime.transport import describe
 
 log = logging.getLogger(__name__)
+
+_CONFLICT_PAUSE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,13 +81,24 @@ class Elector:
         self._step_down()
         try:
             async with asyncio.timeout(self._timing.request):
-                lease = await self._lock.read()
-                if lease and lease.spec.holder_identity == self._identity:
-                    await self._lock.write(
-                        replace(lease.spec, holder_identity="", lease_duration_seconds=1), lease
-                    )
+                while not await self._vacate():
+                    await asyncio.sleep(_CONFLICT_PAUSE)
         except (RequestError, TimeoutError) as error:
             log.warning("could not release the lease %s: %s", self._lock.name, describe(error))
+
+    async def _vacate(self) -> bool:
+        """False after a conflict: a renewal that was cancelled on its way can still land."""
+        lease = await self._lock.read()
+        if lease and lease.spec.holder_identity == self._identity:
+            try:
+                await self._lock.write(
+                    replace(lease.spec, holder_identity="", lease_duration_seconds=1), lease
+                )
+            except ApiError as error:
+                if not error.conflict:
+                    raise
+                return False
+        return True
 
     def _step_down(self) -> None:
         self._deadline = float("-inf")

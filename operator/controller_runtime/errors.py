@@ -68,3 +68,10 @@ class DecodeError(Exception):
         super().__init__(f"{kind.name} {metadata.namespace}/{metadata.name} cannot be decoded: {obj.error}")
         self.kind = kind
         self.object = obj
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The failure that ended a task group, however deeply the groups were nested."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error

@@ -109,7 +109,7 @@ class Recorder:
                 self._post(key, series)
 
     async def _write(self, key: _Key, series: _Series) -> None:
-        name = f"{key.name[:200]}.{int(series.first * 1e6):x}{hash(key) & 0xFFFF:04x}"
+        name = f"{key.name[:200].rstrip('.-')}.{int(series.first * 1e6):x}{hash(key) & 0xFFFF:04x}"
         repeats: Json = {}
         if series.count > 1:
             repeats["series"] = {"count": series.count, "lastObservedTime": micro_time(series.last)}

@@ -104,7 +104,7 @@ class Informer(Generic[T]):
                 log.log(
                     logging.INFO if expired else logging.WARNING, "watching %s: %s", self.kind.plural, error
                 )
-                worked = self.version > version
+                worked = self.version > version or clock() - started > _LONGEST_BACKOFF
             else:
                 worked = self.version > version or clock() - started >= _SHORTEST_WATCH
             must_list = must_list or expired

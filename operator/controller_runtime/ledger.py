@@ -1,6 +1,7 @@
-"""Remembers one owner's writes until the cache shows them."""
+"""Remembers what one owner knows and the cache does not yet show: mostly its own writes."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -8,70 +9,60 @@ from controller_runtime.informer import Informer
 from controller_runtime.objects import Object, Request, key_of, version_of
 
 # Long enough that a busy watch is waited out: live lists would add to the load that slows it.
-WAIT_SECONDS = 20.0
+_WAIT_SECONDS = 20.0
+
+_Shows = Callable[[Object, "_Expectation"], bool]
 
 
-class _Write(NamedTuple):
+class _Expectation(NamedTuple):
     informer: Informer[Any]
     key: Request
+    uid: str
+    version: int
+    shows: _Shows
     deadline: float
-    version: int = 0
-    deleted_uid: str = ""
 
-    def shown(self) -> bool:
+    def met(self) -> bool:
         """It compares states, not events, so it holds when the event came before the reply."""
-        if not self.deleted_uid:
-            return self.informer.version >= self.version
-        obj = self.informer.store.objects.get(self.key)
-        return obj is None or obj.metadata.uid != self.deleted_uid or bool(obj.metadata.deletion_timestamp)
+        if self.informer.version < self.version:
+            return False  # Until then, an object's absence may only mean that it has yet to arrive.
+        cached = self.informer.store.objects.get(self.key)
+        return cached is None or cached.metadata.uid != self.uid or self.shows(cached, self)
 
 
 class Ledger:
     def __init__(self) -> None:
-        self._writes: list[_Write] = []
-        # The version from which each informer can be trusted again; None until a live read sets it.
-        self._doubts: dict[Informer[Any], int | None] = {}
+        self._expected: list[_Expectation] = []
+        self.doubts: set[tuple[Informer[Any], Request]] = set()
+        """Objects whose state only the API server knows, since a write may or may not have been applied."""
 
-    def wrote(self, informer: Informer[Any], reply: Object) -> None:
-        self._writes.append(_Write(informer, key_of(reply), self._deadline(), version=version_of(reply)))
+    def exists(self, informer: Informer[Any], obj: Object) -> None:
+        """The API server has shown `obj`."""
+        self._expect(informer, obj, lambda cached, expected: True)
+
+    def outdated(self, informer: Informer[Any], obj: Object) -> None:
+        """The API server has moved on from `obj`, to a state that it did not show."""
+        self._expect(informer, obj, lambda cached, expected: version_of(cached) > expected.version)
 
     def deleted(self, informer: Informer[Any], obj: Object) -> None:
-        self._writes.append(_Write(informer, key_of(obj), self._deadline(), deleted_uid=obj.metadata.uid))
+        self._expect(informer, obj, lambda cached, expected: bool(cached.metadata.deletion_timestamp))
 
-    def doubt(self, informer: Informer[Any]) -> None:
-        """A write's outcome is unknown, or showed the cache to be wrong: read this kind live."""
-        self._doubts[informer] = None
-
-    def read_live(self, informer: Informer[Any], version: int) -> None:
-        """Live data as of `version` was used, so the cache is of no use until it gets there."""
-        self._doubts[informer] = version
-
-    @property
-    def waiting(self) -> bool:
-        self._writes = [write for write in self._writes if not write.shown()]
-        return bool(self._writes)
-
-    @property
-    def empty(self) -> bool:
-        return not self.waiting and not self.stale()
+    def lagging(self) -> set[Informer[Any]]:
+        """The informers that are known to be behind."""
+        self._expected = [expected for expected in self._expected if not expected.met()]
+        return {expected.informer for expected in self._expected}
 
     async def catch_up(self) -> None:
-        """Wait until the cache shows every write, or until it is overdue."""
-        for write in self._writes:
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(write.deadline):
-                    while not write.shown():
-                        await write.informer.changed(write.key)
+        """Wait until the cache shows all that is expected, or until that is overdue."""
+        for expected in self._expected:
+            if not expected.met():
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(expected.deadline):
+                        while not expected.met():
+                            await expected.informer.changed(expected.key)
 
-    def stale(self) -> set[Informer[Any]]:
-        """The informers that must not be read now."""
-        self._doubts = {
-            informer: version
-            for informer, version in self._doubts.items()
-            if version is None or informer.version < version
-        }
-        return {*self._doubts, *(write.informer for write in self._writes if not write.shown())}
-
-    @staticmethod
-    def _deadline() -> float:
-        return asyncio.get_running_loop().time() + WAIT_SECONDS
+    def _expect(self, informer: Informer[Any], obj: Object, shows: _Shows) -> None:
+        deadline = asyncio.get_running_loop().time() + _WAIT_SECONDS
+        self._expected.append(
+            _Expectation(informer, key_of(obj), obj.metadata.uid, version_of(obj), shows, deadline)
+        )

@@ -17,6 +17,7 @@ from controller_runtime.cache import Cache
 from controller_runtime.controller import Controller, ControllerOptions, Shared
 from controller_runtime.credentials import Credentials
 from controller_runtime.election import Elector
+from controller_runtime.errors import FatalError, first_of
 from controller_runtime.events import Recorder
 from controller_runtime.lease import ApiLeaseLock
 from controller_runtime.limits import RateLimit
@@ -103,7 +104,7 @@ class Manager:
                 else:
                     await self._lead_when_elected(self._elector, stop)
             except BaseExceptionGroup as group:
-                raise _first(group) from None
+                raise first_of(group) from None
             finally:
                 await tracing.shutdown()
 
@@ -131,9 +132,12 @@ class Manager:
             log.info("stopping: letting running reconciles end")
             for controller in controllers:
                 controller.stop()
-            await asyncio.wait(running, timeout=_GRACE_SECONDS)
-            for task in running:
-                task.cancel()
+            _, overdue = await asyncio.wait(running, timeout=_GRACE_SECONDS)
+            if overdue:
+                # A cancelled write can still land, so the lease is left to run out.
+                raise FatalError(
+                    f"cut off the reconciles that had not ended {_GRACE_SECONDS:g} s after the signal to stop"
+                )
 
 
 def stop_on_signals() -> asyncio.Event:
@@ -168,9 +172,3 @@ async def _unless(stop: asyncio.Event, call: Coroutine[Any, Any, None]) -> bool:
         for task in racers:
             task.cancel()
     return not stop.is_set()
-
-
-def _first(error: BaseException) -> BaseException:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
@@ -124,7 +125,7 @@ class Kind(Generic[T]):
 
     def path(self, namespace: str | None, name: str = "") -> str:
         scope = f"/namespaces/{namespace}" if namespace else ""
-        return f"{self.root}{scope}/{self.plural}" + (f"/{name}" if name else "")
+        return f"{self.root}{scope}/{self.plural}" + (f"/{quote(name, safe='')}" if name else "")
 
     @cached_property
     def _decoder(self) -> msgspec.json.Decoder[T]:

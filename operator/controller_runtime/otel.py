@@ -32,8 +32,11 @@ class _RecordedSpan(Span):
 class OtelTracer:
     def __init__(self, service_name: str, exporter: str) -> None:
         resource = Resource.create({SERVICE_NAME: service_name}).merge(OTELResourceDetector().detect())
-        self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-        self._provider.add_span_processor(BatchSpanProcessor(_exporter(exporter)))
+        try:
+            self._provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+            self._provider.add_span_processor(BatchSpanProcessor(_exporter(exporter)))
+        except ValueError as error:
+            raise FatalError(f"cannot set up tracing: {error}; correct the OTEL_* variables") from None
         self._tracer = self._provider.get_tracer("controller_runtime")
 
     def root(self, name: str, attributes: Attributes, links: Sequence[Span]) -> AbstractContextManager[Span]:

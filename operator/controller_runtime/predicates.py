@@ -20,5 +20,6 @@ def intent_changed(old: Object, new: Object) -> bool:
         or before.labels != after.labels
         or before.annotations != after.annotations
         or before.finalizers != after.finalizers
+        or before.owner_references != after.owner_references
         or before.deletion_timestamp != after.deletion_timestamp
     )

@@ -26,19 +26,34 @@ class Slot:
     def __init__(self, slots: asyncio.Semaphore) -> None:
         self._slots = slots
         self._held = True
+        self._loans = 0
 
     def release(self) -> None:
+        """Give the place up for good."""
+        self._loans += 1
         if self._held:
             self._held = False
             self._slots.release()
 
     @asynccontextmanager
     async def lent(self) -> AsyncIterator[None]:
-        """Let another key run meanwhile. This key stays taken."""
+        """Let another key run meanwhile. This key stays taken. Loans may overlap, or outlast the run."""
         self.release()
-        yield
-        await self._slots.acquire()
-        self._held = True
+        try:
+            yield
+        except Exception:
+            await self._end_loan()
+            raise
+        await self._end_loan()
+
+    async def _end_loan(self) -> None:
+        if self._loans == 1:
+            await self._slots.acquire()
+            if self._loans == 1:
+                self._held = True
+            else:
+                self._slots.release()
+        self._loans -= 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -10,8 +10,9 @@ def by_namespace(namespace: str) -> Hashable:
     return ("namespace", namespace)
 
 
-def by_owner(uid: str) -> Hashable:
-    return ("owner", uid)
+def by_owner(namespace: str, uid: str) -> Hashable:
+    """An owner reference never reaches into another namespace."""
+    return ("owner", namespace, uid)
 
 
 def by_label(namespace: str, value: str) -> Hashable:
@@ -32,24 +33,24 @@ class Store(Generic[T]):
         key = key_of(obj)
         old = self.remove(key)
         self.objects[key] = obj
-        for bucket in self._buckets_of(obj):
+        for bucket in self.buckets_of(obj):
             self.buckets.setdefault(bucket, {})[key] = None
         return old
 
     def remove(self, key: Request) -> T | Undecodable | None:
         old = self.objects.pop(key, None)
         if old is not None:
-            for bucket in self._buckets_of(old):
+            for bucket in self.buckets_of(old):
                 members = self.buckets[bucket]
                 del members[key]
                 if not members:
                     del self.buckets[bucket]
         return old
 
-    def _buckets_of(self, obj: Object) -> Iterator[Hashable]:
+    def buckets_of(self, obj: Object) -> Iterator[Hashable]:
         metadata = obj.metadata
         yield by_namespace(metadata.namespace)
         if owner := controller_of(obj):
-            yield by_owner(owner.uid)
+            yield by_owner(metadata.namespace, owner.uid)
         if self._index_label and (value := metadata.labels.get(self._index_label)):
             yield by_label(metadata.namespace, value)

@@ -91,6 +91,8 @@ class Transport:
                     method, path, query=query, body=body, headers=headers, timeout=timeout
                 )
             if reply.status < 300:
+                if not reply.body.startswith(b"{"):
+                    raise TransportError(f"{method} {path}: the reply is not JSON; is this an API server?")
                 return reply.body
             if reply.status == 401 and not reloaded:
                 reloaded = True

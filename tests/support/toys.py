@@ -1,4 +1,4 @@
-"""Runs the runtime in this process, with small reconcilers over ConfigMaps and Pods, for synchronous tests."""
+"""The runtime in this process, with small reconcilers over ConfigMaps and Pods, for synchronous tests."""
 
 import asyncio
 import contextlib
@@ -35,6 +35,13 @@ def toy(name, **data):
         "metadata": metadata,
         "data": {key: str(value) for key, value in data.items()},
     }
+
+
+def edit(kube, name, **data):
+    """Change a toy and wake its controller. A ConfigMap has no generation, so an annotation stands in."""
+    annotations = {"edit": str(time.monotonic_ns())}
+    data = {key: str(value) for key, value in data.items()}
+    return kube.patch("ConfigMap", name, {"metadata": {"annotations": annotations}, "data": data})
 
 
 def pod(name, label="", **metadata):
@@ -124,7 +131,7 @@ class Runtime:
         return self
 
     def informer(self, kind):
-        return self.manager.cache.informer(kind, self._options.namespaces[0])
+        return self.manager.cache.informer(kind, next(iter(self._options.namespaces), ""))
 
     def cached(self, kind):
         """The store's objects by name."""
@@ -132,6 +139,14 @@ class Runtime:
 
     def call(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(60)
+
+    def settle(self, kube):
+        """Return once every earlier event has been seen, and the keys that they woke have begun to run."""
+        name = f"marker-{time.monotonic_ns():x}"
+        kube.create(pod(name))
+        eventually(lambda: name in self.cached(POD), interval=0.01)
+        kube.create(toy(name, replicas=0))
+        eventually(lambda: self.reconciler.count(name), interval=0.01)
 
     def ask_to_stop(self):
         self._loop.call_soon_threadsafe(self._stop.set)

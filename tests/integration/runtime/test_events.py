@@ -1,0 +1,73 @@
+"""Events are folded, bounded, and never in a reconcile's way."""
+
+import pytest
+
+from controller_runtime import events
+from controller_runtime.events import Event
+from tests.support.toys import TOY, edit, toy
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def report(kube, run_toys):
+    """Starts a runtime that records these events on every reconcile of one toy."""
+
+    def start(*reported, name="a"):
+        async def reconcile(request, context):
+            obj = await context.client.get(TOY, *request)
+            for event in reported:
+                context.record(obj, event)
+
+        kube.create({**toy("a"), "metadata": {"name": name, "labels": {"toy": ""}}})
+        return run_toys(reconcile)
+
+    return start
+
+
+def test_an_event_names_its_object_and_fits_the_servers_limits(kube, proxy, report):
+    name = "a" * 199 + ".b" + "c" * 52
+    report(Event("Broke", "Check", "é" * 600, warning=True), name=name)
+    [event] = eventually(lambda: kube.events(reason="Broke"))
+    assert proxy.calls("create", "events")[0].path.startswith("/apis/events.k8s.io/v1/")
+    assert (event["type"], event["action"], event["message"]) == ("Warning", "Check", "é" * 512)
+    assert event["involvedObject"]["uid"] == kube.get("ConfigMap", name)["metadata"]["uid"]
+    assert event["reportingComponent"] == "configmap-controller"
+
+
+def test_repeats_fold_into_a_series_that_survives_the_events_expiry(kube, proxy, report, monkeypatch):
+    monkeypatch.setattr(events, "_UPDATE_SECONDS", 0.1)
+    report(*[Event("Again", "Check", "same")] * 50)
+
+    def counts():
+        return [event["series"]["count"] for event in kube.events(reason="Again")]
+
+    eventually(counts, [50])
+    edit(kube, "a")
+    eventually(counts, [100])
+    kube.delete("Event", kube.events(reason="Again")[0]["metadata"]["name"])
+    edit(kube, "a")
+    eventually(counts, [150])
+    assert len(proxy.calls(resource="events")) == 4
+
+
+def test_a_full_buffer_drops_events_and_a_stop_flushes_the_rest(kube, proxy, report, monkeypatch):
+    monkeypatch.setattr(events, "_BUFFER", 5)
+    monkeypatch.setattr(events, "_UPDATE_SECONDS", 600)
+    with proxy.when(resource="events").hold() as stuck:
+        runtime = report(*(Event("Many", "Check", str(n)) for n in range(20)))
+        eventually(lambda: stuck.calls)
+        runtime.ask_to_stop()
+    runtime.wait()
+    assert sorted(event["message"] for event in kube.events(reason="Many")) == list("01234")
+
+
+def test_refused_or_hanging_events_fail_no_reconcile_and_hold_up_no_stop(kube, proxy, report, caplog):
+    refused = proxy.when(resource="events", times=1).refuse(403)
+    stuck = proxy.when(resource="events").hold()
+    runtime = report(Event("First", "Check", ""), Event("Second", "Check", ""))
+    eventually(lambda: refused.calls and stuck.calls)
+    edit(kube, "a")
+    eventually(lambda: runtime.reconciler.count("a"), 2)
+    runtime.ask_to_stop()
+    runtime.wait(timeout=10)
+    assert "reconcile" not in caplog.text

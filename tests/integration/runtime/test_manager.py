@@ -1,0 +1,191 @@
+"""Leading, stopping and dying."""
+
+import asyncio
+import functools
+import re
+import socket
+import threading
+import time
+
+import pytest
+import requests
+
+from controller_runtime import election, manager
+from controller_runtime.errors import FatalError, LeaseLostError
+from controller_runtime.events import Event
+from hack.process import free_port
+from tests.support.toys import POD, TOY, keep_replicas, pod, toy
+from tests.support.waiting import consistently, eventually
+
+
+@pytest.fixture
+def timing(monkeypatch):
+    """Elections retry quickly, but run out only where a test says so."""
+    real = election.Timing
+
+    def use(**changes):
+        monkeypatch.setattr(election, "Timing", functools.partial(real, retry=0.1, **changes))
+
+    use()
+    return use
+
+
+@pytest.fixture
+def elect(run_toys, timing):
+    return functools.partial(run_toys, lease_name="toys")
+
+
+def holder(kube):
+    return kube.get("Lease", "toys")["spec"].get("holderIdentity")
+
+
+def fetch(port, path):
+    with requests.Session() as session:
+        session.trust_env = False
+        return session.get(f"http://127.0.0.1:{port}{path}", timeout=10)
+
+
+def test_a_standby_is_healthy_and_idle_and_lists_only_after_it_wins(kube, elect, make_proxy, admin_token):
+    leader = elect()
+    first = kube.get("Lease", "toys")["spec"]
+    assert re.fullmatch(re.escape(socket.gethostname()) + r"_[-0-9a-f]{36}", first["holderIdentity"])
+    assert (first["leaseDurationSeconds"], first["leaseTransitions"]) == (15, 0)
+    own, port = make_proxy(token=admin_token), free_port()
+    standby = elect(wait=False, kubeconfig=own.kubeconfig, probe_address=f"127.0.0.1:{port}")
+    kube.create(toy("a"))
+    eventually(lambda: len(own.calls("get", "leases")) > 2)
+    assert [fetch(port, path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
+    assert own.calls(where=lambda call: (call.verb, call.resource) != ("get", "leases")) == []
+    leader.ask_to_stop()
+    leader.wait()
+    eventually(lambda: standby.reconciler.count("a"), timeout=10)
+    assert own.calls("list")[0].received > own.calls("update", "leases")[0].answered
+    assert kube.get("Lease", "toys")["spec"]["leaseTransitions"] == 1
+
+
+def test_an_api_outage_does_not_fail_the_probes(proxy, elect):
+    refused, port = proxy.when().reset(), free_port()
+    runtime = elect(wait=False, probe_address=f"127.0.0.1:{port}")
+    eventually(lambda: len(refused.calls) > 2)
+    assert fetch(port, "/healthz").status_code == 200
+    runtime.ask_to_stop()
+    runtime.wait()
+
+
+def test_a_leader_that_cannot_renew_cancels_its_workers_and_fails(kube, proxy, elect, timing):
+    cancelled = threading.Event()
+
+    async def hang(request, context):
+        try:
+            await asyncio.Event().wait()
+        finally:
+            cancelled.set()
+
+    timing(renew_deadline=2)
+    kube.create(toy("a"))
+    runtime = elect(hang)
+    eventually(lambda: runtime.reconciler.runs)
+    proxy.when(resource="leases").hold()
+    with pytest.raises(LeaseLostError, match="not renewed in time"):
+        runtime.wait(timeout=10)
+    assert cancelled.is_set()
+
+
+def test_a_leader_whose_lease_is_taken_fails_and_leaves_it_alone(kube, elect):
+    runtime = elect()
+    kube.patch("Lease", "toys", {"spec": {"holderIdentity": "other"}})
+    with pytest.raises(LeaseLostError, match="to other"):
+        runtime.wait()
+    assert holder(kube) == "other"
+
+
+def test_a_leader_frozen_past_its_deadline_sends_no_write(kube, proxy, elect, timing):
+    outcome = []
+
+    async def freeze_then_write(request, context):
+        await context.client.get(TOY, *request, live=True)  # Leaves a connection ready for the write.
+        time.sleep(2.1)  # noqa: ASYNC251
+        try:
+            await context.client.create(POD, pod("late", namespace=request.namespace))
+        except BaseException as error:
+            outcome.append(type(error))
+            raise
+
+    timing(renew_deadline=2)
+    runtime = elect(freeze_then_write)
+    kube.create(toy("a"))
+    with pytest.raises(LeaseLostError):
+        runtime.wait()
+    assert (outcome, proxy.calls("write")) == ([LeaseLostError], [])
+
+
+def test_a_stop_lets_reconciles_end_while_renewing_and_then_releases(kube, proxy, elect):
+    async def reconcile(request, context):
+        await keep_replicas(request, context)
+        context.record(await context.client.get(TOY, *request), Event("Done", "Test", "done"))
+
+    runtime = elect(reconcile)
+    with proxy.when("create", "pods").hold() as first:
+        kube.create(toy("a", replicas=2))
+        eventually(lambda: first.calls)
+        runtime.ask_to_stop()
+        renewals = len(proxy.calls("update", "leases"))
+        eventually(lambda: len(proxy.calls("update", "leases")) > renewals + 2)
+        kube.create(toy("late", replicas=1))
+        eventually(lambda: "late" in runtime.cached(TOY))
+        assert holder(kube)
+    runtime.wait()
+    assert [run.name for run in runtime.reconciler.runs] == ["a"]
+    assert (len(kube.names("Pod")), len(kube.events(reason="Done")), holder(kube)) == (2, 1, "")
+    assert proxy.calls("update", "leases")[-1].received > proxy.calls("write")[-1].answered
+    eventually(proxy.open_watches, [])
+
+
+def test_a_stop_does_not_wait_for_a_cache_that_lags(kube, proxy, elect):
+    runtime = elect(keep_replicas)
+    proxy.when("watch", "pods").hold()
+    kube.create(toy("a", replicas=1))
+    eventually(lambda: kube.names("Pod"))
+    kube.patch("ConfigMap", "a", {"metadata": {"labels": {"a": "b"}}})
+    eventually(lambda: runtime.controller._catching_up)
+    runtime.ask_to_stop()
+    runtime.wait(timeout=10)
+    assert runtime.reconciler.count("a") == 1
+
+
+def test_a_reconcile_that_outlasts_the_grace_is_cut_off_and_the_lease_is_kept(
+    kube, proxy, elect, monkeypatch
+):
+    monkeypatch.setattr(manager, "_GRACE_SECONDS", 0.2)
+    runtime = elect(keep_replicas)
+    in_flight = proxy.when("create", "pods").hold()
+    kube.create(toy("a", replicas=1))
+    eventually(lambda: in_flight.calls)
+    runtime.ask_to_stop()
+    with pytest.raises(FatalError, match="cut off"):
+        runtime.wait()
+    assert holder(kube)
+
+
+def test_a_stop_before_the_cache_is_filled_releases_the_lease(kube, proxy, elect):
+    listing = proxy.when("list").hold()
+    runtime = elect(wait=False)
+    eventually(lambda: listing.calls)
+    runtime.ask_to_stop()
+    runtime.wait()
+    assert holder(kube) == ""
+
+
+def test_a_dead_informer_ends_the_manager(kube, run_toys):
+    runtime = run_toys(setup=lambda manager, controller: controller.watches(POD, lambda obj: 1 / 0))
+    consistently(lambda: runtime.running, duration=0.1)
+    kube.create(pod("p"))
+    with pytest.raises(ZeroDivisionError):
+        runtime.wait()
+
+
+def test_a_port_in_use_gives_one_line(run_toys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        with pytest.raises(FatalError, match=f"^cannot serve /metrics on {address}: .*$"):
+            run_toys(metrics_address=address)
