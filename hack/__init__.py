@@ -1,0 +1,1 @@
+"""Development tooling. Each command is a module: `python -m hack.NAME`."""

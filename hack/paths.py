@@ -1,0 +1,30 @@
+"""Where the tooling finds the checkout and keeps what it downloads."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+REPO = Path(__file__).resolve().parent.parent
+
+
+def cache_dir() -> Path:
+    """Return the per-user folder for programs and images, which every checkout shares."""
+    if chosen := os.environ.get("RAY_OPERATOR_CACHE"):
+        return Path(chosen).resolve()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ray-operator"
+
+
+def crd_files(folder: Path = REPO / "config" / "crd") -> list[Path]:
+    return sorted(path for path in folder.glob("*.yaml") if path.name != "kustomization.yaml")
+
+
+@contextmanager
+def exclusive(name: str) -> Iterator[None]:
+    """Hold a lock that every process using the cache respects. It ends with its holder."""
+    path = cache_dir() / "locks" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

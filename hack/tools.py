@@ -1,0 +1,112 @@
+"""Install pinned programs from conda-forge into the per-user cache.
+
+`python -m hack.tools PROGRAM...` installs what is missing and prints each program's path.
+"""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from hack.paths import cache_dir, exclusive
+from hack.process import ToolError, run_main
+
+KUBERNETES_VERSION = "1.34.3"
+
+
+@dataclass(frozen=True)
+class Toolset:
+    """Packages that are needed together, and the programs that they bring."""
+
+    name: str
+    packages: tuple[str, ...]
+    programs: tuple[str, ...]
+
+    @property
+    def prefix(self) -> Path:
+        # A change of version gives a new folder, so checkouts of different ages can share the cache.
+        digest = hashlib.sha256(" ".join(self.packages).encode()).hexdigest()[:8]
+        return cache_dir() / "tools" / f"{self.name}-{digest}"
+
+
+KUBECTL = Toolset("kubectl", (f"kubernetes-client=={KUBERNETES_VERSION}",), ("kubectl",))
+CONTROL_PLANE = Toolset(
+    "control-plane",
+    (f"kubernetes-server=={KUBERNETES_VERSION}", "etcd==3.4.16"),
+    ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
+)
+NODE = Toolset(
+    "node",
+    (f"kubernetes-node=={KUBERNETES_VERSION}", "coredns==1.8.4", "cni-plugins==1.3.0", "runc==1.4.1"),
+    ("kubelet", "kube-proxy", "coredns", "runc"),
+)
+TOOLSETS = (
+    KUBECTL,
+    CONTROL_PLANE,
+    NODE,
+    Toolset("jaeger", ("jaeger-all-in-one==1.31.0",), ("jaeger-all-in-one",)),
+    Toolset("prometheus", ("prometheus==2.34.0",), ("promtool",)),
+    Toolset("actionlint", ("actionlint==1.7.12",), ("actionlint",)),
+    Toolset("kind", ("kubernetes-kind==0.31.0",), ("kind",)),
+)
+
+
+def program(name: str) -> Path:
+    """Return the path of a pinned program, installing it on first use."""
+    for toolset in TOOLSETS:
+        if name in toolset.programs:
+            return ensure(toolset) / "bin" / name
+    known = ", ".join(sorted(name for toolset in TOOLSETS for name in toolset.programs))
+    raise ToolError(f"no pinned program is called {name!r}; choose from {known}")
+
+
+def ensure(toolset: Toolset) -> Path:
+    """Install a toolset unless it is there, and return its prefix. Safe to call from many processes."""
+    finished = toolset.prefix / ".installed"
+    if finished.exists():
+        return toolset.prefix
+    with exclusive("tools"):
+        if not finished.exists():
+            print(f"Installing {', '.join(toolset.packages)}", file=sys.stderr, flush=True)
+            shutil.rmtree(toolset.prefix, ignore_errors=True)
+            # In a process of its own, since the caller may be inside an event loop.
+            code = "import sys, hack.tools; hack.tools._install_and_exit(sys.argv[1])"
+            package_root = Path(__file__).resolve().parent.parent
+            subprocess.run([sys.executable, "-c", code, toolset.name], cwd=package_root, check=False)
+    if not finished.exists():
+        raise ToolError(f"could not install {toolset.name} from conda-forge; the reason is above")
+    return toolset.prefix
+
+
+def _install_and_exit(name: str) -> None:
+    import rattler
+
+    toolset = next(toolset for toolset in TOOLSETS if toolset.name == name)
+    downloads = cache_dir() / "conda"
+
+    async def install() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            toolset.packages,
+            gateway=rattler.Gateway(cache_dir=downloads / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, toolset.prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    asyncio.run(install())
+    (toolset.prefix / ".installed").touch()
+    # rattler's own threads can still be running, and would crash an orderly interpreter shutdown.
+    os._exit(0)
+
+
+def main() -> None:
+    for name in sys.argv[1:]:
+        print(program(name))
+
+
+if __name__ == "__main__":
+    run_main(main)

@@ -1,0 +1,219 @@
+"""A small synchronous Kubernetes client for tests: kinds by name, objects as plain dicts."""
+
+import base64
+import copy
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import requests
+import yaml
+
+from hack.process import run
+from hack.tools import program
+from tests.support.watch import Watch
+
+_PATCH_TYPES = {
+    "merge": "application/merge-patch+json",
+    "json": "application/json-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "apply": "application/apply-patch+yaml",
+}
+
+
+class ApiError(Exception):
+    def __init__(self, response):
+        try:
+            body = response.json()
+        except ValueError:
+            body = {"message": response.text}
+        self.status = response.status_code
+        self.reason = body.get("reason", "")
+        self.message = body.get("message", "")
+        super().__init__(
+            f"{response.request.method} {response.request.path_url}: {self.status} {self.message}"
+        )
+
+
+def load_manifests(path):
+    """Return the objects in a YAML file."""
+    return [doc for doc in yaml.load_all(Path(path).read_text(), yaml.CSafeLoader) if doc]
+
+
+def condition(obj, type_):
+    """Return an object's condition of that type, or an empty dict."""
+    return next((c for c in obj.get("status", {}).get("conditions") or () if c["type"] == type_), {})
+
+
+class Kube:
+    """Acts in `namespace` unless an object names its own; with none, lists span all namespaces."""
+
+    def __init__(self, kubeconfig, namespace=None):
+        self.kubeconfig = Path(kubeconfig)
+        self.namespace = namespace
+        self._files = tempfile.TemporaryDirectory()
+        self._resources = {}
+        self.session = requests.Session()
+        self.session.trust_env = False
+        self.session.mount("https://", requests.adapters.HTTPAdapter(pool_maxsize=32))
+        self._configure(json.loads(self.kubectl("config", "view", "--minify", "--flatten", "-o=json")))
+
+    def within(self, namespace):
+        """Return a client for another namespace (None for all) that shares this one's connections."""
+        other = copy.copy(self)
+        other.namespace = namespace
+        return other
+
+    def kubectl(self, *arguments, stdin=""):
+        scope = [f"--namespace={self.namespace}"] if self.namespace else []
+        return run(program("kubectl"), f"--kubeconfig={self.kubeconfig}", *scope, *arguments, stdin=stdin)
+
+    def get(self, kind, name):
+        return self.request("GET", self.path(kind, name)).json()
+
+    def find(self, kind, name):
+        """Like `get`, but None when there is no such object."""
+        try:
+            return self.get(kind, name)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+            return None
+
+    def list(self, kind, labels=None, *, fields=None):
+        """`labels` and `fields` are selectors, as a dict or in Kubernetes' own syntax."""
+        params = {"labelSelector": _selector(labels), "fieldSelector": _selector(fields)}
+        listed = self.request("GET", self.path(kind), params=params).json()
+        return [{"apiVersion": listed["apiVersion"], "kind": kind, **item} for item in listed["items"]]
+
+    def names(self, kind, labels=None):
+        return sorted(item["metadata"]["name"] for item in self.list(kind, labels))
+
+    def create(self, obj, *, dry_run=False, strict=False):
+        """With `strict`, unknown fields are refused rather than dropped."""
+        params = {"dryRun": "All" if dry_run else None, "fieldValidation": "Strict" if strict else None}
+        return self.request("POST", self._home(obj).path(obj["kind"]), json=obj, params=params).json()
+
+    def apply(self, obj, *, dry_run=False, manager="tests"):
+        """Server-side apply, taking over any field that another manager holds."""
+        return self._home(obj).patch(
+            obj["kind"], obj["metadata"]["name"], obj, type="apply", dry_run=dry_run, manager=manager
+        )
+
+    def apply_file(self, path):
+        return [self.apply(obj) for obj in load_manifests(path)]
+
+    def replace(self, obj, *, subresource=None, dry_run=False):
+        path = self._home(obj).path(obj["kind"], obj["metadata"]["name"], subresource)
+        return self.request("PUT", path, json=obj, params={"dryRun": "All" if dry_run else None}).json()
+
+    def edit(self, kind, name, change):
+        """Read an object, let `change` alter it in place, and write it back, again after a conflict."""
+        while True:
+            obj = self.get(kind, name)
+            change(obj)
+            try:
+                return self.replace(obj)
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+
+    def patch(self, kind, name, patch, *, type=None, subresource=None, dry_run=False, manager="tests"):
+        """`type` is merge, json, strategic or apply; by default json for a list and merge for a dict."""
+        type = type or ("merge" if isinstance(patch, dict) else "json")
+        return self.request(
+            "PATCH",
+            self.path(kind, name, subresource),
+            data=json.dumps(patch),
+            headers={"Content-Type": _PATCH_TYPES[type]},
+            params={
+                "fieldManager": manager,
+                "force": "true" if type == "apply" else None,
+                "dryRun": "All" if dry_run else None,
+            },
+        ).json()
+
+    def set_status(self, kind, name, status):
+        """Merge `status` into an object's status."""
+        return self.patch(kind, name, {"status": status}, subresource="status")
+
+    def delete(self, kind, name, *, propagation="Background", grace=None, missing_ok=False):
+        options = {"propagationPolicy": propagation, "gracePeriodSeconds": grace}
+        try:
+            self.request("DELETE", self.path(kind, name), json=options)
+        except ApiError as error:
+            if not (missing_ok and error.status == 404):
+                raise
+
+    def events(self, name=None, *, reason=None):
+        """Return core/v1 Events, optionally only those about one object or with one reason."""
+        fields = {"involvedObject.name": name, "reason": reason}
+        return self.list("Event", fields={key: value for key, value in fields.items() if value})
+
+    def logs(self, pod, container=None):
+        return self.request("GET", self.path("Pod", pod, "log"), params={"container": container}).text
+
+    def watch(self, kind, labels=None, *, on_event=None):
+        """Return a context manager that records the kind's changes in the background."""
+        return Watch(self, kind, _selector(labels), on_event)
+
+    def request(self, method, path, *, timeout=60, **options):
+        response = self.session.request(method, self.server + path, timeout=timeout, **options)
+        if not response.ok:
+            raise ApiError(response)
+        return response
+
+    def path(self, kind, name=None, subresource=None):
+        prefix, resource = self._resource(kind)
+        scope = f"namespaces/{self.namespace}" if resource["namespaced"] and self.namespace else None
+        return "/".join(filter(None, [prefix, scope, resource["name"], name, subresource]))
+
+    def _home(self, obj):
+        return self.within(obj["metadata"].get("namespace") or self.namespace)
+
+    def _resource(self, kind):
+        if kind not in self._resources:
+            groups = self.request("GET", "/apis").json()["groups"]
+            for prefix in ["/api/v1", *(f"/apis/{g['preferredVersion']['groupVersion']}" for g in groups)]:
+                try:
+                    resources = self.request("GET", prefix).json()["resources"]
+                except ApiError:
+                    continue  # an extension server that is down has none of the kinds that we use
+                for resource in resources:
+                    if "/" not in resource["name"]:
+                        self._resources.setdefault(resource["kind"], (prefix, resource))
+        return self._resources[kind]
+
+    def _configure(self, config):
+        cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
+        self.server = cluster["server"].rstrip("/")
+        self.certificate = self._save("ca", cluster.get("certificate-authority-data"))
+        self.session.verify = self.certificate or not cluster.get("insecure-skip-tls-verify")
+        if "client-certificate-data" in user:
+            self.session.cert = (
+                self._save("crt", user["client-certificate-data"]),
+                self._save("key", user["client-key-data"]),
+            )
+        if token := _plugin_token(user["exec"]) if "exec" in user else user.get("token"):
+            self.session.headers["Authorization"] = f"Bearer {token}"
+
+    def _save(self, name, encoded):
+        if not encoded:
+            return None
+        path = Path(self._files.name, name)
+        path.write_bytes(base64.b64decode(encoded))
+        return str(path)
+
+
+def _plugin_token(plugin):
+    env = os.environ | {variable["name"]: variable["value"] for variable in plugin.get("env") or ()}
+    output = subprocess.check_output([plugin["command"], *(plugin.get("args") or ())], env=env)
+    return json.loads(output)["status"]["token"]
+
+
+def _selector(selector):
+    if isinstance(selector, dict):
+        return ",".join(f"{key}={value}" for key, value in selector.items())
+    return selector
