@@ -1,0 +1,3 @@
+from ray_operator.cli import main
+
+raise SystemExit(main())

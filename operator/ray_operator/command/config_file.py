@@ -1,0 +1,100 @@
+"""KubeRay's `config.ray.io/v1alpha1` Configuration file."""
+
+from argparse import ArgumentTypeError
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from controller_runtime.errors import FatalError
+from ray_api.meta import Json
+from ray_operator.command import parsing
+from ray_operator.settings import PodDefaults
+
+_HEADER = {"apiVersion": "config.ray.io/v1alpha1", "kind": "Configuration"}
+_MAX_BYTES = 2**20
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Configuration(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """As in KubeRay, an empty string or a zero stands for the default."""
+
+    api_version: str
+    kind: str
+    metrics_addr: str = ""
+    probe_addr: str = ""
+    enable_leader_election: bool = True
+    leader_election_namespace: str = ""
+    watch_namespace: str = ""
+    reconcile_concurrency: _Count = 0
+    qps: float = 0
+    burst: _Count = 0
+    enable_metrics: bool = False
+    use_kubernetes_proxy: bool = False
+    log_file: str = ""
+    log_stdout_encoder: Literal["", "json", "console"] = ""
+    log_file_encoder: Literal["", "json", "console"] = ""
+    batch_scheduler: str = ""
+    enable_batch_scheduler: bool = False
+    head_sidecar_containers: tuple[Json, ...] = ()
+    worker_sidecar_containers: tuple[Json, ...] = ()
+    default_container_envs: tuple[Json, ...] = ()
+    default_pod_labels: dict[str, str] = {}
+    default_pod_annotations: dict[str, str] = {}
+
+
+KEYS = [field.encode_name for field in msgspec.structs.fields(Configuration)]
+
+
+def read(path: str) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+        if len(content) > _MAX_BYTES:
+            raise FatalError(f"cannot use --config {path}: it is larger than 1 MiB")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise FatalError(f"cannot read --config {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise FatalError(f"cannot read --config {path}: it is not UTF-8 text") from None
+
+
+def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
+    """The file's values by the names of `Options`' fields, and a warning for each unknown key."""
+    from ray_api.yaml_loader import load_documents
+
+    try:
+        document = next(load_documents(text, max_bytes=_MAX_BYTES), None)
+        if not isinstance(document, dict) or not _HEADER.items() <= document.items():
+            raise ValueError("it must start with apiVersion: config.ray.io/v1alpha1 and kind: Configuration")
+        given = {key: value for key, value in document.items() if value is not None}
+        values = _values(msgspec.convert(given, Configuration))
+    except (ValueError, ArgumentTypeError, msgspec.ValidationError) as error:
+        raise FatalError(f"cannot use --config {path}: {error}") from None
+    unknown = [key for key in document if key not in KEYS]
+    return values, [f"{path}: ignoring unknown key {key}{parsing.suggestion(key, KEYS)}" for key in unknown]
+
+
+def _values(file: Configuration) -> dict[str, Any]:
+    pod_defaults = PodDefaults(
+        head_sidecars=_named("headSidecarContainers", file.head_sidecar_containers),
+        worker_sidecars=_named("workerSidecarContainers", file.worker_sidecar_containers),
+        env=_named("defaultContainerEnvs", file.default_container_envs),
+        labels=file.default_pod_labels,
+        annotations=file.default_pod_annotations,
+    )
+    values = {
+        **msgspec.structs.asdict(file),
+        "watch_namespace": parsing.namespaces(file.watch_namespace),
+        "leader_election_namespace": parsing.namespace(file.leader_election_namespace),
+        "qps": max(file.qps, 0),
+        "pod_defaults": pod_defaults,
+    }
+    return {name: value for name, value in values.items() if value or value is False}
+
+
+def _named(key: str, entries: tuple[Json, ...]) -> tuple[Json, ...]:
+    for index, entry in enumerate(entries):
+        if not entry.get("name") or not isinstance(entry["name"], str):
+            raise ValueError(f"{key}[{index}] needs a name")
+    return entries

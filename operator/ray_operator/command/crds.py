@@ -1,0 +1,23 @@
+"""`ray-operator crds`, and the CustomResourceDefinitions that ship with the package."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ray_api import GROUP, raycluster, rayservice
+from ray_operator.command.parsing import Parser
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def main(arguments: Sequence[str]) -> int:
+    Parser("ray-operator crds", "Prints the CRDs, for `kubectl apply -f -`.").parse(arguments)
+    for plural in (raycluster.PLURAL, rayservice.PLURAL):
+        sys.stdout.buffer.write(b"---\n" + path(plural).read_bytes())
+    return 0
+
+
+def path(plural: str) -> Path:
+    """A wheel has its own copy. An editable install runs from the checkout, where they are generated."""
+    packaged = _PACKAGE / "crds"
+    return (packaged if packaged.is_dir() else _PACKAGE.parents[1] / "config/crd") / f"{GROUP}_{plural}.yaml"

@@ -1,0 +1,36 @@
+"""What the API server offers, asked once at start."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from controller_runtime.api import Api
+from controller_runtime.errors import ApiError, FatalError, RequestError
+from ray_api import API_VERSION, GROUP, raycluster, rayservice
+
+
+@contextmanager
+def explained(api: Api) -> Iterator[None]:
+    """Turns a failed request into one line for the person who ran the command."""
+    server = api.transport.server
+    try:
+        yield
+    except ApiError as error:
+        remedy = "; check the kubeconfig's credentials and their rights" if error.status in (401, 403) else ""
+        raise FatalError(f"the API server at {server} answered {error.status}: {error}{remedy}") from None
+    except RequestError as error:
+        raise FatalError(f"cannot reach the API server at {server}: {error}; check the kubeconfig") from None
+
+
+async def require_crds(api: Api) -> None:
+    served = await api.served(API_VERSION)
+    if missing := [
+        f"{name}.{GROUP}" for name in (raycluster.PLURAL, rayservice.PLURAL) if name not in served
+    ]:
+        raise FatalError(
+            f"the cluster at {api.transport.server} has no CRD for {' or '.join(missing)}; "
+            "install them with `ray-operator crds | kubectl apply -f -`"
+        )
+
+
+async def is_openshift(api: Api) -> bool:
+    return bool(await api.served("route.openshift.io/v1"))

@@ -1,0 +1,109 @@
+"""The operator's flags, which are KubeRay's. A flag that was not given is absent from the result."""
+
+import argparse
+import logging
+import math
+from collections.abc import Callable
+
+from ray_operator.command import gates, parsing
+
+ENCODERS = ("json", "console")
+_LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "error": logging.ERROR, "panic": logging.CRITICAL}
+_TIME_ENCODINGS = ("epoch", "millis", "nano", "iso8601", "rfc3339", "rfc3339nano")
+_DESCRIPTION = """\
+Runs the operator for ray.io/v1 RayClusters and RayServices.
+
+other commands:
+  ray-operator plan    check manifests, or see what the operator would change in a cluster
+  ray-operator crds    print the CustomResourceDefinitions, for `kubectl apply -f -`"""
+
+
+def parser() -> parsing.Parser:
+    flags = parsing.Parser(
+        "ray-operator",
+        _DESCRIPTION,
+        commands=("plan", "crds"),
+        usage="ray-operator [FLAGS] | plan ... | crds",
+        argument_default=argparse.SUPPRESS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    flags.add_argument("--version", action="store_true", help="print the version and exit")
+    flags.add_argument("--config", metavar="FILE", help="a Configuration file, which replaces most flags")
+    _add_cluster_flags(flags)
+    _add_log_flags(flags)
+    _add_compatibility_flags(flags)
+    return flags
+
+
+def _add_cluster_flags(flags: parsing.Parser) -> None:
+    add = flags.add_argument
+    add("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, the Pod's account, ~/.kube/config")
+    add("--watch-namespace", type=parsing.namespaces, metavar="A,B", help="default: all namespaces")
+    flags.add_switch("--enable-leader-election", help="act only while holding the lease (default: true)")
+    add("--leader-election-namespace", type=parsing.namespace, metavar="NAME", help="default: our own")
+    add("--metrics-addr", metavar="HOST:PORT", help="for /metrics (default: :8080; 0 turns it off)")
+    add(
+        "--health-probe-bind-address",
+        dest="probe_addr",
+        metavar="HOST:PORT",
+        help="for /healthz and /readyz (default: :8082; 0 turns it off)",
+    )
+    flags.add_switch("--enable-metrics", help="add the kuberay_* series to /metrics")
+    flags.add_switch("--use-kubernetes-proxy", help="reach Ray through the API server, not by Pod IP")
+    add("--reconcile-concurrency", type=_count, metavar="N", help="reconciles at once, for each kind")
+    add("--qps", type=_rate, metavar="N", help="requests a second to the API server (default: no limit)")
+    add("--burst", type=_count, metavar="N", help="requests that may exceed --qps at once (default: 200)")
+
+
+def _add_log_flags(flags: parsing.Parser) -> None:
+    add = flags.add_argument
+    add("--log-file-path", dest="log_file", metavar="FILE", help="also log to this file, and rotate it")
+    add("--log-stdout-encoder", type=_one_of(*ENCODERS), metavar="FORMAT", help="json (default) or console")
+    add("--log-file-encoder", type=_one_of(*ENCODERS), metavar="FORMAT", help="json (default) or console")
+    add("--zap-log-level", type=_level, metavar="LEVEL", help="debug, info (default), error or panic")
+    add("--zap-encoder", type=_one_of(*ENCODERS), metavar="FORMAT", help="as --log-stdout-encoder")
+    flags.add_switch("--zap-devel", help="as --zap-log-level=debug")
+
+
+def _add_compatibility_flags(flags: parsing.Parser) -> None:
+    add = flags.add_argument
+    add("--feature-gates", type=gates.parse, action="extend", metavar="A=BOOL,B=BOOL", help="KubeRay's gates")
+    add("--batch-scheduler", metavar="NAME", help="not supported: a name stops the start")
+    flags.add_switch("--enable-batch-scheduler", help="not supported: true stops the start")
+    flags.add_switch("--forced-cluster-upgrade", help="no effect")
+    add("--zap-stacktrace-level", type=_one_of("info", "error", "panic"), metavar="LEVEL", help="no effect")
+    add("--zap-time-encoding", type=_one_of(*_TIME_ENCODINGS), metavar="FORMAT", help="no effect")
+
+
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def choose(text: str) -> str:
+        # KubeRay takes an empty value for the default.
+        if text and text.lower() not in choices:
+            raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(choices)}")
+        return text.lower()
+
+    return choose
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 9 or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 999999999")
+    return int(text)
+
+
+def _rate(text: str) -> float | None:
+    """As in client-go, a negative rate means no limit."""
+    try:
+        rate = float(text)
+    except ValueError:
+        rate = math.nan
+    if not math.isfinite(rate):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number")
+    return rate if rate > 0 else None
+
+
+def _level(text: str) -> int:
+    """zap counts verbosity upward from 1, which is debug."""
+    if text.isdecimal() and text.strip("0"):
+        return logging.DEBUG
+    return _LEVELS[_one_of(*_LEVELS)(text) or "info"]

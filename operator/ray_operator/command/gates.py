@@ -1,0 +1,41 @@
+"""KubeRay's feature gates. They switch nothing here: each value is either what we do, or refused."""
+
+from argparse import ArgumentTypeError
+
+from ray_operator.command.parsing import boolean, suggestion
+
+HONOURED: dict[str, tuple[bool, ...]] = {
+    "RayClusterStatusConditions": (True,),
+    "RayJobDeletionPolicy": (True,),
+    "RayMultiHostIndexing": (True,),
+    # Either way, a RayService that asks for it is reported as unsupported.
+    "RayServiceIncrementalUpgrade": (True, False),
+    "RayCronJob": (False,),
+    "SidecarSubmitterRestart": (False,),
+    "RayClusterMTLS": (False,),
+    "RayClusterNetworkPolicy": (False,),
+    "RayClusterHistoryServer": (False,),
+    "GCSFaultToleranceEmbeddedStorage": (False,),
+    "KubernetesWAS": (False,),
+}
+
+
+def parse(text: str) -> list[tuple[str, bool]]:
+    """`A=true,B=false`, whether or not the names are known."""
+    gates = []
+    for entry in filter(str.strip, text.split(",")):
+        name, equals, value = entry.partition("=")
+        if not equals:
+            raise ArgumentTypeError(f"{name.strip()!r} has no value; write {name.strip()}=true or =false")
+        gates.append((name.strip(), boolean(value.strip())))
+    return gates
+
+
+def refusals(gates: dict[str, bool]) -> list[str]:
+    found = []
+    for name, value in gates.items():
+        if name not in HONOURED:
+            found.append(f"unknown feature gate {name}{suggestion(name, HONOURED)}")
+        elif value not in HONOURED[name]:
+            found.append(f"the feature gate {name}={str(value).lower()} is not supported")
+    return found

@@ -1,0 +1,87 @@
+"""Flags, config file and environment, merged into what one operator process is to do."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from ray_operator.command import config_file, gates
+from ray_operator.settings import PodDefaults, Settings
+
+# As in KubeRay, these come from the flags even when there is a config file; it replaces all others.
+_FLAGS_ONLY = ("kubeconfig", "feature_gates", "log_level", "log_stdout_encoder", "log_file_encoder")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    kubeconfig: str | None = None
+    watch_namespace: tuple[str, ...] = ()
+    enable_leader_election: bool = True
+    leader_election_namespace: str = ""
+    metrics_addr: str = ":8080"
+    probe_addr: str = ":8082"
+    enable_metrics: bool = False
+    use_kubernetes_proxy: bool = False
+    reconcile_concurrency: int | None = None
+    qps: float | None = None
+    burst: int = 200
+    log_level: int = logging.INFO
+    log_file: str = ""
+    log_stdout_encoder: str = "json"
+    log_file_encoder: str = "json"
+    feature_gates: tuple[tuple[str, bool], ...] = ()
+    batch_scheduler: str = ""
+    enable_batch_scheduler: bool = False
+    pod_defaults: PodDefaults = Settings.pod_defaults
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def from_flags(cls, flags: Namespace, read: Callable[[str], str] = config_file.read) -> "Options":
+        """`read` gives the text of the file that `--config` names. Raises FatalError if that is unusable."""
+        given = _known(_without_aliases(vars(flags)))
+        if not getattr(flags, "config", ""):
+            return cls(**given)
+        values, warnings = config_file.parse(read(flags.config), flags.config)
+        values = {name: value for name, value in _known(values).items() if name not in _FLAGS_ONLY}
+        options = cls(**values, **{name: given[name] for name in _FLAGS_ONLY if name in given})
+        if ignored := [name for name, value in given.items() if getattr(options, name) != value]:
+            keys = ", ".join(map(_camel, ignored))
+            warnings.append(f"--config replaces the flags for {keys}; set those keys in {flags.config}")
+        return replace(options, warnings=tuple(warnings))
+
+    def settings(self, environ: Mapping[str, str]) -> Settings:
+        return replace(
+            Settings.from_environment(environ, self.pod_defaults),
+            enable_metrics=self.enable_metrics,
+            use_kubernetes_proxy=self.use_kubernetes_proxy,
+        )
+
+    def refusals(self, environ: Mapping[str, str]) -> list[str]:
+        """What is asked for that this operator cannot do."""
+        found = gates.refusals(dict(self.feature_gates))
+        if self.batch_scheduler or self.enable_batch_scheduler:
+            asked = f"--batch-scheduler={self.batch_scheduler}" if self.batch_scheduler else None
+            found.append(f"gang scheduling ({asked or '--enable-batch-scheduler'}) is not supported")
+        if environ.get("ENABLE_WEBHOOKS") == "true":
+            found.append("admission webhooks (ENABLE_WEBHOOKS=true) are not supported")
+        return found
+
+
+def _without_aliases(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        **flags,
+        "feature_gates": tuple(flags.get("feature_gates", ())),
+        "log_level": flags.get("zap_log_level", logging.DEBUG if flags.get("zap_devel") else logging.INFO),
+        "log_stdout_encoder": flags.get("log_stdout_encoder") or flags.get("zap_encoder") or "json",
+        "log_file_encoder": flags.get("log_file_encoder") or "json",
+    }
+
+
+def _known(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: values[field.name] for field in fields(Options) if field.name in values}
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.title, rest))

@@ -1,0 +1,73 @@
+"""Command lines in the syntax of Go's flag package: one dash or two, and `--flag=false`."""
+
+import argparse
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+from controller_runtime.errors import FatalError
+
+_TRUE = ("1", "t", "T", "true", "TRUE", "True")
+_FALSE = ("0", "f", "F", "false", "FALSE", "False")
+_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+
+
+class UsageError(FatalError):
+    """The command line is wrong."""
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises UsageError where argparse would print its usage and exit."""
+
+    def __init__(self, prog: str, description: str, *, commands: Sequence[str] = (), **options: Any) -> None:
+        super().__init__(prog=prog, description=description, allow_abbrev=False, **options)
+        self._commands = commands
+
+    def add_switch(self, flag: str, **options: Any) -> None:
+        self.add_argument(flag, nargs="?", const=True, type=boolean, metavar="BOOL", **options)
+
+    @property
+    def flags(self) -> list[str]:
+        return [flag for flag in self._option_string_actions if flag.startswith("--")]
+
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
+        parsed, unknown = self.parse_leniently(arguments)
+        if unknown:
+            word = unknown[0].partition("=")[0]
+            if word.startswith("-"):
+                self.error(f"unknown flag {word}{suggestion('--' + word.lstrip('-'), self.flags)}")
+            self.error(f"unexpected argument {word!r}{suggestion(word, self._commands)}")
+        return parsed
+
+    def parse_leniently(self, arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+        """Also returns the arguments that mean nothing here."""
+        flags = self.flags
+        doubled = [f"-{word}" if f"-{word.partition('=')[0]}" in flags else word for word in arguments]
+        return self.parse_known_args(doubled)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Text to append to a complaint about `word`; empty when nothing known is near it."""
+    nearest = difflib.get_close_matches(word, list(known), n=1)
+    return f" (did you mean {nearest[0]}?)" if nearest else ""
+
+
+def boolean(text: str) -> bool:
+    if text not in _TRUE + _FALSE:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither true nor false")
+    return text in _TRUE
+
+
+def namespace(text: str) -> str:
+    if text and not _NAMESPACE.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the name of a namespace")
+    return text
+
+
+def namespaces(text: str) -> tuple[str, ...]:
+    """A comma-separated list. Empty means all."""
+    return tuple(dict.fromkeys(namespace(name.strip()) for name in text.split(",") if name.strip()))

@@ -1,0 +1,77 @@
+"""Runs the operator until it is told to stop."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from controller_runtime import tracing
+from controller_runtime.controller import ControllerOptions
+from controller_runtime.manager import Manager, ManagerOptions, stop_on_signals
+from ray_operator.command import discovery, flags, log_output
+from ray_operator.command.options import Options
+from ray_operator.command.parsing import UsageError
+from ray_operator.command.version import USER_AGENT, VERSION
+from ray_operator.settings import Settings
+
+log = logging.getLogger(__name__)
+
+# KubeRay's, so that in one namespace the two operators never act at once.
+LEASE_NAME = "ray-operator-leader"
+
+
+def main(arguments: Sequence[str]) -> int:
+    parsed = flags.parser().parse(arguments)
+    if "version" in parsed:
+        print(f"ray-operator {VERSION}")
+        return 0
+    options = Options.from_flags(parsed)
+    if refusals := options.refusals(os.environ):
+        raise UsageError(
+            f"{'; '.join(refusals)}; remove {'that' if len(refusals) == 1 else 'those'} to start"
+        )
+    settings = options.settings(os.environ)
+    log_output.install(options)
+    for warning in options.warnings:
+        log.warning("%s", warning)
+    tracing.install("ray-operator")
+    asyncio.run(_operate(options, settings))
+    return 0
+
+
+def manager_options(options: Options) -> ManagerOptions:
+    return ManagerOptions(
+        user_agent=USER_AGENT,
+        kubeconfig=options.kubeconfig,
+        namespaces=options.watch_namespace,
+        lease_name=LEASE_NAME if options.enable_leader_election else None,
+        lease_namespace=options.leader_election_namespace or None,
+        metrics_address=options.metrics_addr,
+        probe_address=options.probe_addr,
+        qps=options.qps,
+        burst=options.burst,
+    )
+
+
+def controller_options(options: Options, settings: Settings) -> ControllerOptions:
+    return ControllerOptions(
+        concurrency=options.reconcile_concurrency or ControllerOptions.concurrency,
+        resync=settings.resync_seconds,
+    )
+
+
+async def _operate(options: Options, settings: Settings) -> None:
+    from ray_operator.cluster import controller as clusters
+    from ray_operator.service import controller as services
+
+    stop = stop_on_signals()
+    async with Manager.connect(manager_options(options)) as manager:
+        with discovery.explained(manager.api):
+            await discovery.require_crds(manager.api)
+            settings = replace(settings, openshift=await discovery.is_openshift(manager.api))
+        clusters.register(manager, settings, controller_options(options, settings))
+        services.register(manager, settings, controller_options(options, settings))
+        watched = ", ".join(options.watch_namespace) or "all namespaces"
+        log.info("ray-operator %s is starting, for %s at %s", VERSION, watched, manager.api.transport.server)
+        await manager.run(stop)

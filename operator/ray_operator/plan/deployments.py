@@ -1,0 +1,100 @@
+"""Recognises an operator's Deployment, KubeRay's or ours, and reads how it is set up."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from controller_runtime.errors import FatalError
+from ray_api.meta import Json
+from ray_operator.command import flags
+from ray_operator.command.options import Options
+
+_NAME, _COMPONENT = "app.kubernetes.io/name", "app.kubernetes.io/component"
+# Mirrors and vendors keep these words in the image's name.
+_KUBERAY_IMAGE = re.compile(r"kuberay[/-]operator")
+_REFERENCE = re.compile(r"\$\((\w+)\)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    options: Options
+    environ: Mapping[str, str]
+    unread: tuple[str, ...] = ()
+    """Sources of settings that could not be looked into."""
+
+
+def is_ours(deployment: Json) -> bool:
+    named = (deployment["metadata"].get("labels") or {}).get(_NAME, deployment["metadata"].get("name"))
+    return named == "ray-operator" and not _kuberay_containers(deployment)
+
+
+def is_kuberays(deployment: Json) -> bool:
+    labels = deployment["metadata"].get("labels") or {}
+    labelled = "kuberay-operator" in (labels.get(_NAME), labels.get(_COMPONENT))
+    return (labelled or bool(_kuberay_containers(deployment))) and not is_ours(deployment)
+
+
+def config_source(deployment: Json) -> tuple[str, str] | None:
+    """The name of the ConfigMap, and the key in it, that `--config` leads to."""
+    with suppress(FatalError):
+        path = PurePosixPath(getattr(flags.parser().parse_leniently(_arguments(deployment))[0], "config", ""))
+        volumes = {volume["name"]: volume for volume in _pod(deployment).get("volumes") or ()}
+        for mount in _container(deployment).get("volumeMounts") or ():
+            source = volumes.get(mount["name"], {}).get("configMap")
+            if source and path.is_relative_to(mount["mountPath"]):
+                file = str(PurePosixPath(mount.get("subPath", ""), path.relative_to(mount["mountPath"])))
+                keys = {item["path"]: item["key"] for item in source.get("items") or ()}
+                return source["name"], keys.get(file, file)
+    return None
+
+
+def setup(deployment: Json, config: str | None) -> Setup:
+    """`config` is the text at `config_source`. Options that cannot be read are left at their defaults."""
+
+    def read(path: str) -> str:
+        if config is None:
+            raise FatalError(f"--config {path} is not in a ConfigMap that can be read")
+        return config
+
+    unread = ["variables from envFrom"] if _container(deployment).get("envFrom") else []
+    try:
+        options = Options.from_flags(flags.parser().parse_leniently(_arguments(deployment))[0], read)
+    except FatalError as error:
+        options = Options()
+        unread.append(f"its flags ({str(error).partition('; see `')[0]})")
+    return Setup(options=options, environ=_environ(deployment), unread=tuple(unread))
+
+
+def _pod(deployment: Json) -> Json:
+    pod: Json = deployment["spec"]["template"]["spec"]
+    return pod
+
+
+def _kuberay_containers(deployment: Json) -> list[Json]:
+    return [each for each in _pod(deployment)["containers"] if _KUBERAY_IMAGE.search(each.get("image", ""))]
+
+
+def _container(deployment: Json) -> Json:
+    return (_kuberay_containers(deployment) or _pod(deployment)["containers"])[0]
+
+
+def _environ(deployment: Json) -> dict[str, str]:
+    environ = {}
+    for variable in _container(deployment).get("env") or ():
+        if "valueFrom" not in variable:
+            environ[variable["name"]] = str(variable.get("value", ""))
+        elif variable["valueFrom"].get("fieldRef", {}).get("fieldPath") == "metadata.namespace":
+            environ[variable["name"]] = deployment["metadata"].get("namespace", "")
+    return environ
+
+
+def _arguments(deployment: Json) -> list[str]:
+    container, environ = _container(deployment), _environ(deployment)
+    words = [*(container.get("command") or ())[1:], *(container.get("args") or ())]
+    return [
+        _REFERENCE.sub(lambda match: environ.get(match[1], match[0]), str(word))
+        for word in words
+        if word not in ("-h", "-help", "--help")
+    ]

@@ -1,0 +1,126 @@
+"""Whether the operator can take a cluster over, judged from a survey."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from controller_runtime.errors import FatalError
+from ray_api.meta import Json
+from ray_operator.plan.deployments import Setup
+from ray_operator.plan.survey import KubeRay, Survey, overlap
+from ray_operator.settings import PodDefaults, Settings
+
+_WEBHOOKS = {f"{verb}{kind}.kb.io" for verb in "vm" for kind in ("raycluster", "rayservice", "rayjob")}
+_POD_DEFAULTS = {
+    "head_sidecars": "headSidecarContainers",
+    "worker_sidecars": "workerSidecarContainers",
+    "env": "defaultContainerEnvs",
+    "labels": "defaultPodLabels",
+    "annotations": "defaultPodAnnotations",
+}
+_NAMES_SHOWN = 5
+
+
+class Finding(NamedTuple):
+    message: str
+    blocks: bool = False
+
+    def __str__(self) -> str:
+        return f"{'blocker' if self.blocks else 'warning'}: {self.message}"
+
+
+def check(survey: Survey, ours: Setup, namespaces: Sequence[str]) -> list[Finding]:
+    """Blockers come first."""
+    rivals = [each for each in survey.kuberays if overlap(each.setup.options.watch_namespace, namespaces)]
+    findings = [
+        *(finding for rival in rivals for finding in _still_running(rival)),
+        *_webhooks(survey),
+        *_jobs(survey),
+        *(finding for rival in rivals for finding in _settings(rival, ours)),
+        *(Finding(f"you may not list {what}, so those were not checked") for what in survey.forbidden),
+    ]
+    return sorted(findings, key=lambda finding: not finding.blocks)
+
+
+def _still_running(rival: KubeRay) -> Iterator[Finding]:
+    who = f"KubeRay's operator (Deployment {rival.namespace}/{rival.name})"
+    if rival.replicas:
+        watched = ", ".join(rival.setup.options.watch_namespace) or "all namespaces"
+        yield Finding(
+            f"{who} is running for {watched}, and two operators would fight over the same Pods; "
+            f"stop it with `kubectl -n {rival.namespace} scale deployment {rival.name} --replicas=0`",
+            blocks=True,
+        )
+    elif rival.pods:
+        yield Finding(f"{who} is scaled to zero, but a Pod of it has not ended; wait for that", blocks=True)
+
+
+def _webhooks(survey: Survey) -> Iterator[Finding]:
+    answering = {each.namespace for each in survey.kuberays if each.replicas}
+    for kind, configurations in survey.webhooks.items():
+        for configuration in configurations:
+            name = configuration["metadata"]["name"]
+            left = [
+                webhook
+                for webhook in configuration.get("webhooks") or ()
+                if _is_kuberays(name, webhook) and _service(webhook).get("namespace") not in answering
+            ]
+            if left:
+                closed = any(webhook.get("failurePolicy") != "Ignore" for webhook in left)
+                yield Finding(
+                    f"{kind} {name} calls KubeRay's operator, which is not running, so writes to Ray "
+                    f"resources {'fail' if closed else 'are slowed'}; "
+                    f"remove it with `kubectl delete {kind.lower()} {name}`",
+                    blocks=closed,
+                )
+
+
+def _service(webhook: Json) -> Json:
+    return webhook["clientConfig"].get("service") or {}
+
+
+def _is_kuberays(configuration: str, webhook: Json) -> bool:
+    """Kueue's webhooks for Ray have the same names and paths, and Kueue answers them."""
+    return webhook["name"] in _WEBHOOKS and "kueue" not in configuration + _service(webhook).get("name", "")
+
+
+def _jobs(survey: Survey) -> Iterator[Finding]:
+    for kind, jobs in survey.jobs.items():
+        if names := [f"{job['metadata']['namespace']}/{job['metadata']['name']}" for job in jobs]:
+            more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+            yield Finding(
+                f"this operator does not handle {kind}s, so nothing will start, finish or clean up "
+                f"{', '.join(names[:_NAMES_SHOWN])}{more}"
+            )
+
+
+def _settings(rival: KubeRay, ours: Setup) -> Iterator[Finding]:
+    who = f"KubeRay's Deployment {rival.namespace}/{rival.name}"
+    for refusal in rival.setup.options.refusals(rival.setup.environ):
+        yield Finding(f"{who} uses what this operator lacks: {refusal}")
+    for setting in _lacking(rival.setup, ours):
+        yield Finding(f"{who} sets {setting} and ours does not; copy it to keep that behaviour")
+    for source in rival.setup.unread:
+        yield Finding(f"{who} has settings that could not be read: {source}; compare them yourself")
+
+
+def _lacking(theirs: Setup, ours: Setup) -> Iterator[str]:
+    for name, value in theirs.environ.items():
+        if _effect(name, value) != _effect(name, ours.environ.get(name, "")):
+            yield f"{name}={value}"
+    if theirs.options.use_kubernetes_proxy and not ours.options.use_kubernetes_proxy:
+        yield "--use-kubernetes-proxy"
+    if theirs.options.enable_metrics and not ours.options.enable_metrics:
+        yield "--enable-metrics"
+    if theirs.options.log_file and not ours.options.log_file:
+        yield f"--log-file-path={theirs.options.log_file}"
+    for field, key in _POD_DEFAULTS.items():
+        wanted = getattr(theirs.options.pod_defaults, field)
+        if wanted and wanted != getattr(ours.options.pod_defaults, field):
+            yield f"{key} in its config file"
+
+
+def _effect(variable: str, value: str) -> Settings:
+    try:
+        return Settings.from_environment({variable: value}, PodDefaults())
+    except FatalError:
+        return Settings()  # KubeRay falls back on its default.

@@ -1,0 +1,94 @@
+"""Looks around a cluster for what would get in the operator's way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from controller_runtime.errors import ApiError
+from ray_api import API_VERSION
+from ray_api.meta import Json
+from ray_operator.plan import deployments
+from ray_operator.plan.reader import Reader
+
+_ADMISSION = "admissionregistration.k8s.io/v1"
+
+
+@dataclass(frozen=True, kw_only=True)
+class KubeRay:
+    namespace: str
+    name: str
+    setup: deployments.Setup
+    replicas: int
+    pods: int
+    """Those that have not ended. A Pod that is being deleted may still act."""
+
+
+@dataclass(kw_only=True)
+class Survey:
+    kuberays: list[KubeRay] = field(default_factory=list)
+    ours: deployments.Setup | None = None
+    webhooks: dict[str, list[Json]] = field(default_factory=dict)
+    """Configurations, by the name of their kind."""
+    jobs: dict[str, list[Json]] = field(default_factory=dict)
+    forbidden: list[str] = field(default_factory=list)
+    """What the user may not list."""
+
+
+async def take(reader: Reader, namespaces: Sequence[str]) -> Survey:
+    survey = Survey()
+
+    async def every(
+        api_version: str, plural: str, within: Sequence[str] = (), selector: str = ""
+    ) -> list[Json]:
+        try:
+            return await reader.every(api_version, plural, within, selector)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            survey.forbidden.append(f"{plural} in {', '.join(within) or 'the whole cluster'}")
+            return []
+
+    # An operator anywhere may be watching these namespaces.
+    found = await every("apps/v1", "deployments")
+    if survey.forbidden and namespaces:
+        found = await every("apps/v1", "deployments", namespaces)
+    for deployment in filter(deployments.is_kuberays, found):
+        metadata, spec = deployment["metadata"], deployment["spec"]
+        selector = ",".join(map("=".join, spec["selector"].get("matchLabels", {}).items()))
+        pods = await every("v1", "pods", [metadata["namespace"]], selector) if selector else []
+        live = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
+        survey.kuberays.append(
+            KubeRay(
+                namespace=metadata["namespace"],
+                name=metadata["name"],
+                setup=await _setup(reader, deployment),
+                replicas=spec["replicas"],
+                pods=len(live),
+            )
+        )
+    for deployment in filter(deployments.is_ours, found):
+        setup = await _setup(reader, deployment)
+        if overlap(setup.options.watch_namespace, namespaces):
+            survey.ours = setup
+    for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"):
+        survey.webhooks[kind] = await every(_ADMISSION, f"{kind.lower()}s")
+    for kind in ("RayJob", "RayCronJob"):
+        if f"{kind.lower()}s" in await reader.api.served(API_VERSION):
+            survey.jobs[kind] = await every(API_VERSION, f"{kind.lower()}s", namespaces)
+    return survey
+
+
+def overlap(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether two lists of namespaces share any. An empty list means all."""
+    return not one or not other or not set(one).isdisjoint(other)
+
+
+async def _setup(reader: Reader, deployment: Json) -> deployments.Setup:
+    text = None
+    if source := deployments.config_source(deployment):
+        path = f"/api/v1/namespaces/{deployment['metadata']['namespace']}/configmaps/{source[0]}"
+        try:
+            text = ((await reader.get(path) or {}).get("data") or {}).get(source[1])
+        except ApiError as error:
+            if error.status != 403:
+                raise
+    return deployments.setup(deployment, text)
