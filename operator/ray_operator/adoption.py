@@ -1,0 +1,55 @@
+"""Takeover: a resource found running is held as it is until its user next edits it."""
+
+from collections.abc import Mapping
+
+import msgspec
+from msgspec.structs import replace
+
+from ray_api import annotations as keys
+from ray_api.meta import Json
+from ray_api.raycluster import RayClusterSpec
+from ray_operator.digests import digest
+from ray_operator.steps import Note
+from ray_operator.stored import Adoption
+
+_OPERATORS_OWN = (keys.SPEC_HASH, keys.NUM_WORKER_GROUPS, keys.KUBERAY_VERSION)
+_SETTINGS = (
+    keys.WORKER_UPDATES,
+    keys.MAX_UNAVAILABLE,
+    keys.UPGRADE_TIMEOUT,
+    keys.DRAIN_TIMEOUT,
+    keys.INGRESS_CLASS,
+)
+
+
+def users_part(spec: RayClusterSpec) -> Json:
+    """The spec without what Ray's autoscaler writes."""
+    data: Json = msgspec.to_builtins(spec)
+    for group in data.get("workerGroupSpecs", ()):
+        group.pop("scaleStrategy", None)
+        if spec.enable_in_tree_autoscaling:
+            group.pop("replicas", None)
+    return data
+
+
+def edit_digest(spec: object, annotations: Mapping[str, str]) -> str:
+    """Changes with a user's edit, and not with the annotations that other controllers leave."""
+    chosen = {
+        key: value
+        for key, value in annotations.items()
+        if key in _SETTINGS or (key.startswith("ray.io/") and key not in _OPERATORS_OWN)
+    }
+    return digest({"spec": spec, "annotations": chosen})
+
+
+def after_edit(adoption: Adoption, edit: str) -> Adoption:
+    """The first edit ends the hold for good: reverting it does not bring the hold back."""
+    return adoption if adoption.edit == edit else replace(adoption, edit="")
+
+
+def is_held(adoption: Adoption | None) -> bool:
+    return adoption is not None and bool(adoption.edit)
+
+
+def held_note(what: str) -> Note:
+    return Note("AwaitingEdit", f"{what}; it is kept as it was found until the spec is next edited")

@@ -1,0 +1,1 @@
+"""The RayCluster reconciler. Only `observe` and `reconciler` do I/O."""

@@ -1,0 +1,143 @@
+"""The RayCluster reconciler: observe, decide, act, and write status."""
+
+import asyncio
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from controller_runtime.controller import ControllerOptions
+from controller_runtime.errors import DecodeError
+from controller_runtime.manager import Manager
+from controller_runtime.metrics import REGISTRY
+from controller_runtime.objects import Object, Request
+from controller_runtime.reconcile import Context, Result
+from ray_api import labels
+from ray_api.annotations import REDIS_CLEANUP_FINALIZER
+from ray_api.queries import managed_elsewhere
+from ray_api.raycluster import RayCluster, RayClusterStatus
+from ray_operator import kinds, stored
+from ray_operator.cluster import status
+from ray_operator.cluster.decide import decide
+from ray_operator.cluster.observe import observe
+from ray_operator.cluster.observed import Observed
+from ray_operator.cluster.review import Review, review
+from ray_operator.executor import Executor, Outcome, StepFailure
+from ray_operator.fleet_metrics import ClusterMetrics
+from ray_operator.names import Reservations
+from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
+from ray_operator.settings import Settings
+
+_PROGRESS_SECONDS = 1.0  # How long a status that only shows progress is held back.
+
+
+def register(manager: Manager, settings: Settings, options: ControllerOptions) -> None:
+    controller = manager.controller(kinds.RAY_CLUSTER, ClusterReconciler(settings), options)
+    # Pods by label rather than by owner, so that those without an owner are adopted.
+    controller.watches(kinds.POD, _labelled_cluster).owns(kinds.JOB)
+    for kind in kinds.CLUSTER_CHILDREN:
+        controller.owns(kind)
+    if settings.enable_metrics:
+        REGISTRY.register(ClusterMetrics(manager.cache))
+
+
+def _labelled_cluster(pod: Object) -> Iterator[Request]:
+    if name := pod.metadata.labels.get(labels.CLUSTER):
+        yield Request(pod.metadata.namespace, name)
+
+
+@dataclass(slots=True)
+class _Memory:
+    """What makes a pass cheaper or quieter. Losing it in a restart does no harm."""
+
+    uid: str
+    names: Reservations
+    reviewed: tuple[object, ...] = ()
+    review: Review | None = None
+    failures: dict[str, StepFailure] = field(default_factory=dict)
+    last_head: str = ""
+    status_due: float | None = None
+
+
+class ClusterReconciler:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._random = random.Random()
+        self._memories: dict[Request, _Memory] = {}
+
+    async def reconcile(self, request: Request, context: Context) -> Result:
+        try:
+            cluster = await context.client.get(kinds.RAY_CLUSTER, *request)
+        except DecodeError as error:
+            await handle_undecodable(context, kinds.RAY_CLUSTER, error.object, REDIS_CLEANUP_FINALIZER)
+            return Result()
+        if cluster is None or managed_elsewhere(cluster.spec):
+            self._memories.pop(request, None)
+            return Result()
+        memory = self._memories.get(request)
+        if memory is None or memory.uid != cluster.metadata.uid:
+            memory = self._memories[request] = _Memory(cluster.metadata.uid, Reservations(self._random))
+        return await self._pass(context, await self._observe(context, cluster, memory), memory)
+
+    async def _observe(self, context: Context, cluster: RayCluster, memory: _Memory) -> Observed:
+        inputs = (cluster.metadata.generation, cluster.metadata.labels, cluster.metadata.annotations)
+        if memory.review is None or memory.reviewed != inputs:
+            memory.reviewed, memory.review = inputs, review(cluster, self._settings)
+        seen = await observe(
+            context.client,
+            cluster,
+            memory.review,
+            self._settings,
+            reserved=memory.names,
+            last_head=memory.last_head,
+            failing=memory.failures,
+        )
+        memory.names.spend(_names_in_use(seen.pods))
+        return seen
+
+    async def _pass(self, context: Context, seen: Observed, memory: _Memory) -> Result:
+        cluster, decision = seen.cluster, decide(seen, self._settings)
+        memory.names.drop_unasked()
+        deleted = cluster.metadata.deletion_timestamp is not None
+        state = {} if deleted else {stored.STATE: stored.write(decision.state)}
+        if patch := metadata_patch(cluster, state, decision.finalizers):
+            cluster = await context.client.patch(kinds.RAY_CLUSTER, cluster, patch)
+        for event in decision.plan.events:
+            context.record(cluster, event)
+        if deleted and REDIS_CLEANUP_FINALIZER not in cluster.metadata.finalizers:
+            return Result()
+        outcome = await Executor(context, kinds.RAY_CLUSTER, cluster).run(
+            decision.plan.steps, memory.failures
+        )
+        self._remember(memory, outcome)
+        new = status.compute(seen, decision, outcome)
+        if new.head and new.head.pod_name:
+            memory.last_head = new.head.pod_name
+        if wait := self._hold_back(memory, cluster.status, new):
+            decision.plan.wake(wait)
+        elif new != cluster.status:
+            await write_status(context.client, kinds.RAY_CLUSTER, cluster, cluster.status, new, seen.now)
+            for event in status.events(seen, new):
+                context.record(cluster, event)
+            if decision.suspended:
+                decision.plan.wake(0)  # Suspension advances through its conditions, which wake nobody.
+        return next_pass(decision.plan, outcome)
+
+    @staticmethod
+    def _remember(memory: _Memory, outcome: Outcome) -> None:
+        memory.failures = outcome.failures
+        memory.names.spend(_names_in_use(outcome.written(kinds.POD)))
+
+    @staticmethod
+    def _hold_back(memory: _Memory, old: RayClusterStatus, new: RayClusterStatus) -> float:
+        """Seconds until the status is written, or 0 for now."""
+        now = asyncio.get_running_loop().time()
+        due = memory.status_due or now + _PROGRESS_SECONDS
+        waits = new != old and due > now and status.may_wait(old, new)
+        memory.status_due = due if waits else None
+        return due - now if waits else 0.0
+
+
+def _names_in_use(pods: Iterable[Object]) -> Iterator[str]:
+    for pod in pods:
+        yield pod.metadata.name
+        yield pod.metadata.labels.get(labels.REPLICA_NAME, "")

@@ -1,0 +1,128 @@
+"""Decides what to do about one RayCluster. Pure: `plan` shows the result, and the reconciler acts on it."""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from controller_runtime.objects import is_controlled_by
+from ray_api import conditions as types
+from ray_api.annotations import REDIS_CLEANUP_FINALIZER
+from ray_operator.adoption import held_note, is_held
+from ray_operator.children import Parent
+from ray_operator.cluster import children, deletion, head, pods, staleness, takeover, token, wanted
+from ray_operator.cluster.census import Census
+from ray_operator.cluster.observed import Observed
+from ray_operator.cluster.situation import Decision, PodPlan, Situation
+from ray_operator.conditions import is_true, unsupported
+from ray_operator.kinds import RAY_CLUSTER, SERVICE, SERVICE_ACCOUNT
+from ray_operator.pods.layout import Layout
+from ray_operator.settings import Settings
+from ray_operator.steps import Plan
+from ray_operator.stored import ClusterState
+
+
+def decide(seen: Observed, settings: Settings) -> Decision:
+    cluster, plan = seen.cluster, Plan()
+    census = Census.of(cluster, seen.pods)
+    if cluster.metadata.deletion_timestamp:
+        waits = REDIS_CLEANUP_FINALIZER in cluster.metadata.finalizers
+        finalizers = {REDIS_CLEANUP_FINALIZER: waits and deletion.clean_up(plan, seen, census, settings)}
+        return Decision(plan=plan, census=census, state=takeover.stored_state(cluster), finalizers=finalizers)
+    state = takeover.current_state(cluster, census)
+    state = replace(state, next_head=head.next_seed(seen, census, state.next_head))
+    if unsupported(seen.review.problems):
+        suspended = census.empty and is_true(cluster.status.conditions, types.CLUSTER_SUSPENDED)
+        return Decision(plan=plan, census=census, state=state, suspended=suspended)
+    suspended = _suspend(plan, seen, census, held=is_held(state.adoption))
+    runs_already = bool(census.living) or is_true(cluster.status.conditions, types.PROVISIONED)
+    if not seen.review.usable or (seen.review.problems and not runs_already):
+        return Decision(plan=plan, census=census, state=state, suspended=suspended)
+    return _converge(plan, _situation(plan, seen, census, state, settings), suspended=suspended)
+
+
+def _suspend(plan: Plan, seen: Observed, census: Census, *, held: bool) -> bool:
+    """Returns whether the cluster is to have no Pods."""
+    asked, conditions = seen.cluster.spec.suspend, seen.cluster.status.conditions
+    begun, done = is_true(conditions, types.CLUSTER_SUSPENDING), is_true(conditions, types.CLUSTER_SUSPENDED)
+    if asked is None and done and held:
+        plan.notes.append(held_note("the cluster is suspended although spec.suspend is not set"))
+    elif not asked and not begun:
+        return False
+    # Status says that it has begun before any Pod goes, so it is finished even if the field is set back.
+    if census.living and (begun or done):
+        plan.steps.append(pods.delete_all("suspend the cluster", census.living, "the cluster is suspended"))
+    return True
+
+
+def _situation(
+    plan: Plan, seen: Observed, census: Census, state: ClusterState, settings: Settings
+) -> Situation:
+    cluster, held = seen.cluster, is_held(state.adoption)
+    layout = Layout.of(cluster, settings)
+    if seen.review.problems:
+        layout = dataclasses.replace(layout, token_auth=token.options_in_force(cluster, state))
+    if held and (found := _head_service_found_instead(seen, layout.head_service)):
+        plan.notes.append(held_note(f"the head Service is named {found}, not {layout.head_service}"))
+        layout = dataclasses.replace(layout, head_service=found)
+    stale, baselines = staleness.judge(layout, census, seen.review.prints, state.baselines)
+    parent = Parent(
+        kind=RAY_CLUSTER, obj=cluster, held=held, applied=state.adoption.applied if state.adoption else {}
+    )
+    state = replace(state, baselines=baselines)
+    return Situation(seen=seen, census=census, layout=layout, parent=parent, state=state, stale=stale)
+
+
+def _head_service_found_instead(seen: Observed, name: str) -> str | None:
+    if (SERVICE, name) in seen.children:
+        return None
+    owned = (
+        live
+        for (kind, _), live in seen.children.items()
+        if kind is SERVICE and is_controlled_by(live, seen.cluster)
+    )
+    return next((live.metadata.name for live in owned if children.is_head_service(live)), None)
+
+
+def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
+    """Pods come before Services: they are the slow part of a start, and need the Service only later."""
+    layout = now.layout
+    rbac = wanted.rbac(layout, now.census.head)
+    networking, impossible = wanted.networking(layout, held=now.parent.held)
+    rbac_plan, token_plan = children.converge_rbac(now, rbac), token.decide(now)
+    pod_plan = PodPlan()
+    if not suspended and not token_plan.blocks_pods and not now.seen.account_missing:
+        pod_plan = pods.keep_running(
+            now,
+            after=[token.CREATE_GOAL, *(each.goal() for each in rbac if each.kind is SERVICE_ACCOUNT)],
+            # Through a Service that is another's, they would join another cluster.
+            may_add_workers=not children.is_contested(now, networking[0]),
+        )
+    services_plan = children.converge_all(now, networking)
+    services_plan.extend(children.remove_others(now, [*rbac, *networking]))
+    services_plan.notes += impossible
+    for part in (
+        pods.settle_ownership(now.parent, now.census),
+        rbac_plan,
+        token_plan.plan,
+        pod_plan,
+        services_plan,
+    ):
+        plan.extend(part)
+    adoption = takeover.noting_children(now.state.adoption, networking)
+    if (
+        adoption
+        and not now.parent.held
+        and not services_plan.steps
+        and takeover.is_over(now.cluster, now.census)
+    ):
+        adoption = None
+    cleans_up = layout.fault_tolerant and layout.settings.redis_cleanup
+    return Decision(
+        plan=plan,
+        census=now.census,
+        state=replace(now.state, adoption=adoption, failures=pod_plan.failures, token_auth=token_plan.in_use),
+        finalizers={REDIS_CLEANUP_FINALIZER: True} if cleans_up else {},
+        suspended=suspended,
+        head_service=layout.head_service,
+        remark="\n".join(pod_plan.remarks),
+    )

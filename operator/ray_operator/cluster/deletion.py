@@ -1,0 +1,88 @@
+"""A deleted cluster's Redis clean-up. Whatever goes wrong, the finalizer is gone by one deadline."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from controller_runtime.events import Event
+from controller_runtime.objects import is_controlled_by
+from ray_api import annotations
+from ray_api.queries import fault_tolerant
+from ray_api.raycluster import RayCluster
+from ray_operator.cluster.census import Census
+from ray_operator.cluster.observed import Observed
+from ray_operator.cluster.pods import delete_all
+from ray_operator.kinds import JOB
+from ray_operator.pods import redis
+from ray_operator.pods.layout import Layout
+from ray_operator.pods.redis_cleanup import cleanup_job
+from ray_operator.settings import Settings
+from ray_operator.steps import Create, Plan, Step
+from ray_operator.times import seconds
+
+_DEFAULT_TIMEOUT = 300
+
+
+def clean_up(plan: Plan, seen: Observed, census: Census, settings: Settings) -> bool:
+    """Returns whether the finalizer has to stay."""
+    cluster, job = seen.cluster, seen.cleanup_job
+    if "orphan" in cluster.metadata.finalizers or census.ownerless:
+        return False  # The Pods are meant to run on, and need their state.
+    if not fault_tolerant(cluster.spec, cluster.metadata.annotations) or not settings.redis_cleanup:
+        return False
+    if obstacle := _obstacle(seen):
+        return _give_up(plan, seen, "SkippedRedisCleanup", obstacle)
+    if job and not is_controlled_by(job, cluster):
+        job = None
+    ended = {each.type for each in job.status.conditions if each.status == "True"} if job else set()
+    if "Complete" in ended:
+        return False
+    if job and ended & {"Failed", "FailureTarget"}:
+        return _give_up(plan, seen, "FailedRedisCleanup", f"Job {job.metadata.name} failed")
+    remaining = seconds(cluster.metadata.deletion_timestamp) + _timeout(cluster) - seen.now
+    if remaining <= 0:
+        return _give_up(
+            plan, seen, "ForceDeletedStuckCluster", f"it did not end within {_timeout(cluster)} s"
+        )
+    plan.wake(remaining)
+    if census.living:
+        # As read: a Pod that an orphaning delete has just let go of is then spared.
+        plan.steps.append(
+            delete_all("delete the Pods", census.living, "the cluster is deleted", unchanged=True)
+        )
+    # A running head would write its state back, and a foreground delete would collect the Job.
+    if job is None and not census.heads and "foregroundDeletion" not in cluster.metadata.finalizers:
+        create = Create(JOB, cleanup_job(_head_layout(cluster, settings)))
+        plan.steps.append(Step("start the Redis clean-up", "Create", "RedisCleanupJob", [create]))
+    return True
+
+
+def head_is_readable(seen: Observed) -> bool:
+    return not any(problem.field.startswith("spec.headGroupSpec") for problem in seen.review.problems)
+
+
+def _obstacle(seen: Observed) -> str | None:
+    if seen.storage_sharer:
+        return f"RayCluster {seen.storage_sharer} uses the same keys"
+    if not head_is_readable(seen):
+        return "spec.headGroupSpec is invalid, and the Job is built from it"
+    return None
+
+
+def _head_layout(cluster: RayCluster, settings: Settings) -> Layout:
+    """Without the worker groups, which may be invalid, and without a token, whose Secret may be gone."""
+    spec = structs.replace(cluster.spec, worker_group_specs=())
+    return replace(Layout.of(structs.replace(cluster, spec=spec), settings), token_auth=None)
+
+
+def _timeout(cluster: RayCluster) -> int:
+    given = cluster.metadata.annotations.get(annotations.GCS_FT_DELETION_TIMEOUT, "")
+    return (int(given) if given.isdecimal() and len(given) < 10 else 0) or _DEFAULT_TIMEOUT
+
+
+def _give_up(plan: Plan, seen: Observed, reason: str, why: str) -> bool:
+    storage = redis.storage(seen.cluster) if head_is_readable(seen) else None
+    namespace = storage[1] if storage else redis.storage_namespace(seen.cluster)
+    note = f"Redis was not cleaned up, since {why}. The keys of storage namespace {namespace} may remain."
+    plan.events.append(Event(reason, "Cleanup", note, warning=True))
+    return False

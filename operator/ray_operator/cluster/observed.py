@@ -1,0 +1,36 @@
+"""Everything that deciding about one RayCluster may depend on."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ray_api.raycluster import RayCluster
+from ray_operator.children import Key
+from ray_operator.cluster.review import Review
+from ray_operator.names import Reservations
+from ray_operator.views import Child, Job, Pod, Secret
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Observed:
+    """The defaults describe a cluster of which nothing exists yet."""
+
+    cluster: RayCluster
+    review: Review
+    now: float
+    names: Reservations
+    pods: Sequence[Pod] = ()
+    """All that carry the cluster's label, whoever owns them."""
+    children: Mapping[Key, Child] = field(default_factory=dict)
+    """Those that the cluster owns, and those that have a name that it needs."""
+    secrets: Mapping[str, Secret] = field(default_factory=dict)
+    new_token: str = ""
+    """For the token Secret, should it have to be made."""
+    account_missing: bool = False
+    """The ServiceAccount that the head's template names does not exist."""
+    cleanup_job: Job | None = None
+    storage_sharer: str | None = None
+    """Another cluster that keeps its state under the same keys in Redis. Looked for on deletion."""
+    last_head: str = ""
+    """The latest head that this process made or saw, which status may not name yet."""
+    failing: Collection[str] = ()
+    """The goals of the steps that failed last time."""

@@ -1,0 +1,109 @@
+"""Outdated Pods: workers are replaced a few at a time on opt-in, and all others are reported."""
+
+import re
+from collections.abc import Sequence
+
+from ray_api import annotations
+from ray_api.queries import max_unavailable, ray_container, target_replicas
+from ray_api.raycluster import WorkerGroupSpec
+from ray_api.versions import parse_version
+from ray_operator.adoption import held_note
+from ray_operator.cluster.replicas import Health, Replica, rehearsal, removal
+from ray_operator.cluster.situation import PodPlan, Situation
+from ray_operator.cluster.staleness import built_from
+from ray_operator.pod_health import blocker, is_ready, progress
+from ray_operator.steps import Note, count
+
+_RAY_IMAGE = re.compile(r"(?:^|/)ray(?:-ml|-llm)?:([^@/]+)")
+_USE_RECREATE = "set spec.upgradeStrategy.type to Recreate"
+
+
+def is_on(now: Situation) -> bool:
+    asked = now.cluster.metadata.annotations.get(annotations.WORKER_UPDATES) == annotations.ROLLING
+    return asked and now.may_replace_outdated and not now.layout.serves
+
+
+def is_outdated(now: Situation, replica: Replica) -> bool:
+    return any(pod.name in now.stale.outdated for pod in replica)
+
+
+def report_head(plan: PodPlan, now: Situation) -> None:
+    if now.census.head and now.census.head.name in now.stale.outdated:
+        remedy = "delete it" if now.layout.serves else f"delete it, or {_USE_RECREATE}"
+        plan.notes.append(_outdated_note(now, f"the head Pod {now.census.head.name} is outdated", remedy))
+
+
+def update(
+    plan: PodPlan, now: Situation, group: WorkerGroupSpec, kept: Sequence[Replica], health: Health
+) -> None:
+    outdated = [replica for replica in kept if is_outdated(now, replica)]
+    if not outdated:
+        return
+    what = f"group {group.group_name} has {count(sum(map(len, outdated)), 'outdated Pod')}"
+    if _changes_ray_version(now, group) and not now.layout.serves and not now.parent.held:
+        message = f"{what}, which cannot be rolled: all nodes must run the same Ray version; {_USE_RECREATE}"
+        plan.notes.append(Note("RayVersionChanged", message))
+    elif not is_on(now):
+        opt_in = f"annotate the cluster with {annotations.WORKER_UPDATES}={annotations.ROLLING}"
+        remedy = "delete them" if now.layout.serves else f"{opt_in}, or {_USE_RECREATE}"
+        plan.notes.append(_outdated_note(now, what, remedy))
+    elif now.census.head is None or not is_ready(now.census.head):
+        plan.notes.append(Note("RollHalted", f"{what}; the roll waits for the head to be ready"))
+    else:
+        if due := _due(now, group, kept, health):
+            goal = f"roll group {group.group_name}"
+            plan.steps.append(removal(goal, due, "rolling update", rehearse=[rehearsal(now, group)]))
+        plan.notes.append(_progress_note(now, group, what, kept, health))
+
+
+def _due(now: Situation, group: WorkerGroupSpec, kept: Sequence[Replica], health: Health) -> list[Replica]:
+    """An outdated replica that is down already costs nothing to replace: a revert recovers through that."""
+    up = [replica for replica in kept if all(map(health.passes, replica))]
+    down = [replica for replica in kept if not all(map(health.passes, replica))]
+    size = max(target_replicas(group), len(kept))
+    budget = max(max_unavailable(now.cluster.metadata.annotations, size) - (size - len(up)), 0)
+    outdated_up = [replica for replica in up if is_outdated(now, replica)]
+    return [replica for replica in down if is_outdated(now, replica)] + outdated_up[:budget]
+
+
+def _progress_note(
+    now: Situation, group: WorkerGroupSpec, what: str, kept: Sequence[Replica], health: Health
+) -> Note:
+    awaited = [pod for each in kept if not is_outdated(now, each) for pod in each if not health.passes(pod)]
+    remedy = "mend or revert the template"
+    for pod in awaited:
+        if problem := blocker(pod):
+            return Note("RollHalted", f"{what}; the roll is halted, since Pod {pod.name} {problem}; {remedy}")
+    failure = now.state.failures.get(group.group_name)
+    if failure and failure.count > 1 and (awaited or len(kept) < target_replicas(group)):
+        return Note(
+            "RollHalted", f"{what}; the roll is halted, since new Pods end: {failure.cause}; {remedy}"
+        )
+    if awaited:
+        return Note(
+            "Rolling",
+            f"{what}; the roll is halted until Pod {awaited[0].name} is ready: it {progress(awaited[0])}",
+        )
+    return Note("Rolling", f"{what}, which are being replaced")
+
+
+def _outdated_note(now: Situation, what: str, remedy: str) -> Note:
+    return held_note(what) if now.parent.held else Note("OutdatedPods", f"{what}; {remedy}")
+
+
+def _changes_ray_version(now: Situation, group: WorkerGroupSpec) -> bool:
+    """Whether the group's new Pods could not join the head that runs."""
+    head = now.census.head
+    if head is None:
+        return False
+    source = built_from(head, now.state.baselines)
+    declared = (parse_version(source.ray if source else None), parse_version(now.layout.spec.ray_version))
+    images = (head.spec.containers[0].image, ray_container(group.template).get("image") or "")
+    tagged = (_version_in(images[0]), _version_in(images[1]))
+    return any(old and new and old[:3] != new[:3] for old, new in (declared, tagged))
+
+
+def _version_in(image: str) -> tuple[int, ...] | None:
+    """Only Ray's own images are known to be tagged with its version."""
+    match = _RAY_IMAGE.search(image)
+    return parse_version(match[1]) if match else None

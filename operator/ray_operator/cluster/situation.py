@@ -1,0 +1,62 @@
+"""What the parts of a decision share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ray_api.raycluster import RayCluster
+from ray_operator.children import Parent
+from ray_operator.cluster.census import Census
+from ray_operator.cluster.observed import Observed
+from ray_operator.pods.layout import Layout
+from ray_operator.steps import Plan
+from ray_operator.stored import ClusterState, Failure
+
+
+class Staleness(NamedTuple):
+    """The names of the living Pods that were built from another spec."""
+
+    outdated: frozenset[str] = frozenset()
+    needs_restart: frozenset[str] = frozenset()
+    """Those of them that differ in more than where they may be scheduled."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Situation:
+    """A cluster with a usable spec."""
+
+    seen: Observed
+    census: Census
+    layout: Layout
+    parent: Parent
+    state: ClusterState
+    stale: Staleness
+
+    @property
+    def cluster(self) -> RayCluster:
+        return self.seen.cluster
+
+    @property
+    def may_replace_outdated(self) -> bool:
+        return not self.parent.held and not self.seen.review.problems
+
+
+@dataclass(slots=True, kw_only=True)
+class PodPlan(Plan):
+    failures: dict[str, Failure] = field(default_factory=dict)
+    """By group: the back-off records to store."""
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decision:
+    plan: Plan
+    census: Census
+    state: ClusterState
+    """To store before any step is taken."""
+    finalizers: Mapping[str, bool] = field(default_factory=dict)
+    suspended: bool = False
+    """The cluster is to have no Pods."""
+    head_service: str = ""
+    remark: str = ""
+    """For an UpToDate condition that is True."""

@@ -1,0 +1,55 @@
+"""Notices a cluster that another operator ran, and how long it is held as it was found."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from ray_api.raycluster import RayCluster
+from ray_operator import stored
+from ray_operator.adoption import after_edit, edit_digest, users_part
+from ray_operator.children import Wanted
+from ray_operator.cluster.census import Census
+from ray_operator.cluster.staleness import is_stamped
+from ray_operator.conditions import written_by_another
+from ray_operator.stored import STATE, Adoption, ClusterState
+
+
+def stored_state(cluster: RayCluster) -> ClusterState:
+    return stored.read(cluster.metadata.annotations, STATE, ClusterState) or ClusterState(v=1)
+
+
+def current_state(cluster: RayCluster, census: Census) -> ClusterState:
+    """The stored state, with a takeover recorded or its hold ended."""
+    annotations, status = cluster.metadata.annotations, cluster.status
+    read = stored.read(annotations, STATE, ClusterState)
+    state = read or ClusterState(v=1)
+    left_at = status.last_update_time or ""
+    if written_by_another(status.conditions, status.observed_generation):
+        is_new = state.adoption is None or state.adoption.of != left_at
+    else:
+        # After a restore there is no status. A state that cannot be read may have been a hold.
+        unreadable = read is None and STATE in annotations
+        is_new = state.adoption is None and (unreadable or not all(map(is_stamped, census.living)))
+    if not is_new and not (state.adoption and state.adoption.edit):
+        return state
+    edit = edit_digest(users_part(cluster.spec), annotations)
+    if is_new or state.adoption is None:
+        return replace(state, adoption=Adoption(of=left_at, edit=edit), baselines={})
+    return replace(state, adoption=after_edit(state.adoption, edit))
+
+
+def noting_children(adoption: Adoption | None, wanted: Iterable[Wanted]) -> Adoption | None:
+    """Held children are not annotated, so what the spec put on them is noted here, to remove it later."""
+    if adoption is None or not adoption.edit:
+        return adoption
+    return replace(
+        adoption, applied={each.title: each.applied for each in wanted if stored.write(each.applied)}
+    )
+
+
+def is_over(cluster: RayCluster, census: Census) -> bool:
+    """Whether nothing is left that would look like a takeover again."""
+    status = cluster.status
+    return not written_by_another(status.conditions, status.observed_generation) and all(
+        map(is_stamped, census.living)
+    )

@@ -1,0 +1,111 @@
+"""The Secret that holds a cluster's token."""
+
+from typing import NamedTuple
+
+from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
+from ray_api import labels
+from ray_api.raycluster import AuthOptions, RayCluster
+from ray_operator import names
+from ray_operator.children import name_conflict
+from ray_operator.cluster.situation import Situation
+from ray_operator.kinds import RAY_CLUSTER, SECRET
+from ray_operator.pod_health import ray_status
+from ray_operator.pods.auth import TOKEN_KEY, secret_name
+from ray_operator.steps import Create, Delete, Note, Plan, Step, listing
+from ray_operator.stored import ClusterState
+from ray_operator.times import seconds
+from ray_operator.views import Pod, Secret
+
+CREATE_GOAL = "create the token Secret"
+# Secrets are not watched.
+_POLL_SECONDS, _BLOCKED_POLL_SECONDS = 30.0, 5.0
+
+
+class TokenPlan(NamedTuple):
+    plan: Plan
+    in_use: bool
+    """Pods may be running with a token."""
+    blocks_pods: bool = False
+
+
+def options_in_force(cluster: RayCluster, state: ClusterState) -> AuthOptions | None:
+    """Losing `mode` is a mistake that gets reported. It must not open up a cluster that has a token."""
+    options = cluster.spec.auth_options
+    return (
+        options
+        if options and (options.mode == "token" or (options.mode is None and state.token_auth))
+        else None
+    )
+
+
+def secrets_to_read(cluster: RayCluster, state: ClusterState) -> set[str]:
+    name = cluster.metadata.name
+    current = secret_name(name, options_in_force(cluster, state))
+    return {each for each in (current, names.short(name) if state.token_auth else None) if each}
+
+
+def decide(now: Situation) -> TokenPlan:
+    plan, options = Plan(), now.layout.token_auth
+    name = secret_name(now.layout.name, options)
+    in_use = _remove_unused(plan, now, name) or options is not None
+    if options is None or name is None:
+        return TokenPlan(plan, in_use)
+    plan.wake(_POLL_SECONDS)
+    secret = now.seen.secrets.get(name)
+    if secret is None and not options.secret_name:
+        plan.steps.append(Step(CREATE_GOAL, "Create", "", [_creation(now, name)]))
+    elif (
+        secret
+        and not options.secret_name
+        and controller_of(secret)
+        and not is_controlled_by(secret, now.cluster)
+    ):
+        plan.notes.append(name_conflict(SECRET, secret))
+        plan.wake(_BLOCKED_POLL_SECONDS)
+        return TokenPlan(plan, in_use, blocks_pods=now.census.empty)
+    elif secret is None or not secret.data.get(TOKEN_KEY):
+        message = f"spec.authOptions.secretName: no Secret {name} holds the key {TOKEN_KEY}; create it"
+        plan.notes.append(Note("TokenMissing", message))
+        plan.wake(_BLOCKED_POLL_SECONDS)
+    elif behind := [pod.name for pod in now.census.living if 0 < _read_token_at(pod) < _changed_at(secret)]:
+        message = f"Secret {name} changed after Pod {listing(behind)} read its token; delete those Pods"
+        plan.notes.append(Note("TokenChanged", message))
+    return TokenPlan(plan, in_use)
+
+
+def _remove_unused(plan: Plan, now: Situation, needed: str | None) -> bool:
+    """Returns whether a generated Secret, or a Pod with a token, may be left."""
+    name = names.short(now.layout.name)
+    secret = now.seen.secrets.get(name)
+    if not now.state.token_auth or name == needed:
+        return False
+    if now.stale.needs_restart or now.parent.held:
+        return True  # A container that restarts reads the Secret again.
+    if secret and is_controlled_by(secret, now.cluster):
+        plan.steps.append(Step("delete the token Secret", "Delete", "", [Delete(SECRET, secret)]))
+        return True
+    return False
+
+
+def _creation(now: Situation, name: str) -> Create:
+    metadata = {
+        "name": name,
+        "namespace": now.cluster.metadata.namespace,
+        "labels": {labels.CLUSTER: now.layout.name},
+        "ownerReferences": [owner_reference(RAY_CLUSTER, now.cluster)],
+    }
+    data = {TOKEN_KEY: now.seen.new_token.encode()}
+    return Create(SECRET, {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data})
+
+
+def _changed_at(secret: Secret) -> float:
+    writes = (seconds(entry.time) for entry in secret.metadata.managed_fields if "f:data" in entry.fields_v1)
+    return max((seconds(secret.metadata.creation_timestamp), *writes))
+
+
+def _read_token_at(pod: Pod) -> float:
+    """0 if it has not started. The Pod's creation bounds the error of a node whose clock is behind."""
+    ray = ray_status(pod)
+    if ray is None or ray.state.running is None:
+        return 0.0
+    return max(seconds(ray.state.running.started_at), seconds(pod.metadata.creation_timestamp))

@@ -1,0 +1,75 @@
+"""Digests of what a spec means, rather than how it is spelt.
+
+They are stored, and a changed digest can restart Pods: the same input must give the same digest in
+every release.
+"""
+
+import base64
+import hashlib
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ray_api.quantity import canonical_quantity
+
+# Kubernetes fields where false or 0 means unset. KubeRay drops them when it copies a spec.
+_ZERO_MEANS_UNSET = frozenset(
+    (
+        *("hostIPC", "hostNetwork", "hostPID", "hostPort", "readOnly", "stdin", "stdinOnce", "tty"),
+        *("failureThreshold", "initialDelaySeconds", "periodSeconds", "successThreshold", "timeoutSeconds"),
+        *("healthCheckNodePort", "nodePort", "publishNotReadyAddresses", "targetPort"),
+    )
+)
+# Fields whose mere presence has a meaning.
+_EMPTY_COUNTS = frozenset(
+    ("labelSelector", "namespaceSelector", "headService", "authOptions", "gcsFaultToleranceOptions")
+)
+_QUANTITY_MAPS = frozenset(("limits", "requests", "overhead"))
+_STRING_MAPS = frozenset(("labels", "annotations", "nodeSelector", "rayStartParams", "matchLabels"))
+
+
+def meaning(value: Any, key: str = "") -> Any:
+    """JSON data without what is empty or unset, and with quantities in one spelling."""
+    if isinstance(value, dict):
+        if key in _STRING_MAPS:
+            return value
+        if key in _QUANTITY_MAPS:
+            return {name: _quantity(amount) for name, amount in value.items()}
+        pairs = ((name, meaning(item, name)) for name, item in value.items())
+        return {name: item for name, item in pairs if item or _counts(name, item)}
+    if isinstance(value, list | tuple):
+        return [meaning(item) for item in value]
+    if key in ("sizeLimit", "divisor") and value is not None:
+        return None if (key, str(value)) == ("divisor", "0") else _quantity(value)
+    return value
+
+
+def _counts(name: str, empty: Any) -> bool:
+    if isinstance(empty, int):
+        return name not in _ZERO_MEANS_UNSET
+    return empty is not None and name in _EMPTY_COUNTS
+
+
+def _quantity(value: Any) -> Any:
+    with suppress(ValueError, TypeError):
+        return canonical_quantity(value)
+    return value
+
+
+def _sha256(data: Any) -> bytes:
+    return hashlib.sha256(msgspec.json.encode(data, order="sorted")).digest()
+
+
+def exact_digest(data: Any) -> str:
+    return _sha256(data)[:8].hex()
+
+
+def digest(data: Any) -> str:
+    """Of JSON data, which may hold API types."""
+    return exact_digest(meaning(msgspec.to_builtins(data)))
+
+
+def kuberay_style(data: Any) -> str:
+    """A value with the form of KubeRay's hash annotations."""
+    return base64.b32hexencode(_sha256(data)[:20]).decode()

@@ -1,0 +1,124 @@
+"""A Service's spec: how the user's base and the operator's fields combine, and how a live one follows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from controller_runtime.patches import merge_patch
+from ray_api import labels
+from ray_api.annotations import PREFIX
+from ray_api.meta import Json
+
+_ALWAYS_OWNED = frozenset(("selector", "ports", "type"))
+# The server fills these in or extends them, so they are never removed, and a prefix counts as equal.
+_ALLOCATED = frozenset(("clusterIP", "clusterIPs", "ipFamilies", "healthCheckNodePort"))
+_EXPOSED = ("NodePort", "LoadBalancer")
+
+
+class Base(NamedTuple):
+    """The parts of a user's `headService` or `serveService`."""
+
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    type: str | None
+    ports: Sequence[Json]
+    other_spec: Json
+
+    @classmethod
+    def of(cls, service: Json | None) -> "Base":
+        metadata = (service or {}).get("metadata") or {}
+        spec = (service or {}).get("spec") or {}
+        annotations = metadata.get("annotations") or {}
+        return cls(
+            labels=metadata.get("labels") or {},
+            annotations={key: value for key, value in annotations.items() if not key.startswith(PREFIX)},
+            type=spec.get("type"),
+            ports=spec.get("ports") or (),
+            other_spec={
+                key: value
+                for key, value in spec.items()
+                if key not in _ALWAYS_OWNED and value not in (None, "")
+            },
+        )
+
+
+def merge_ports(users: Sequence[Json], generated: Sequence[Json]) -> list[Json]:
+    """The user's ports, and each generated one whose name and number they leave free, sorted by name."""
+    targets = {port["name"]: port["port"] for port in generated}
+    merged: dict[str, Json] = {}
+    taken = set()
+    for port in (*users, *generated):
+        name, protocol = port.get("name") or f"{port['port']}-port", port.get("protocol") or "TCP"
+        if name in merged or (port["port"], protocol) in taken:
+            continue
+        taken.add((port["port"], protocol))
+        target = port.get("targetPort") or targets.get(name, port["port"])
+        given = {key: value for key, value in port.items() if value}
+        merged[name] = {**given, "name": name, "protocol": protocol, "targetPort": target}
+    return [merged[name] for name in sorted(merged)]
+
+
+def must_be_replaced(wanted: Json, live: Json) -> bool:
+    address, current = wanted.get("clusterIP"), live.get("clusterIP")
+    if current and address != current and (address or current == "None"):
+        return True
+    balanced = wanted["type"] == live.get("type") == "LoadBalancer"
+    return balanced and wanted.get("loadBalancerClass", live.get("loadBalancerClass")) != live.get(
+        "loadBalancerClass"
+    )
+
+
+def changes(wanted: Json, live: Json, set_before: Iterable[str]) -> Json:
+    """The merge patch for a live spec. Addresses and node ports stay as they were allocated."""
+    patch: Json = {
+        key: None
+        for key in (*set_before, "publishNotReadyAddresses")
+        if key in live and key not in wanted and key not in _ALLOCATED and key != "loadBalancerClass"
+    }
+    for key, value in wanted.items():
+        current = live.get(key)
+        if key == "ports":
+            ports = _keeping_node_ports(value, current or (), exposed=wanted["type"] in _EXPOSED)
+            if _in_order(ports) != _in_order(current or ()):
+                patch[key] = ports
+        elif isinstance(value, dict) and isinstance(current, dict):
+            if nested := merge_patch(current, value):
+                patch[key] = nested
+        elif not _in_effect(key, value, current):
+            patch[key] = value
+    return patch
+
+
+def take_routing(spec_patch: Json) -> Json:
+    """Remove from a patch, and return, what decides which Pods are reached: it cannot wait for an edit."""
+    selector = spec_patch.pop("selector", None)
+    if selector is None:
+        return {}
+    moves = labels.CLUSTER in selector and "ports" in spec_patch and "type" not in spec_patch
+    return {"selector": selector, **({"ports": spec_patch.pop("ports")} if moves else {})}
+
+
+def _in_effect(key: str, value: object, current: object) -> bool:
+    if key in _ALLOCATED and isinstance(value, list) and isinstance(current, list):
+        return current[: len(value)] == value
+    return value == current or (not value and (current is None or key in _ALLOCATED))
+
+
+def _in_order(ports: Iterable[Json]) -> list[Json]:
+    """A Service's only port may have no name, which is no reason to give it one."""
+    named = [{**port, "name": port.get("name") or f"{port['port']}-port"} for port in ports]
+    return sorted(named, key=lambda port: str(port["name"]))
+
+
+def _keeping_node_ports(wanted: Sequence[Json], live: Sequence[Json], *, exposed: bool) -> list[Json]:
+    if not exposed:
+        return list(wanted)
+    fixed = {port.get("nodePort") for port in wanted}
+    spare = [port for port in live if port.get("nodePort") and port["nodePort"] not in fixed]
+    ports = [dict(port) for port in wanted]
+    for key in ("name", "port"):
+        for port in ports:
+            match = next((old for old in spare if old.get(key) == port[key]), None)
+            if match and "nodePort" not in port:
+                port["nodePort"] = match["nodePort"]
+                spare.remove(match)
+    return ports

@@ -1,0 +1,134 @@
+"""The fields that the operator reads of built-in objects. The cache holds nothing else."""
+# ruff: noqa: RUF012
+
+from msgspec import Raw, field
+
+from ray_api import labels
+from ray_api.meta import Json, Model, ObjectMeta
+
+
+class StatusCondition(Model, frozen=True, kw_only=True):
+    type: str
+    status: str
+    reason: str = ""
+    message: str = ""
+
+
+class StateDetail(Model, frozen=True, kw_only=True):
+    reason: str = ""
+    message: str = ""
+    exit_code: int = 0
+    started_at: str | None = None
+
+
+class ContainerState(Model, frozen=True, kw_only=True):
+    waiting: StateDetail | None = None
+    running: StateDetail | None = None
+    terminated: StateDetail | None = None
+
+
+class ContainerStatus(Model, frozen=True, kw_only=True):
+    name: str
+    ready: bool = False
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+
+
+class PodStatus(Model, frozen=True, kw_only=True):
+    phase: str = "Pending"
+    reason: str = ""
+    message: str = ""
+    pod_ip: str = field(default="", name="podIP")
+    conditions: tuple[StatusCondition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Container(Model, frozen=True, kw_only=True):
+    name: str
+    image: str = ""
+    # Left as JSON: they are large, and read only for Pods that another operator made.
+    env: Raw = Raw(b"[]")
+    resources: Raw = Raw(b"{}")
+
+
+class PodSpec(Model, frozen=True, kw_only=True):
+    containers: tuple[Container, ...]
+    restart_policy: str = "Always"
+    service_account_name: str = ""
+
+
+class Pod(Model, frozen=True, kw_only=True):
+    metadata: ObjectMeta
+    spec: PodSpec
+    status: PodStatus = PodStatus()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def node_type(self) -> str:
+        return self.metadata.labels.get(labels.NODE_TYPE, "")
+
+    @property
+    def group(self) -> str:
+        return self.metadata.labels.get(labels.GROUP, "")
+
+    @property
+    def terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+
+class Child(Model, frozen=True, kw_only=True):
+    """A Service, Ingress, ServiceAccount, Role or RoleBinding."""
+
+    metadata: ObjectMeta
+    spec: Json = {}
+    rules: list[Json] | None = None
+    subjects: list[Json] | None = None
+    role_ref: Json | None = None
+
+
+class JobStatus(Model, frozen=True, kw_only=True):
+    conditions: tuple[StatusCondition, ...] = ()
+
+
+class Job(Model, frozen=True, kw_only=True):
+    metadata: ObjectMeta
+    status: JobStatus = JobStatus()
+
+
+class FieldsEntry(Model, frozen=True, kw_only=True):
+    time: str | None = None
+    fields_v1: Json = field(default_factory=dict, name="fieldsV1")
+
+
+class SecretMeta(ObjectMeta, frozen=True, kw_only=True):
+    managed_fields: tuple[FieldsEntry, ...] = ()
+
+
+class Secret(Model, frozen=True, kw_only=True):
+    metadata: SecretMeta
+    data: dict[str, bytes] = {}
+
+    def __repr__(self) -> str:
+        return f"Secret({self.metadata.name})"
+
+
+class _Target(Model, frozen=True, kw_only=True):
+    uid: str = ""
+
+
+class _EndpointConditions(Model, frozen=True, kw_only=True):
+    ready: bool = False
+
+
+class Endpoint(Model, frozen=True, kw_only=True):
+    conditions: _EndpointConditions = _EndpointConditions()
+    target_ref: _Target = _Target()
+
+
+class EndpointSlice(Model, frozen=True, kw_only=True):
+    metadata: ObjectMeta
+    endpoints: tuple[Endpoint, ...] | None = None
