@@ -62,7 +62,7 @@ def parse_quantity(quantity: Quantity) -> Fraction:
 
 
 def canonical_quantity(quantity: Quantity) -> str:
-    """The shortest form with no fraction, in the same notation: `0.5` gives `500m`, `1.5Gi` gives `1536Mi`."""
+    """The shortest form with no fraction, in the same notation: `0.5` is `500m`, `1.5Gi` is `1536Mi`."""
     return _format(*_parse(quantity))
 
 

@@ -12,6 +12,7 @@ import yaml
 from ray_api.yaml_scalars import MERGE, json_key, json_value, resolve
 
 MAX_DEPTH = 100
+TOO_DEEP = f"nested more than {MAX_DEPTH} deep; flatten it"
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # What a value takes in JSON besides its own text: quotes or brackets, and a comma.
@@ -40,6 +41,8 @@ def load_documents(text: str, *, max_bytes: int) -> Iterator[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
+        if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and may meet its own limit first.
+            raise YamlError(place + TOO_DEEP) from None
         found = " ".join(filter(None, (error.problem, error.context)))
         raise YamlError(f"{place}{found}; check the indentation and quotes there") from None
     except (yaml.YAMLError, UnicodeError):
@@ -111,7 +114,7 @@ class _Reader:
     def _grow(self, size: int, depth: int) -> None:
         self._bytes += size
         if depth > MAX_DEPTH:
-            raise ValueError(f"nested more than {MAX_DEPTH} deep; flatten it")
+            raise ValueError(TOO_DEEP)
         if self._aliased and self._bytes > self._max_bytes:
             raise ValueError(f"aliases expand it past {_mebibytes(self._max_bytes)}; use fewer")
 

@@ -1,7 +1,7 @@
 """Refreshes kubernetes.json, the part of Kubernetes' OpenAPI document that the CRDs embed.
 
 The snapshot is committed so that generating needs no network and no API server. To move to another release,
-run `python -m hack.crdgen.snapshot VERSION DIR` with that release's source tree, then `python -m hack.crdgen`.
+run `python -m hack.crdgen.snapshot VERSION DIR` with its source tree, then `python -m hack.crdgen`.
 `go mod download -json k8s.io/kubernetes@VERSION` fetches such a tree and prints its directory.
 """
 

@@ -30,7 +30,7 @@ def check_autoscaler_options(options: AutoscalerOptions, path: str) -> list[Prob
 
 
 def check_version_switch(spec: RayClusterSpec, root: str) -> Iterator[Problem]:
-    """The variable by which the head chooses its autoscaler. The head's template must have the right shape."""
+    """The variable by which the head chooses its autoscaler. Its template must have the right shape."""
     switch = env_value(ray_container(spec.head_group_spec.template), AUTOSCALER_V2_ENV)
     if not spec.enable_in_tree_autoscaling:
         if switch in ("1", "true"):

@@ -1,8 +1,12 @@
 """Says in a manifest's terms why msgspec could not decode it."""
 
 import re
+from collections.abc import Sequence
 
 from ray_api.problems import Problem
+
+TYPE_NAMES = {str: "str", int: "int", float: "float", bool: "bool", list: "array", dict: "object"}
+"""msgspec's names for the types of JSON."""
 
 _PLACE = re.compile(r" - at (?:`key` in )?`\$([^`]*)`\Z")
 _MISSING = re.compile(r"Object missing required field `(.+)`")
@@ -10,7 +14,7 @@ _MISMATCH = re.compile(r"Expected `(.+)`, got `(.+)`")
 _TYPES = {
     "str": "a string",
     "int": "a whole number",
-    "float": "a number",
+    "float": "a number with a fraction",
     "bool": "true or false",
     "array": "a list",
     "object": "a mapping",
@@ -24,10 +28,15 @@ def decode_problem(error_text: str, *, root: str = "") -> Problem:
     path = root + (place[1] if place else "")
     if missing := _MISSING.fullmatch(text):
         return Problem(f"{path}.{missing[1]}".lstrip("."), "is required; add it")
-    if mismatch := _MISMATCH.fullmatch(text):
-        expected, found = [kind for kind in mismatch[1].split(" | ") if kind != "null"], mismatch[2]
-        wanted = " or ".join(_TYPES.get(kind, kind) for kind in expected)
-        quotable = "str" in expected and found in ("int", "float", "bool")
-        remedy = "put it in quotes" if quotable else "change or remove it"
-        return Problem(path.lstrip("."), f"must be {wanted}, not {_TYPES.get(found, found)}; {remedy}")
+    if types := _MISMATCH.fullmatch(text):
+        expected = [kind for kind in types[1].split(" | ") if kind != "null"]
+        return Problem(path.lstrip("."), mismatch(expected, types[2]))
     return Problem(path.lstrip("."), f"cannot be read ({text}); correct or remove it")
+
+
+def mismatch(expected: Sequence[str], found: str) -> str:
+    """The message for a value of the wrong type. Types go by the names in `TYPE_NAMES`."""
+    wanted = " or ".join(_TYPES.get(kind, kind) for kind in expected)
+    quotable = "str" in expected and found in ("int", "float", "bool")
+    remedy = "put it in quotes" if quotable else "change or remove it"
+    return f"must be {wanted}, not {_TYPES.get(found, found)}; {remedy}"

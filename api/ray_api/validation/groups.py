@@ -76,7 +76,7 @@ def _check_counts(group: WorkerGroupSpec, path: str) -> Iterator[Problem]:
     if group.min_replicas > group.max_replicas >= 0:
         yield Problem(
             f"{path}.minReplicas",
-            f"{group.min_replicas} is above maxReplicas ({group.max_replicas}); lower it or raise maxReplicas",
+            f"{group.min_replicas} is above maxReplicas ({group.max_replicas}); lower it, or raise that",
         )
     if group.num_of_hosts < 1:
         yield Problem(

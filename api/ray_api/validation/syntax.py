@@ -37,7 +37,9 @@ def _is_label_key(text: str) -> bool:
 
 def check_resource_name(name: str, longest: int) -> Iterator[Problem]:
     """The name starts those of Services, so it must be a DNS-1035 label with room for their suffixes."""
-    if len(name) > longest:
+    if not name:
+        yield Problem("metadata.name", "is required; add it")
+    elif len(name) > longest:
         yield Problem(
             "metadata.name",
             f"has {len(name)} characters, too many for the names of its Services; "

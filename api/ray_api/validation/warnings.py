@@ -122,7 +122,8 @@ def _restarts_under_v1(spec: RayClusterSpec, pod: shapes.PodSpec, path: str) -> 
     if spec.enable_in_tree_autoscaling and explicit_v1 and pod.restart_policy not in ("", "Never"):
         yield Problem(
             f"{path}.template.spec.restartPolicy",
-            "lets a worker come back as a new Ray node in the same Pod, which misleads the autoscaler; use Never",
+            "lets a worker come back as a new Ray node in the same Pod, which misleads the autoscaler; "
+            "use Never",
         )
 
 

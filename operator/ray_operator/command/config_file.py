@@ -8,6 +8,8 @@ import msgspec
 
 from controller_runtime.errors import FatalError
 from ray_api.meta import Json
+from ray_api.problems import Problem
+from ray_api.validation import decode_problem, shapes, syntax
 from ray_operator.command import parsing
 from ray_operator.settings import PodDefaults
 
@@ -68,8 +70,13 @@ def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
         if not isinstance(document, dict) or not _HEADER.items() <= document.items():
             raise ValueError("it must start with apiVersion: config.ray.io/v1alpha1 and kind: Configuration")
         given = {key: value for key, value in document.items() if value is not None}
-        values = _values(msgspec.convert(given, Configuration))
-    except (ValueError, ArgumentTypeError, msgspec.ValidationError) as error:
+        file = msgspec.convert(given, Configuration)
+        if problems := _problems(file):
+            raise ValueError(problems[0])
+        values = _values(file)
+    except msgspec.ValidationError as error:
+        raise FatalError(f"cannot use --config {path}: {decode_problem(str(error))}") from None
+    except (ValueError, ArgumentTypeError) as error:
         raise FatalError(f"cannot use --config {path}: {error}") from None
     unknown = [key for key in document if key not in KEYS]
     return values, [f"{path}: ignoring unknown key {key}{parsing.suggestion(key, KEYS)}" for key in unknown]
@@ -77,9 +84,9 @@ def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
 
 def _values(file: Configuration) -> dict[str, Any]:
     pod_defaults = PodDefaults(
-        head_sidecars=_named("headSidecarContainers", file.head_sidecar_containers),
-        worker_sidecars=_named("workerSidecarContainers", file.worker_sidecar_containers),
-        env=_named("defaultContainerEnvs", file.default_container_envs),
+        head_sidecars=file.head_sidecar_containers,
+        worker_sidecars=file.worker_sidecar_containers,
+        env=file.default_container_envs,
         labels=file.default_pod_labels,
         annotations=file.default_pod_annotations,
     )
@@ -93,8 +100,15 @@ def _values(file: Configuration) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value or value is False}
 
 
-def _named(key: str, entries: tuple[Json, ...]) -> tuple[Json, ...]:
-    for index, entry in enumerate(entries):
-        if not entry.get("name") or not isinstance(entry["name"], str):
-            raise ValueError(f"{key}[{index}] needs a name")
-    return entries
+def _problems(file: Configuration) -> list[Problem]:
+    """A fault in these would otherwise show only as a failure of every Pod."""
+    problems = list(syntax.check_labels(file.default_pod_labels, "defaultPodLabels"))
+    for key, sidecars in (
+        ("headSidecarContainers", file.head_sidecar_containers),
+        ("workerSidecarContainers", file.worker_sidecar_containers),
+    ):
+        for index, sidecar in enumerate(sidecars):
+            if container := shapes.read(sidecar, shapes.Container, f"{key}[{index}]", problems):
+                shapes.check_quantities(container.resources, f"{key}[{index}].resources", problems)
+    shapes.read(file.default_container_envs, tuple[shapes.EnvVar, ...], "defaultContainerEnvs", problems)
+    return problems

@@ -43,17 +43,27 @@ class Parser(argparse.ArgumentParser):
     def parse_leniently(self, arguments: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         """Also returns the arguments that mean nothing here."""
         flags = self.flags
-        doubled = [f"-{word}" if f"-{word.partition('=')[0]}" in flags else word for word in arguments]
+        doubled = [
+            # argparse would take a misspelt `-health-...` for `-h` with a value.
+            f"-{word}" if f"-{word.partition('=')[0]}" in flags or re.match("-h.", word) else word
+            for word in arguments
+        ]
         return self.parse_known_args(doubled)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that `word` is most likely a misspelling of, in any letter case."""
+    names = {name.lower(): name for name in known}
+    return next((names[match] for match in difflib.get_close_matches(word[:100].lower(), names, n=1)), None)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Text to append to a complaint about `word`; empty when nothing known is near it."""
-    nearest = difflib.get_close_matches(word, list(known), n=1)
-    return f" (did you mean {nearest[0]}?)" if nearest else ""
+    meant = nearest(word, known)
+    return f" (did you mean {meant}?)" if meant else ""
 
 
 def boolean(text: str) -> bool:

@@ -5,36 +5,65 @@ import os
 from argparse import Namespace
 from collections.abc import Sequence
 
+from controller_runtime.errors import FatalError
+from ray_api.meta import Json
 from ray_operator.command import parsing
 from ray_operator.command.options import Options
-from ray_operator.plan import preflight, survey
+from ray_operator.plan import deployments, documents, preflight, survey
 from ray_operator.plan.deployments import Setup
 from ray_operator.plan.reader import Reader
 
+_DESCRIPTION = (
+    "Says what the operator would do, and changes nothing. With -f it checks manifests, and needs no "
+    "cluster. Without, it reads the cluster and lists what a takeover would change."
+)
+
 
 def parser() -> parsing.Parser:
-    flags = parsing.Parser("ray-operator plan", "Says what the operator would do, and changes nothing.")
-    flags.add_argument("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, then ~/.kube/config")
-    flags.add_argument(
-        "--watch-namespace",
-        type=parsing.namespaces,
-        default=(),
-        metavar="A,B",
-        help="default: all namespaces",
+    flags = parsing.Parser("ray-operator plan", _DESCRIPTION)
+    add = flags.add_argument
+    add("-f", "--filename", action="append", default=[], metavar="FILE", help="a file, a folder, or -")
+    add("-o", "--output", choices=["yaml"], help="with -f, print the objects that would be made")
+    add("--config", metavar="FILE", help="the operator's Configuration file, for its Pod defaults")
+    add("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, then ~/.kube/config")
+    add("--watch-namespace", type=parsing.namespaces, default=(), metavar="A,B", help="default: all")
+    flags.add_switch(
+        "--preflight-only",
+        help="only check that nothing is in the operator's way; -f may give its Deployment",
     )
-    flags.add_switch("--preflight-only", help="only check that nothing stands in the operator's way")
     return flags
 
 
 def main(arguments: Sequence[str]) -> int:
-    return asyncio.run(_live(parser().parse(arguments)))
+    flags = parser().parse(arguments)
+    return asyncio.run(_live(flags))
 
 
 async def _live(flags: Namespace) -> int:
+    ours = _about_to_be_deployed(flags.filename) if flags.filename else None
     async with Reader.connect(flags.kubeconfig) as reader:
         found = await survey.take(reader, flags.watch_namespace)
-    ours = found.ours or Setup(options=Options(), environ=os.environ)
-    findings = preflight.check(found, ours, flags.watch_namespace)
+    findings = preflight.check(found, ours or found.ours or _local_setup(flags), flags.watch_namespace)
     for finding in findings:
         print(finding)
     return int(any(finding.blocks for finding in findings))
+
+
+def _local_setup(flags: Namespace) -> Setup:
+    return Setup(options=Options.from_flags(Namespace(config=flags.config)), environ=os.environ)
+
+
+def _about_to_be_deployed(paths: Sequence[str]) -> Setup:
+    objects: list[Json] = []
+    for path in documents.files(paths):
+        try:
+            objects += [each.content for each in documents.read(path) if isinstance(each.content, dict)]
+        except documents.UnreadableError as error:
+            raise FatalError(f"{path}: {error}") from None
+    try:
+        return deployments.our_setup_among(objects)
+    except (LookupError, TypeError, AttributeError):
+        raise FatalError(
+            f"{', '.join(paths)}: has no valid Deployment of ray-operator; "
+            "with --preflight-only, -f takes the operator's own manifests"
+        ) from None

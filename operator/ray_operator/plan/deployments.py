@@ -1,7 +1,7 @@
 """Recognises an operator's Deployment, KubeRay's or ours, and reads how it is set up."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -65,6 +65,16 @@ def setup(deployment: Json, config: str | None) -> Setup:
         options = Options()
         unread.append(f"its flags ({str(error).partition('; see `')[0]})")
     return Setup(options=options, environ=_environ(deployment), unread=tuple(unread))
+
+
+def our_setup_among(objects: Sequence[Json]) -> Setup:
+    """Raises LookupError unless they hold our Deployment. No API server has checked their shape."""
+    deployment = next((each for each in objects if each.get("kind") == "Deployment" and is_ours(each)), None)
+    if deployment is None:
+        raise LookupError("no Deployment of ray-operator")
+    name, key = config_source(deployment) or ("", "")
+    maps = {each["metadata"]["name"]: each for each in objects if each.get("kind") == "ConfigMap"}
+    return setup(deployment, maps.get(name, {}).get("data", {}).get(key))
 
 
 def _pod(deployment: Json) -> Json:

@@ -1,0 +1,116 @@
+"""Reads the Kubernetes objects in a file, as kubectl would."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ray_api.meta import Json
+from ray_api.yaml_loader import MAX_DEPTH, TOO_DEEP, YamlError, load_documents
+from ray_api.yaml_scalars import json_value
+
+MAX_BYTES = 16 * 2**20
+STANDARD_INPUT = "-"
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_SPACE = re.compile(r"\s*")
+
+
+class UnreadableError(Exception):
+    """Nothing in the file can be judged. The message follows the file's name."""
+
+
+class Document(NamedTuple):
+    place: str
+    """Where it is in the file, for one that has no kind and name to go by."""
+    content: Any
+
+
+def files(paths: Iterable[str]) -> Iterator[str]:
+    """A folder stands for the manifests directly in it. One with none stays, and then cannot be read."""
+    for path in paths:
+        inside: list[Path] = []
+        if path not in (STANDARD_INPUT, ""):
+            with suppress(OSError):
+                inside = sorted(Path(path).iterdir())
+        yield from [str(each) for each in inside if each.suffix.lower() in _SUFFIXES] or [path]
+
+
+def read(path: str) -> list[Document]:
+    """Each document that is not empty, with a List's items in its place."""
+    try:
+        if path == STANDARD_INPUT:
+            data = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            with Path(path).open("rb") as file:
+                data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UnreadableError(f"cannot be read: {error.strerror}") from None
+    return parse(data)
+
+
+def parse(data: bytes) -> list[Document]:
+    if len(data) > MAX_BYTES:
+        raise UnreadableError(f"is larger than {MAX_BYTES // 2**20} MiB; split it")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(f"line {line}: is not UTF-8; save the file as UTF-8") from None
+    try:
+        contents = _json_values(text) or list(load_documents(text, max_bytes=MAX_BYTES))
+    except YamlError as error:
+        raise UnreadableError(str(error)) from None
+    return list(_unpacked(Document(f"document {n}", each) for n, each in enumerate(contents, 1)))
+
+
+def _json_values(text: str) -> list[Any]:
+    """Objects one after another, as `jq` prints them. Empty if the text is not JSON: it may still be YAML."""
+    decoder = json.JSONDecoder(parse_float=_number, parse_constant=_number)
+    values, position = [], len(text) - len(text.lstrip())
+    try:
+        while text.startswith("{", position):
+            value, end = decoder.raw_decode(text, position)
+            _check_depth(value)
+            msgspec.json.encode(value)  # Refuses half of a surrogate pair, which `json` lets through.
+            values.append(value)
+            position = space.end() if (space := _SPACE.match(text, end)) else end
+    except RecursionError:
+        raise UnreadableError(TOO_DEEP) from None
+    except ValueError:
+        return []
+    return values if position == len(text) else []
+
+
+def _number(text: str) -> Any:
+    return json_value(float(text))
+
+
+def _check_depth(value: Json) -> None:
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        children = (child for each in level for child in (each.values() if isinstance(each, dict) else each))
+        level = [child for child in children if isinstance(child, dict | list)]
+    if level:
+        raise UnreadableError(TOO_DEEP)
+
+
+def _unpacked(documents: Iterable[Document]) -> Iterator[Document]:
+    for place, content in documents:
+        match content:
+            case None:
+                pass
+            case {"kind": str(kind), "items": list() | None as items} if kind.endswith("List"):
+                # The API server leaves the kind off the items of a typed list.
+                header = {"apiVersion": content.get("apiVersion"), "kind": kind.removesuffix("List")}
+                yield from _unpacked(
+                    Document(f"{place}, item {n}", header | each if isinstance(each, dict) else each)
+                    for n, each in enumerate(items or (), 1)
+                )
+            case _:
+                yield Document(place, content)

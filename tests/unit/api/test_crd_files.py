@@ -1,0 +1,123 @@
+import functools
+import itertools
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from hack.paths import REPO
+from tests.support.planes import RECORDED
+
+PLURALS = ("rayclusters", "rayservices")
+
+
+@functools.cache
+def crd(plural, folder=REPO / "config" / "crd"):
+    if not folder.exists():
+        pytest.skip("KubeRay's recorded CRDs are not beside this checkout")
+    return yaml.load((folder / f"ray.io_{plural}.yaml").read_text(), yaml.CSafeLoader)
+
+
+def version(definition, name="v1"):
+    return next(each for each in definition["spec"]["versions"] if each["name"] == name)
+
+
+def keywords_by_path(schema, path=""):
+    nested = {f"{path}.{name}": child for name, child in schema.get("properties", {}).items()}
+    nested |= {f"{path}[]": schema[key] for key in ("items", "additionalProperties") if key in schema}
+    found = {
+        path: {k: v for k, v in schema.items() if k not in ("properties", "items", "additionalProperties")}
+    }
+    for child_path, child in nested.items():
+        found |= keywords_by_path(child, child_path)
+    return found
+
+
+def fields(definition):
+    return keywords_by_path(version(definition)["schema"]["openAPIV3Schema"])
+
+
+def crdgen(*arguments):
+    command = [sys.executable, "-m", "hack.crdgen", *arguments]
+    return subprocess.run(command, cwd=REPO, capture_output=True, text=True, check=False)
+
+
+def test_the_check_names_exactly_the_file_that_is_stale(tmp_path):
+    for file in (REPO / "config" / "crd").glob("ray.io_*.yaml"):
+        text = file.read_text()
+        (tmp_path / file.name).write_text(text.replace("stepSizePercent", "stepSize"))
+    outcome = crdgen("--check", f"--directory={tmp_path}")
+    assert outcome.returncode == 1
+    assert [line.split()[0] for line in outcome.stderr.splitlines()] == [
+        f"{tmp_path}/ray.io_rayservices.yaml"
+    ]
+
+
+@pytest.mark.parametrize("plural", PLURALS)
+def test_a_crd_fits_the_annotation_of_kubectl_apply(plural):
+    assert len(json.dumps(crd(plural), separators=(",", ":")).encode()) < 262_144
+
+
+@pytest.mark.parametrize("plural", PLURALS)
+def test_the_only_field_added_to_kuberays_is_the_head_services_labels(plural):
+    ours, theirs = fields(crd(plural)), fields(crd(plural, RECORDED / "crd"))
+    root = ".spec" if plural == "rayclusters" else ".spec.rayClusterConfig"
+    assert theirs.keys() - ours.keys() == set()
+    assert ours.keys() - theirs.keys() == {
+        f"{root}.headServiceCustomLabels",
+        f"{root}.headServiceCustomLabels[]",
+    }
+
+
+@pytest.mark.parametrize("plural", PLURALS)
+def test_fields_are_stored_and_merged_as_under_kuberays_crds_and_no_more_is_refused(plural):
+    ours, differences = fields(crd(plural)), []
+    for path, theirs in fields(crd(plural, RECORDED / "crd")).items():
+        for keyword in (ours[path].keys() | theirs.keys()) - {"description"}:
+            if not compatible(keyword, ours[path].get(keyword), theirs.get(keyword)):
+                differences.append((path, keyword, ours[path].get(keyword), theirs.get(keyword)))
+    assert differences == []
+
+
+def compatible(keyword, ours, theirs):
+    match keyword:
+        case "required":
+            return set(ours or ()) <= set(theirs or ())
+        case "enum":
+            return ours is None or set(theirs or [object()]) <= set(ours)
+        case "pattern":  # The next test compares what they match.
+            return ours is None or theirs is not None
+        case "x-kubernetes-validations":
+            return {each["rule"] for each in ours or ()} == {each["rule"] for each in theirs or ()}
+        case "x-kubernetes-list-type":
+            return (ours or "atomic") == (theirs or "atomic")
+        case "maxLength" | "minLength" | "minimum":
+            return ours in (None, theirs)
+    return ours == theirs
+
+
+def test_a_quantity_has_the_same_forms_as_under_kuberays_crds():
+    ours, theirs = (
+        re.compile(fields(each)[".status.desiredCPU"]["pattern"])
+        for each in (crd("rayclusters"), crd("rayclusters", RECORDED / "crd"))
+    )
+    for length in range(6):
+        for text in map("".join, itertools.product("1.+-eEKim", repeat=length)):
+            assert bool(ours.search(text)) == bool(theirs.search(text)), text
+
+
+@pytest.mark.parametrize("plural", PLURALS)
+def test_names_versions_and_columns_are_kuberays_with_readiness_after_them(plural):
+    ours, theirs = crd(plural), crd(plural, RECORDED / "crd")
+    assert [ours["spec"][key] for key in ("group", "names", "scope")] == [
+        theirs["spec"][key] for key in ("group", "names", "scope")
+    ]
+    for name in ("v1", "v1alpha1"):
+        for key in ("served", "storage", "subresources", "deprecated"):
+            assert version(ours, name).get(key) == version(theirs, name).get(key)
+    *shared, ready, reason = version(ours)["additionalPrinterColumns"]
+    assert shared == version(theirs)["additionalPrinterColumns"]
+    assert (ready["name"], reason["name"]) == ("ready", "reason")

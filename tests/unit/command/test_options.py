@@ -1,0 +1,179 @@
+import logging
+
+import pytest
+import yaml
+
+from controller_runtime.controller import ControllerOptions
+from controller_runtime.errors import FatalError
+from ray_operator.command import flags, run
+from ray_operator.command.options import Options
+from ray_operator.settings import PodDefaults, Settings
+
+DEFAULT_GATES = (
+    "RayClusterStatusConditions=true,RayJobDeletionPolicy=true,RayMultiHostIndexing=true,"
+    "RayServiceIncrementalUpgrade=true,RayCronJob=false,SidecarSubmitterRestart=false,RayClusterMTLS=false,"
+    "RayClusterNetworkPolicy=false,RayClusterHistoryServer=false,GCSFaultToleranceEmbeddedStorage=false,"
+    "KubernetesWAS=false"
+)
+HEADER = {"apiVersion": "config.ray.io/v1alpha1", "kind": "Configuration"}
+
+
+def options(*arguments):
+    return Options.from_flags(flags.parser().parse(arguments))
+
+
+@pytest.fixture
+def config(tmp_path):
+    def write(**keys):
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(HEADER | keys))
+        return f"--config={tmp_path}/config.yaml"
+
+    return write
+
+
+def test_with_no_flags_it_elects_a_leader_and_limits_no_rate():
+    manager = run.manager_options(options())
+    assert (manager.lease_name, manager.lease_namespace) == ("ray-operator-leader", None)
+    assert (manager.namespaces, manager.qps) == ((), None)
+    assert (manager.metrics_address, manager.probe_address) == (":8080", ":8082")
+    assert options().settings({}) == Settings()
+    assert run.controller_options(options(), Settings()) == ControllerOptions()
+
+
+def test_the_arguments_of_kuberays_chart_are_honoured():
+    given = options(
+        f"--feature-gates={DEFAULT_GATES}",
+        *("--watch-namespace", "a, b,a", "--log-stdout-encoder", "json", "--log-file-encoder", "console"),
+        *("--enable-leader-election=true", "--enable-metrics=true", "--use-kubernetes-proxy"),
+        *("--qps=100", "--burst=150", "--reconcile-concurrency=1"),
+    )
+    settings = given.settings({"RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV": "20"})
+    manager, controller = run.manager_options(given), run.controller_options(given, settings)
+    assert given.refusals({}) == []
+    assert (manager.namespaces, manager.qps, manager.burst) == (("a", "b"), 100, 150)
+    assert (controller.concurrency, controller.resync) == (1, 20)
+    assert settings.enable_metrics and settings.use_kubernetes_proxy
+
+
+@pytest.mark.parametrize(
+    ("arguments", "field", "value"),
+    [
+        ("--enable-leader-election=false", "enable_leader_election", False),
+        ("-enable-leader-election=0", "enable_leader_election", False),
+        ("-enable-metrics -qps 5", "enable_metrics", True),
+        ("--enable-metrics=T", "enable_metrics", True),
+        ("--enable-metrics --enable-metrics=false", "enable_metrics", False),
+        ("-health-probe-bind-address :1", "probe_addr", ":1"),
+        ("-metrics-addr=0", "metrics_addr", "0"),
+        ("--watch-namespace=", "watch_namespace", ()),
+        ("--qps -1", "qps", None),
+        ("--qps=0.5", "qps", 0.5),
+        ("--zap-devel", "log_level", logging.DEBUG),
+        ("--zap-log-level=2", "log_level", logging.DEBUG),
+        ("--zap-devel --zap-log-level=error", "log_level", logging.ERROR),
+        ("--zap-encoder=console --zap-time-encoding=iso8601", "log_stdout_encoder", "console"),
+        ("--zap-encoder=console --log-stdout-encoder=json", "log_stdout_encoder", "json"),
+        ("--log-file-encoder= --forced-cluster-upgrade", "log_file_encoder", "json"),
+    ],
+)
+def test_flags_are_read_as_go_reads_them(arguments, field, value):
+    assert getattr(options(*arguments.split()), field) == value
+
+
+def test_the_last_value_of_a_gate_counts():
+    assert (
+        options("--feature-gates=RayCronJob=true", "--feature-gates", "RayCronJob=false,").refusals({}) == []
+    )
+
+
+def test_the_config_file_gives_every_setting_that_has_a_key(config):
+    sidecar, variable = {"name": "logs", "image": "fluent-bit"}, {"name": "A", "value": "1"}
+    given = options(
+        config(
+            metricsAddr=":1",
+            probeAddr=":2",
+            enableLeaderElection=False,
+            leaderElectionNamespace="ops",
+            watchNamespace="a,b",
+            reconcileConcurrency=3,
+            qps=4,
+            burst=5,
+            enableMetrics=True,
+            useKubernetesProxy=True,
+            logFile="/logs/operator.log",
+            headSidecarContainers=[sidecar],
+            workerSidecarContainers=[sidecar, sidecar],
+            defaultContainerEnvs=[variable],
+            defaultPodLabels={"team": "ml"},
+            defaultPodAnnotations={"note": "x"},
+        )
+    )
+    assert given == Options(
+        metrics_addr=":1",
+        probe_addr=":2",
+        enable_leader_election=False,
+        leader_election_namespace="ops",
+        watch_namespace=("a", "b"),
+        reconcile_concurrency=3,
+        qps=4,
+        burst=5,
+        enable_metrics=True,
+        use_kubernetes_proxy=True,
+        log_file="/logs/operator.log",
+        pod_defaults=PodDefaults(
+            head_sidecars=(sidecar,),
+            worker_sidecars=(sidecar, sidecar),
+            env=(variable,),
+            labels={"team": "ml"},
+            annotations={"note": "x"},
+        ),
+    )
+    assert given.settings({}).pod_defaults == given.pod_defaults
+
+
+def test_empty_values_in_the_config_file_mean_the_defaults(config):
+    assert options(config(metricsAddr="", qps=0, burst=0, defaultPodLabels=None)) == Options()
+
+
+def test_the_config_file_replaces_flags_except_the_encoders_and_says_so(config):
+    given = options(
+        config(logFileEncoder="console"),
+        "--watch-namespace=a",
+        "--log-stdout-encoder=console",
+        "--kubeconfig=k",
+    )
+    assert (given.watch_namespace, given.kubeconfig) == ((), "k")
+    assert (given.log_stdout_encoder, given.log_file_encoder) == ("console", "json")
+    [warning] = given.warnings
+    assert "replaces the flags for watchNamespace;" in warning
+
+
+def test_an_unknown_key_draws_a_warning_with_the_nearest_one(config):
+    [warning] = options(config(watchNamespaces="a")).warnings
+    assert "unknown key watchNamespaces (did you mean watchNamespace?)" in warning
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"kind": "ConfigMap"}, "kind: Configuration"),
+        ({"burst": "many"}, "burst: must be a whole number"),
+        ({"reconcileConcurrency": -1}, "reconcileConcurrency"),
+        ({"watchNamespace": "A"}, "'A' is not the name of a namespace"),
+        ({"defaultPodLabels": {"a": 1}}, "defaultPodLabels.*put it in quotes"),
+        ({"defaultPodLabels": {"a": "b c"}}, r"defaultPodLabels\[a\]"),
+        ({"headSidecarContainers": [{"image": "x"}]}, r"headSidecarContainers\[0\].name: is required"),
+        (
+            {"workerSidecarContainers": [{"name": "x", "resources": {"limits": {"cpu": "a"}}}]},
+            "is not a quantity",
+        ),
+        ({"defaultContainerEnvs": [{"name": "A", "value": 1}]}, r"defaultContainerEnvs\[0\].value"),
+    ],
+)
+def test_a_bad_config_file_is_refused_with_the_key(config, keys, complaint):
+    with pytest.raises(FatalError, match=f"config.yaml: .*{complaint}"):
+        options(config(**keys))
+
+
+def test_a_batch_scheduler_in_the_config_file_is_refused(config):
+    assert "volcano" in options(config(batchScheduler="volcano")).refusals({})[0]
