@@ -1,0 +1,159 @@
+"""Measure an operator against a bare client that does only what is unavoidable, and print Markdown tables."""
+
+import argparse
+import os
+import platform
+import shlex
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from hack.bench import clusters, report, services
+from hack.bench.clusters import Figures, Scale
+from hack.bench.sample import Sample
+from hack.bench.stage import Stage, perform
+from hack.paths import REPO, crd_files
+from hack.process import run_main, say
+
+T = TypeVar("T")
+
+TABLE = ("latency", "fleet", "neighbour", "restart", "secrets")
+CHECKS = ("idle", "hung", "tenfold")
+_OURS = (
+    str(Path(sys.executable).with_name("ray-operator")),
+    "--metrics-addr={address}",
+    "--health-probe-bind-address={address}",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bench:
+    operator: Sequence[str]
+    crds: Sequence[Path]
+    scale: Scale
+    parts: frozenset[str]
+    repeats: int
+
+    def run(
+        self, title: str, scenario: Callable[[Stage], Awaitable[T]], command: Sequence[str] = ()
+    ) -> tuple[Sample, T]:
+        async def warmed_up(stage: Stage) -> tuple[Sample, T]:
+            return await clusters.warm_up(stage), await scenario(stage)
+
+        say(f"{title}...")
+        started = time.monotonic()
+        sample, figures = perform(command or self.operator, self.crds, warmed_up)
+        say(f"  {time.monotonic() - started:.0f} s: {_in_brief(figures)}")
+        return sample, figures
+
+
+def _in_brief(figures: object) -> str:
+    if isinstance(figures, tuple):
+        return "; ".join(map(_in_brief, filter(None, figures)))
+    assert isinstance(figures, dict)
+    return " ".join(f"{key}={value:.4g}" for key, value in figures.items())
+
+
+def _cluster_table(bench: Bench) -> tuple[Figures, Figures]:
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    bare, operator = [], []
+    measure = partial(clusters.measure, scale=bench.scale)
+    for number in range(1, bench.repeats + 1):
+        turn = f"run {number} of {bench.repeats}"
+        sample, figures = bench.run(f"Operator, {turn}", partial(measure, parts=bench.parts))
+        operator.append(figures)
+        if parts := bench.parts.intersection(TABLE):
+            with tempfile.NamedTemporaryFile(prefix="bench-sample-") as file:
+                Path(file.name).write_bytes(msgspec.json.encode(sample))
+                command = [sys.executable, "-m", "hack.bench.bare", "{kubeconfig}", file.name]
+                bare.append(bench.run(f"Bare client, {turn}", partial(measure, parts=parts), command)[1])
+    return report.medians(bare), report.medians(operator)
+
+
+def _measure(bench: Bench) -> None:
+    scale, parts = bench.scale, bench.parts
+    bare, operator = _cluster_table(bench) if parts & {*TABLE, "idle"} else ({}, {})
+    if operator:
+        _show(report.table(report.cluster_rows(scale), ("Bare client", "Operator"), bare, operator))
+    if parts & {"idle", "hung"}:
+        _, (healthy, hung) = bench.run("RayServices", partial(services.measure, scale=scale, parts=parts))
+        headings = (f"{scale.services:,} RayServices", f"{scale.hung:,} of them hung")
+        if "idle" in parts:
+            _show(report.table(report.idle_service_rows(scale), ("", headings[0]), {}, healthy))
+        if hung:
+            _show(report.table(report.SERVICE_ROWS, headings, healthy, hung))
+    if "tenfold" in parts:
+        sizes = (scale.clusters, 10 * scale.clusters)
+        headings = (f"{sizes[0]:,} clusters", f"{sizes[1]:,} clusters")
+        small, large = (
+            bench.run(heading, partial(clusters.fleet_per_pod, size=size))[1]
+            for heading, size in zip(headings, sizes, strict=True)
+        )
+        _show(report.table(report.GROWTH_ROWS, headings, small, large))
+
+
+def _show(text: str) -> None:
+    print(text, end="\n\n", flush=True)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _parts(text: str) -> frozenset[str]:
+    groups = {"table": TABLE, "checks": CHECKS, "all": TABLE + CHECKS}
+    parts = frozenset(part for word in text.split(",") for part in groups.get(word, (word,)))
+    if unknown := parts.difference(groups["all"]):
+        choices = ", ".join((*groups, *groups["all"]))
+        raise argparse.ArgumentTypeError(f"{min(unknown)!r} is not one of {choices}")
+    return parts
+
+
+def parse(arguments: Sequence[str]) -> Bench:
+    parser = argparse.ArgumentParser(prog="python -m hack.bench", description=__doc__)
+    add = parser.add_argument
+    add(
+        "--operator",
+        type=shlex.split,
+        default=_OURS,
+        metavar="COMMAND",
+        help="default: ours. $KUBECONFIG is set; {kubeconfig} and {address} (a free one) are filled in",
+    )
+    add("--crds", type=Path, default=REPO / "config" / "crd", metavar="FOLDER", help="default: ours")
+    add(
+        "--parts",
+        type=_parts,
+        default="table",
+        metavar="A,B",
+        help=f"table (default): {', '.join(TABLE)}; checks: {', '.join(CHECKS)}; or all",
+    )
+    add("--clusters", type=_positive, default=500, metavar="N", help="the fleet (500); other sizes follow it")
+    add("--repeats", type=_positive, default=3, metavar="N", help="runs behind each median (3)")
+    add("--idle-seconds", type=_positive, default=15, metavar="N", help="how long to look for writes (15)")
+    given = parser.parse_args(arguments)
+    if not given.operator:
+        parser.error("--operator is empty")
+    if not (crds := crd_files(given.crds)):
+        parser.error(f"--crds: {given.crds} holds no .yaml file")
+    scale = Scale(clusters=given.clusters, idle_seconds=given.idle_seconds)
+    return Bench(operator=given.operator, crds=crds, scale=scale, parts=given.parts, repeats=given.repeats)
+
+
+def main() -> None:
+    bench, started = parse(sys.argv[1:]), time.monotonic()
+    _measure(bench)
+    machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
+    print(f"{machine}. This run took {(time.monotonic() - started) / 60:.0f} minutes.")
+
+
+if __name__ == "__main__":
+    run_main(main)

@@ -1,0 +1,200 @@
+"""The measurements on RayClusters. Each returns its figures by the names that `report` knows."""
+
+import asyncio
+import statistics
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from hack.bench import manifests, sample
+from hack.bench.stage import Stage
+from hack.bench.traffic import Traffic
+from hack.bench.views import Lease
+from hack.bench.wire import LEASES, RAY_CLUSTERS, SECRETS, Mirror, for_each
+
+Figures = dict[str, float]
+
+_PROBES = 15
+_BETWEEN_PROBES = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    """The other sizes keep their proportion to the fleet."""
+
+    clusters: int
+    idle_seconds: float
+
+    @property
+    def fleet_pods(self) -> int:
+        return self.clusters * manifests.PODS_PER_CLUSTER
+
+    @property
+    def neighbour_pods(self) -> int:
+        return self.clusters * 2
+
+    @property
+    def secrets(self) -> int:
+        return self.clusters * 10
+
+    @property
+    def services(self) -> int:
+        return max(self.clusters * 2 // 5, 2)
+
+    @property
+    def hung(self) -> int:
+        return max(self.services // 10, 1)
+
+
+async def warm_up(stage: Stage) -> sample.Sample:
+    """Bring up and delete one cluster, which shows that the subject has started, and what it makes."""
+    await stage.create_cluster(sample.NAME)
+    await stage.until_ready([sample.NAME])
+    made = await sample.take(stage.api)
+    await stage.delete_clusters([sample.NAME])
+    return made
+
+
+async def measure(stage: Stage, scale: Scale, parts: Collection[str]) -> Figures:
+    """In this order, each part meets the Pods that its row names."""
+    figures = {"idle_memory": stage.subject.memory_mib()}
+    if "latency" in parts:
+        figures |= await _first_pod_when_idle(stage)
+    if {"fleet", "neighbour", "restart", "idle"} & set(parts):
+        figures |= await fleet(stage, scale.clusters)
+    if "neighbour" in parts or "restart" in parts:
+        figures |= await _first_pod_beside_neighbour(stage, scale.neighbour_pods)
+    if "restart" in parts:
+        figures |= await _restart(stage)
+    if "idle" in parts:
+        figures["cluster_idle_writes"], figures["cluster_restart_writes"] = await needless_writes(
+            stage, scale
+        )
+    if "secrets" in parts:
+        figures |= await _unrelated_secrets(stage, scale.secrets)
+    return figures
+
+
+async def fleet(stage: Stage, size: int) -> Figures:
+    """CPU and writes count until the subject falls quiet, which may be after the last cluster is ready."""
+    names = [f"fleet-{number}" for number in range(size)]
+    before, cpu = await stage.settle(), stage.subject.cpu_seconds()
+    started = time.monotonic()
+    await for_each(names, stage.create_cluster)
+    ready = await stage.until_ready(names)
+    written = (await stage.settle()).since(before)
+    return {
+        "fleet_seconds": ready - started,
+        "fleet_cpu": stage.subject.cpu_seconds() - cpu,
+        "fleet_memory": stage.subject.memory_mib(),
+        "writes": written.writes / size,
+        "events": written.events / size,
+    }
+
+
+async def fleet_per_pod(stage: Stage, size: int) -> Figures:
+    """What a fleet costs for each Pod, and how the lease fares meanwhile."""
+    renewals, holders = [time.monotonic()], set[str]()
+
+    def on_lease(old: Lease | None, new: Lease | None) -> None:
+        if new is not None:
+            renewals.append(time.monotonic())
+            holders.add(new.spec.holder_identity)
+
+    await stage.follow(Mirror(stage.api, LEASES, Lease, on_lease))
+    idle, pods = stage.subject.memory_mib(), size * manifests.PODS_PER_CLUSTER
+    figures = await fleet(stage, size)
+    costs = {
+        "pod_cpu": figures["fleet_cpu"] * 1000 / pods,
+        "pod_memory": (figures["fleet_memory"] - idle) * 1024 / pods,
+        "total_memory": figures["fleet_memory"],
+    }
+    if not holders:
+        return costs
+    gaps = (
+        later - earlier for earlier, later in zip(renewals, [*renewals[1:], time.monotonic()], strict=True)
+    )
+    return costs | {"lease_gap": max(gaps), "lease_losses": len(holders) - 1}
+
+
+async def needless_writes(stage: Stage, scale: Scale) -> tuple[int, int]:
+    """Writes and events while nothing changes, and then after a restart."""
+    settled = await stage.settle()
+    await asyncio.sleep(scale.idle_seconds)
+    idle = await stage.traffic()
+    stage.subject.stop()
+    stage.subject.start()
+    # One new cluster shows that the subject is at work again. What a first one costs is then taken off.
+    restarted = await _cost_of_a_cluster(stage, "after-restart", idle, wait=scale.idle_seconds)
+    usual = await _cost_of_a_cluster(stage, "as-usual", await stage.traffic(), wait=0)
+    return sum(idle.since(settled)), sum(restarted.since(usual))
+
+
+async def _cost_of_a_cluster(stage: Stage, name: str, before: Traffic, *, wait: float) -> Traffic:
+    await stage.create_cluster(name)
+    await stage.until_ready([name])
+    await asyncio.sleep(wait)
+    return (await stage.settle()).since(before)
+
+
+async def _first_pod(stage: Stage, name: str) -> float:
+    """Milliseconds from sending a new RayCluster to seeing its first Pod."""
+    sent = time.monotonic()
+    await stage.create_cluster(name)
+    await stage.until(lambda: name in stage.first_pod_at, f"the first Pod of {name}")
+    return (stage.first_pod_at[name] - sent) * 1000
+
+
+async def _first_pod_when_idle(stage: Stage) -> Figures:
+    waits = {}
+    for name in (f"idle-{number}" for number in range(_PROBES)):
+        await asyncio.sleep(_BETWEEN_PROBES)
+        waits[name] = await _first_pod(stage, name)
+        await stage.until_ready([name])
+    await stage.delete_clusters(list(waits))
+    return {"first_pod": statistics.median(waits.values())}
+
+
+async def _first_pod_beside_neighbour(stage: Stage, added: int) -> Figures:
+    neighbour, before = "fleet-0", manifests.PODS_PER_CLUSTER
+    await stage.write("PATCH", f"{RAY_CLUSTERS}/{neighbour}", manifests.resized(manifests.WORKERS + added))
+    await stage.until(lambda: stage.pod_counts[neighbour] > before, "the neighbour to grow")
+    waits = {}
+    # Spread over the growth, since its start is gentler than its middle.
+    for number in range(_PROBES):
+        mark = before + added * number // _PROBES
+        await stage.until(lambda: stage.pod_counts[neighbour] > mark, "the neighbour to grow")  # noqa: B023
+        if waits and stage.pod_counts[neighbour] == before + added:
+            break
+        waits[f"beside-{number}"] = await _first_pod(stage, f"beside-{number}")
+    await stage.until_ready([neighbour])
+    await stage.delete_clusters(list(waits))
+    return {"beside_neighbour": statistics.median(waits.values())}
+
+
+async def _restart(stage: Stage) -> Figures:
+    name = "while-down"
+    await stage.settle()
+    stage.subject.stop()
+    await stage.create_cluster(name)
+    started = time.monotonic()
+    stage.subject.start()
+    await stage.until_ready([name])
+    return {"restart": stage.first_pod_at[name] - started}
+
+
+async def _unrelated_secrets(stage: Stage, count: int) -> Figures:
+    # After a restart, memory grows until the subject has been through every cluster.
+    await _until_memory_is_steady(stage)
+    before = stage.subject.memory_mib()
+    await for_each(range(count), lambda n: stage.write("POST", SECRETS, manifests.secret(f"unrelated-{n}")))
+    await _until_memory_is_steady(stage)
+    return {"secrets_memory": stage.subject.memory_mib() - before}
+
+
+async def _until_memory_is_steady(stage: Stage) -> None:
+    for _ in range(30):
+        before = stage.subject.memory_mib()
+        await asyncio.sleep(1)
+        if abs(stage.subject.memory_mib() - before) < 0.1:
+            return

@@ -1,0 +1,96 @@
+"""Turns runs into Markdown tables of medians, ratios and verdicts. No I/O."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hack.bench.clusters import Figures, Scale
+
+
+@dataclass(frozen=True)
+class Row:
+    key: str
+    title: str
+    unit: str = ""
+    digits: int = 0
+    most: float | None = None
+    """The target for the figure itself, as printed."""
+    times: float | None = None
+    """The target for its ratio to the baseline."""
+
+    def show(self, value: float | None) -> str:
+        # Adding zero turns -0.0 into 0.0.
+        return (
+            "" if value is None else f"{round(value, self.digits) + 0:,.{self.digits}f} {self.unit}".strip()
+        )
+
+    def cells(self, baseline: float | None, value: float) -> list[str]:
+        ratio = value / baseline if baseline and self.most != 0 else None
+        target, met = "", None
+        if self.most is not None:
+            target = f"at most {self.most:g} {self.unit}".strip() if self.most else "0"
+            met = round(value, self.digits) <= self.most
+        elif self.times is not None:
+            target, met = f"at most {self.times:g}x", None if ratio is None else round(ratio, 2) <= self.times
+        verdict = {True: "yes", False: "**no**", None: ""}[met]
+        shown = "" if ratio is None else f"{ratio:.2f}x"
+        return [self.title, self.show(baseline), self.show(value), shown, target, verdict]
+
+
+def cluster_rows(scale: Scale) -> list[Row]:
+    all_pods = scale.fleet_pods + scale.neighbour_pods
+    return [
+        Row("first_pod", "New cluster to its first Pod, when idle", "ms", 1, times=2),
+        Row("fleet_seconds", f"{scale.clusters:,} clusters of 4 Pods, all ready", "s", 1, times=1.4),
+        Row("fleet_cpu", "Operator CPU for that", "s", 2, times=3),
+        Row("writes", "Writes per cluster, events aside", "", 2, most=8),
+        Row("events", "Events per cluster", "", 2),
+        Row("idle_memory", "Memory, idle", "MiB", 1, most=55),
+        Row("fleet_memory", f"Memory with those {scale.fleet_pods:,} Pods", "MiB", 1, most=75),
+        Row("beside_neighbour", f"First Pod while a neighbour adds {scale.neighbour_pods:,}", "ms", times=5),
+        Row("restart", f"Restart to acting on a new cluster, at {all_pods:,} Pods", "s", 2, times=2.5),
+        Row("secrets_memory", f"Memory added by {scale.secrets:,} unrelated 10 kB Secrets", "MiB", most=0),
+        *_needless_writes("cluster", scale),
+    ]
+
+
+# A fifth is allowed for the noise of a machine that runs everything at once.
+SERVICE_ROWS = (
+    Row("sent", "Edit to Ray receiving it, median", "ms", 1, times=1.2),
+    Row("sent_slowest", "Edit to Ray receiving it, slowest", "ms"),
+    Row("shown", "Edit to status showing it running, median", "s", 2, times=1.2),
+    Row("polling_cpu", "Operator CPU while nothing changes", "millicores"),
+    Row("service_memory", "Memory", "MiB", 1),
+)
+
+
+def idle_service_rows(scale: Scale) -> list[Row]:
+    return _needless_writes("service", scale)
+
+
+GROWTH_ROWS = (
+    Row("pod_cpu", "CPU per Pod", "ms", 2, times=1.2),
+    Row("pod_memory", "Memory per Pod, above idle", "KiB", 1, times=1.2),
+    Row("total_memory", "Memory in all", "MiB"),
+    Row("lease_gap", "Longest time between renewals of the lease", "s", 1, most=10),
+    Row("lease_losses", "Leases lost", most=0),
+)
+
+
+def _needless_writes(kind: str, scale: Scale) -> list[Row]:
+    subject = f"Writes and events for Ray{kind.title()}s"
+    return [
+        Row(f"{kind}_idle_writes", f"{subject} in {scale.idle_seconds:g} idle seconds", most=0),
+        Row(f"{kind}_restart_writes", f"{subject} after a restart", most=0),
+    ]
+
+
+def medians(runs: Sequence[Figures]) -> Figures:
+    return {key: statistics.median(run[key] for run in runs) for key in runs[0]} if runs else {}
+
+
+def table(rows: Sequence[Row], headings: tuple[str, str], baseline: Figures, measured: Figures) -> str:
+    """Rows that were not measured are left out."""
+    lines = [["", *headings, "Ratio", "Target", "Met"], ["---"] * 6]
+    lines += [row.cells(baseline.get(row.key), measured[row.key]) for row in rows if row.key in measured]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)

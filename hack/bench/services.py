@@ -1,0 +1,86 @@
+"""The measurements on RayServices, which the bare client knows nothing of."""
+
+import asyncio
+import statistics
+import time
+from collections.abc import Collection, Sequence
+
+from hack.bench import manifests
+from hack.bench.clusters import Figures, Scale, needless_writes
+from hack.bench.serve import SimulatedServe
+from hack.bench.stage import Stage
+from hack.bench.views import RayService
+from hack.bench.wire import RAY_SERVICES, Mirror, for_each
+
+_EDITS = 40
+_BETWEEN_EDITS = 0.25
+# Long enough for each hung dashboard to have been asked, and to be holding whatever asked it.
+_HUNG_SECONDS = 6
+
+
+class _Services:
+    def __init__(self, stage: Stage) -> None:
+        self.serve = SimulatedServe(stage)
+        self.mirror = Mirror(stage.api, RAY_SERVICES, RayService, self._on_change)
+        self._stage = stage
+        self._expected: dict[str, str] = {}
+        self._served_at: dict[str, float] = {}
+
+    async def create(self, names: Sequence[str]) -> None:
+        self._expected = dict.fromkeys(names, "first")
+        write = self._stage.write
+        await for_each(names, lambda name: write("POST", RAY_SERVICES, manifests.ray_service(name, "first")))
+        await self._stage.until(lambda: not self._expected, "every RayService to be ready")
+
+    async def edit(self, names: Sequence[str], application: str) -> Figures:
+        """Give these services another application, one by one, and time how soon Ray and status have it."""
+        edited_at = {}
+        for name in names:
+            self._expected[name], edited_at[name] = application, time.monotonic()
+            await self._stage.write("PATCH", f"{RAY_SERVICES}/{name}", manifests.serving(application))
+            await asyncio.sleep(_BETWEEN_EDITS)
+        await self._stage.until(lambda: not self._expected, f"the application {application} to run")
+        sent = [
+            self.serve.dashboards[self.mirror.objects[name].cluster].sent_at[application] - edited_at[name]
+            for name in names
+        ]
+        return {
+            "sent": statistics.median(sent) * 1000,
+            "sent_slowest": max(sent) * 1000,
+            "shown": statistics.median(self._served_at[name] - edited_at[name] for name in names),
+        }
+
+    def _on_change(self, old: RayService | None, new: RayService | None) -> None:
+        if new is not None and new.serves(self._expected.get(name := new.metadata.name, "")):
+            del self._expected[name]
+            self._served_at[name] = time.monotonic()
+
+
+async def measure(stage: Stage, scale: Scale, parts: Collection[str]) -> tuple[Figures, Figures]:
+    """Returns the figures with healthy dashboards, and those with some hung."""
+    names, services = [f"service-{number}" for number in range(scale.services)], _Services(stage)
+    stage.alongside(services.serve.run())
+    await stage.follow(services.mirror)
+    await services.create(names)
+    healthy: Figures = {}
+    if "idle" in parts:
+        healthy["service_idle_writes"], healthy["service_restart_writes"] = await needless_writes(
+            stage, scale
+        )
+    if "hung" not in parts:
+        return healthy, {}
+    await stage.settle()
+    edited = names[scale.hung :][:_EDITS]
+    healthy |= await _while_polling(stage, _HUNG_SECONDS) | await services.edit(edited, "second")
+    for name in names[: scale.hung]:
+        services.serve.dashboards[services.mirror.objects[name].cluster].hung = True
+    return healthy, await _while_polling(stage, _HUNG_SECONDS) | await services.edit(edited, "third")
+
+
+async def _while_polling(stage: Stage, seconds: float) -> Figures:
+    before = stage.subject.cpu_seconds()
+    await asyncio.sleep(seconds)
+    return {
+        "polling_cpu": (stage.subject.cpu_seconds() - before) / seconds * 1000,
+        "service_memory": stage.subject.memory_mib(),
+    }
