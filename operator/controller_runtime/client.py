@@ -30,11 +30,13 @@ class Client:
         ledger: Ledger,
         *,
         on_write: Callable[[Kind[Any], Request], None] = lambda kind, key: None,
+        owner_left: Callable[[], bool] = lambda: False,
     ) -> None:
         self._api = api
         self._cache = cache
         self._ledger = ledger
         self._on_write = on_write
+        self._owner_left = owner_left
         self._stale = ledger.lagging().union(informer for informer, _ in ledger.doubts)
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
 
@@ -65,8 +67,11 @@ class Client:
         return self._cache.objects(kind)
 
     async def create(self, kind: Kind[T], manifest: Json) -> T:
+        """Once the cache shows that the owner was deleted during this reconcile, it is a conflict."""
         key = Request(manifest["metadata"]["namespace"], manifest["metadata"]["name"])
         async with self._writing(kind, key):
+            if self._owner_left():
+                raise ApiError(409, "Conflict", f"the owner of {kind.name} {key.name} has been deleted")
             return self._wrote(kind, await self._api.create(kind, manifest))
 
     async def try_create(self, kind: Kind[Any], manifest: Json) -> None:

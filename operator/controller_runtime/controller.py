@@ -167,9 +167,7 @@ class Controller:
             f"reconcile {self._kind.name}", self._describe(item), [link] if link else ()
         ) as span:
             context = Context(
-                client=Client(
-                    self._shared.api, self._shared.cache, ledger, on_write=partial(self._link, span)
-                ),
+                client=self._client(key, ledger, span),
                 slot=slot,
                 record=partial(self._shared.recorder.record, f"{self.name}-controller", self._kind),
                 spawn=lambda call: self._spawn(key, call),
@@ -185,6 +183,16 @@ class Controller:
                 outcome = self._finished(item, result)
             span.set({"reconcile.result": outcome})
         self._metrics.results[outcome].inc()
+
+    def _client(self, key: Request, ledger: Ledger, span: tracing.Span) -> Client:
+        uid = self._living_uid(key)
+        return Client(
+            self._shared.api,
+            self._shared.cache,
+            ledger,
+            on_write=partial(self._link, span),
+            owner_left=lambda: uid is not None and self._living_uid(key) != uid,
+        )
 
     def _finished(self, item: Item, result: Result) -> str:
         if result.requeue and result.requeue_after is None:
@@ -242,6 +250,10 @@ class Controller:
     def _cached(self, key: Request) -> Object | None:
         informer = self._shared.cache.informer(self._kind, key.namespace)
         return informer.store.objects.get(key) if informer else None
+
+    def _living_uid(self, key: Request) -> str | None:
+        obj = self._cached(key)
+        return obj.metadata.uid if obj and not obj.metadata.deletion_timestamp else None
 
     def _describe(self, item: Item) -> tracing.Attributes:
         obj = self._cached(item.key)

@@ -214,3 +214,21 @@ def test_one_owners_burst_of_writes_leaves_room_for_the_others(kube, proxy, run_
     eventually(lambda: stuck.calls)
     kube.create(toy("small", replicas=1))
     eventually(lambda: len(kube.names("Pod")), 1, timeout=10)
+
+
+@pytest.mark.parametrize("finalizers", [[], ["example.com/keep"]])
+def test_a_reconcile_creates_nothing_more_once_its_owners_deletion_is_seen(kube, proxy, run_toys, finalizers):
+    async def make_three(request, context):
+        if request.name == "a" and runtime.reconciler.count("a") == 1:
+            for name in "xyz":
+                await context.client.create(POD, pod(name, namespace=request.namespace))
+
+    runtime, owner = run_toys(make_three), toy("a")
+    owner["metadata"]["finalizers"] = finalizers
+    with proxy.when("create", "pods").hold() as first:
+        kube.create(owner)
+        eventually(lambda: first.calls)
+        kube.delete("ConfigMap", "a")
+        runtime.settle(kube)
+    eventually(lambda: runtime.reconciler.count("a") > 1)
+    assert [call.name for call in proxy.calls("create", "pods")] == ["x"]

@@ -1,0 +1,51 @@
+"""Questions about objects as plain dicts."""
+
+from tests.support.kube import condition
+
+
+def name_of(obj):
+    return obj["metadata"]["name"]
+
+
+def uid_of(obj):
+    return obj["metadata"]["uid"]
+
+
+def labels_of(obj):
+    return obj["metadata"].get("labels", {})
+
+
+def owner_of(obj):
+    """The controlling owner's UID."""
+    references = obj["metadata"].get("ownerReferences", ())
+    return next((each["uid"] for each in references if each.get("controller")), None)
+
+
+def is_live(obj):
+    ended = obj.get("status", {}).get("phase") in ("Failed", "Succeeded")
+    return not ended and "deletionTimestamp" not in obj["metadata"]
+
+
+def is_head(pod):
+    return labels_of(pod).get("ray.io/node-type") == "head"
+
+
+def is_ready(pod):
+    return is_live(pod) and condition(pod, "Ready").get("status") == "True"
+
+
+def holds(obj, type_):
+    """Whether that condition is true of the present generation."""
+    found = condition(obj, type_)
+    return (found.get("status"), found.get("observedGeneration")) == ("True", obj["metadata"]["generation"])
+
+
+def image_of(pod):
+    """Of a Pod or a template."""
+    return pod["spec"]["containers"][0]["image"]
+
+
+def served_cluster(service):
+    """The name of the cluster that a RayService's serve Service leads to; None for other Services."""
+    selector = service["spec"].get("selector", {})
+    return selector.get("ray.io/cluster") if "ray.io/serve" in selector else None

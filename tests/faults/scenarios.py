@@ -1,0 +1,176 @@
+"""Operations to disturb. Each has a start, one edit, and an end that is the same however it is reached."""
+
+import json
+import re
+from collections import Counter
+
+from tests.faults.objects import image_of, is_live, is_ready, labels_of, name_of, served_cluster
+from tests.support.manifests import IMAGE, cluster_spec, group, ray_cluster, ray_service
+
+NEW_IMAGE = IMAGE + "-py311"
+DELETION_DELAY = 2
+_KINDS = (
+    *("RayService", "RayCluster", "Pod", "Service", "Ingress", "Job"),
+    *("Secret", "ServiceAccount", "Role", "RoleBinding"),
+)
+
+
+def quick_service(name="demo", **cluster):
+    """A RayService whose retired clusters go within seconds."""
+    return ray_service(
+        name,
+        annotations={"operator.ray.io/drain-timeout": "1s"},
+        cluster=cluster_spec(**cluster),
+        rayClusterDeletionDelaySeconds=DELETION_DELAY,
+    )
+
+
+class Scenario:
+    """One run, on a resource whose name is part of no other in the namespace."""
+
+    def __init__(self, world, name):
+        self.world, self.kube, self.name = world, world.kube, name
+
+    def prepare(self):
+        pass
+
+    def edit(self):
+        raise NotImplementedError
+
+    def is_done(self):
+        return self.world.is_settled(self.name)
+
+    def verify(self):
+        """What else must be true at the end."""
+
+    def concerns(self, call):
+        return call.name.startswith(self.name)
+
+    def end_state(self):
+        """Every object, without what differs from run to run."""
+        found = [obj for kind in _KINDS for obj in self.kube.list(kind) if name_of(obj).startswith(self.name)]
+        texts = (json.dumps(_essence(obj), sort_keys=True) for obj in found)
+        return sorted(re.sub(self.name + r"(-[^aeiou\W]{5}\b)?", "NAME", text) for text in texts)
+
+    def counts(self):
+        """How many objects of each kind the operator has made and deleted."""
+        calls = [call for call in self.world.proxy.calls("write", where=self.concerns) if call.applied]
+        made = Counter(("create", call.resource) for call in calls if call.verb == "create")
+        deleted = {(call.resource, call.name) for call in calls if call.verb == "delete"}
+        return made + Counter(("delete", resource) for resource, _ in deleted)
+
+    def _workers(self, now, group_name):
+        wanted = {"ray.io/cluster": self.name, "ray.io/group": group_name}.items()
+        return [pod for pod in now.objects["Pod"].values() if wanted <= labels_of(pod).items()]
+
+
+def _essence(obj):
+    metadata, spec = obj["metadata"], obj.get("spec", {})
+    essence = {
+        "kind": obj["kind"],
+        "owners": [(each["kind"], each["name"]) for each in metadata.get("ownerReferences", ())],
+        "finalizers": metadata.get("finalizers"),
+        "live": is_live(obj),
+    }
+    if obj["kind"] == "Pod":
+        labels = {key: value for key, value in labels_of(obj).items() if "replica" not in key}
+        return essence | {"labels": labels, "image": image_of(obj)}
+    status = obj.get("status", {})
+    return essence | {
+        "name": metadata["name"],
+        "selector": spec.get("selector"),
+        "state": status.get("state"),
+        "conditions": {each["type"]: each["status"] for each in status.get("conditions", ())},
+    }
+
+
+class Create(Scenario):
+    def edit(self):
+        groups = [group("small", 2), group("other", 1)]
+        extras = {"enableInTreeAutoscaling": True, "authOptions": {"mode": "token"}}
+        self.kube.create(ray_cluster(self.name, groups=groups, **extras))
+
+
+class Scale(Scenario):
+    """One group grows while another shrinks."""
+
+    def prepare(self):
+        def neither_group_overshoots(now):
+            assert all(len(self._workers(now, name)) <= 3 for name in ("up", "down"))
+
+        self.world.run_cluster(self.name, groups=[group("up", 1), group("down", 3)])
+        self.world.history.invariants.append(neither_group_overshoots)
+
+    def edit(self):
+        groups = [group("up", 3), group("down", 1)]
+        self.kube.patch("RayCluster", self.name, {"spec": {"workerGroupSpecs": groups}})
+
+
+class Roll(Scenario):
+    def prepare(self):
+        def one_worker_at_most_is_down(now):
+            assert sum(map(is_ready, self._workers(now, "small"))) >= 1
+
+        rolling = {"operator.ray.io/worker-updates": "Rolling"}
+        self.world.run_cluster(self.name, annotations=rolling, groups=[group("small", 2), group("other", 1)])
+        self.world.history.check()
+        self.world.history.invariants.append(one_worker_at_most_is_down)
+
+    def edit(self):
+        self.world.set_worker_image(NEW_IMAGE, self.name)
+
+
+class Suspend(Scenario):
+    def prepare(self):
+        self.world.run_cluster(self.name, groups=[group("small", 2)])
+
+    def edit(self):
+        self.world.suspend(True, self.name)
+
+
+class Resume(Suspend):
+    def prepare(self):
+        super().prepare()
+        self.earlier = set(self.world.live(self.name))
+        self.world.suspend(True, self.name)
+        self.world.settle(self.name)
+
+    def edit(self):
+        self.world.suspend(False, self.name)
+
+    def verify(self):
+        assert not self.earlier & set(self.world.live(self.name))
+
+
+class DeleteWithRedis(Scenario):
+    def prepare(self):
+        self.world.run_cluster(self.name, gcsFaultToleranceOptions={"redisAddress": "redis:6379"})
+
+    def edit(self):
+        self.kube.delete("RayCluster", self.name)
+
+    def is_done(self):
+        return not self.kube.find("RayCluster", self.name) and self.end_state() == []
+
+    def verify(self):
+        assert self.counts()["create", "jobs"] == 1
+
+
+class Upgrade(Scenario):
+    def prepare(self):
+        self.kube.create(quick_service(self.name))
+        self.world.settle_service(self.name)
+        [self.old] = self.world.clusters_of(self.name)
+
+    def edit(self):
+        self.world.upgrade(NEW_IMAGE, self.name)
+
+    def is_done(self):
+        return self.world.service_is_settled(self.name)
+
+    def verify(self):
+        calls = self.world.proxy.calls
+        patches = [call for call in calls("patch", "services", f"{self.name}-serve-svc") if call.applied]
+        switch = next(call for call in patches if served_cluster(json.loads(call.reply)) != self.old)
+        deletion = calls("delete", "rayclusters", self.old)[0]
+        assert deletion.received - switch.received >= DELETION_DELAY

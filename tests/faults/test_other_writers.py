@@ -1,0 +1,127 @@
+"""Somebody else changes the same objects, at the worst moment."""
+
+import pytest
+
+from tests.faults.objects import name_of, owner_of, uid_of
+from tests.support.manifests import group, ray_cluster, template
+from tests.support.node import failed
+from tests.support.waiting import consistently, eventually
+
+KEEP = ["example.com/keep"]
+REDIS = {"redisAddress": "redis:6379"}
+
+
+def namesake(pod, **metadata):
+    """A Pod of the same name, which no cluster made."""
+    return {"apiVersion": "v1", "kind": "Pod", **template(), "metadata": {"name": name_of(pod), **metadata}}
+
+
+def test_a_recreated_cluster_counts_none_of_its_predecessors_pods_or_writes(world):
+    lingering = group(replicas=2, template=template(finalizers=KEEP))
+    old = world.run_cluster(groups=[lingering])
+    with world.proxy.when("create", "pods", times=1).hold() as late:
+        world.scale(3)
+        eventually(lambda: late.calls)
+        world.kube.delete("RayCluster", "demo")
+        new = world.kube.create(ray_cluster(groups=[group(replicas=2)]))
+    world.settle()
+    eventually(lambda: [owner_of(pod) for pod in world.pods()], [uid_of(new)] * 3)
+    assert uid_of(old) in map(owner_of, world.kube.list("Pod"))
+    eventually(lambda: owner_of(world.kube.get("Service", "demo-head-svc")), uid_of(new))
+
+
+def test_a_recreated_cluster_does_not_inherit_its_predecessors_back_off(world):
+    with world.proxy.when("create", "pods").refuse(403) as refused:
+        world.kube.create(ray_cluster(groups=[]))
+        eventually(lambda: len(refused.calls), 4)  # The next attempt is 8 s away.
+        world.kube.delete("RayCluster", "demo")
+        world.kube.create(ray_cluster(groups=[]))
+        eventually(lambda: len(refused.calls) > 4)
+        eventually(lambda: len(refused.calls) > 5, timeout=15)  # With the old count it would be 16 s.
+    world.settle()
+
+
+def test_a_late_delete_spares_a_new_pod_of_the_same_name(world):
+    world.run_cluster()
+    [worker] = world.pods(role="worker")
+    with world.proxy.when("delete", "pods").hold() as late:
+        world.scale(0)
+        eventually(lambda: late.calls)
+        world.kube.delete("Pod", name_of(worker))
+        new = world.kube.create(namesake(worker))
+    world.settle()
+    eventually(lambda: late.calls[0].status)
+    assert uid_of(world.kube.get("Pod", name_of(worker))) == uid_of(new)
+
+
+def test_counts_recover_from_pods_deleted_failed_relabelled_and_stuck_and_a_strangers_pod_stays(world):
+    kube = world.kube
+    world.run_cluster(groups=[group(replicas=5)])
+    deleted, crashed, relabelled, stuck, spared = world.pods(role="worker")
+    stranger = kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "stranger"}})
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "stranger", "uid": uid_of(stranger)}
+    references = [{**owner, "controller": True}]
+    kube.create(namesake(stranger, labels=spared["metadata"]["labels"], ownerReferences=references))
+    kube.delete("Pod", name_of(deleted))
+    world.node.set(crashed, failed())
+    kube.patch("Pod", name_of(relabelled), {"metadata": {"labels": {"ray.io/cluster": None}}})
+    kube.patch("Pod", name_of(stuck), {"metadata": {"finalizers": KEEP}})
+    kube.delete("Pod", name_of(stuck))
+    eventually(lambda: not kube.find("Pod", name_of(crashed)))
+    eventually(lambda: len(world.live(role="worker")), 6)
+    kube.delete("Pod", "stranger")
+    world.settle()
+    assert name_of(spared) in world.live()
+    assert world.proxy.calls("write", "pods", "stranger") == []
+    assert len(world.applied("create", "pods")) == 10
+
+
+@pytest.mark.parametrize("propagation", ["Background", "Foreground", "Orphan"])
+@pytest.mark.parametrize("redis", [None, REDIS], ids=["plain", "redis"])
+def test_a_cluster_deleted_mid_reconcile_gets_no_more_pods_and_goes(world, propagation, redis):
+    def wakes():
+        return world.operator.metric("workqueue_adds_total", name="raycluster")
+
+    def deletion_was_sent():
+        lines = [line for call in world.proxy.calls("watch", "rayclusters") for line in call.lines]
+        return any(b'"DELETED"' in line or b'"deletionTimestamp"' in line for line in lines)
+
+    with world.proxy.when("create", "pods", skip=2).hold() as in_flight:
+        world.kube.create(ray_cluster(groups=[group(replicas=50)], gcsFaultToleranceOptions=redis))
+        eventually(lambda: len(in_flight.calls), 2)
+        world.kube.delete("RayCluster", "demo", propagation=propagation)
+        eventually(deletion_was_sent)
+        assert wakes()  # It answers on the loop that reads the watch, so that has had its turn.
+    eventually(lambda: not world.kube.find("RayCluster", "demo"))
+    eventually(lambda: [pod for pod in world.pods() if owner_of(pod)], [])
+    consistently(lambda: len(world.proxy.calls("create", "pods")), 4, duration=1)
+
+
+def test_the_autoscalers_edit_survives_any_write_and_only_the_pods_it_named_go(world):
+    def scale_down(call):
+        if not named:
+            named.append(workers[1])
+            world.scale(2, delete=named)
+
+    named = []
+    world.run_cluster(enableInTreeAutoscaling=True, groups=[group(replicas=3, maxReplicas=5)])
+    workers, [head] = world.live(role="worker"), world.pods(role="head")
+    world.proxy.when("patch", "rayclusters").before(scale_down)
+    world.node.set(head, failed())
+    eventually(lambda: named and name_of(head) not in world.live())
+    world.settle()
+    [spec] = world.kube.get("RayCluster", "demo")["spec"]["workerGroupSpecs"]
+    assert (spec["replicas"], spec["scaleStrategy"]["workersToDelete"]) == (2, named)
+    assert world.live(role="worker") == [workers[0], workers[2]]
+
+
+def test_a_scale_down_that_overtakes_a_scale_up_takes_the_named_pod_and_replaces_none(world):
+    world.run_cluster(enableInTreeAutoscaling=True, groups=[group(replicas=2, maxReplicas=5)])
+    idle, busy = world.live(role="worker")
+    with world.proxy.when("create", "pods").hold() as growing:
+        world.scale(3)
+        eventually(lambda: growing.calls)
+        world.scale(2, delete=[idle])
+    world.settle()
+    assert world.live(role="worker") == sorted([busy, growing.calls[0].name])
+    assert world.applied("delete", "pods") == [idle]
