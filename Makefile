@@ -6,17 +6,18 @@ PYTEST := $(BIN)/pytest
 JOBS ?= 4
 
 .DEFAULT_GOAL := help
-.PHONY: help test faults soak bench lint format crds lock
+.PHONY: help test faults soak bench e2e e2e-down demo demo-down image deploy undeploy manifests lint format crds lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 $(VENV): requirements/dev.txt pyproject.toml
+	@echo 'Installing the Python packages into .venv' >&2
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
 	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet "$$(grep -o '^uv==[^ ]*' $<)"
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r $<
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r $<
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
 	@touch $@
 
 test: $(VENV) ## Run the unit tests and those on a real API server (no Docker, no root)
@@ -31,6 +32,32 @@ soak: $(VENV) ## Mix random edits and faults for SOAK_SECONDS (1800)
 
 bench: $(VENV) ## Measure the operator against a bare client (ARGS=--help)
 	$(BIN)/python -m hack.bench $(ARGS)
+
+e2e: $(VENV) ## Run the tests on real Ray [CLUSTER=kind|local|KUBECONFIG_FILE] [KEEP=1]
+	$(PYTEST) -o testpaths=tests/e2e --verbose $(ARGS)
+
+e2e-down: $(VENV) ## Remove the cluster that `make e2e KEEP=1` left
+	$(BIN)/python -m hack.clusters e2e
+
+demo: $(VENV) ## Start a cluster with the operator, Jaeger and a RayService, and call it
+	@$(BIN)/python -m hack.demo up
+
+demo-down: $(VENV) ## Remove all that the demo started
+	@$(BIN)/python -m hack.demo down
+
+image: $(VENV) ## Build the operator's image [IMG=] [BASE_IMAGE=]
+	@$(BIN)/python -m hack.image $(IMG)
+
+DEPLOYMENT = --image='$(IMG)' --namespace='$(NAMESPACE)' --watch='$(WATCH)' $(if $(filter-out 0,$(JAEGER)),--jaeger)
+
+deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [JAEGER=1]
+	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT)
+
+undeploy: $(VENV) ## Remove the operator, but not its namespace, the CRDs or any Ray cluster [NAMESPACE=]
+	@$(BIN)/python -m hack.deploy remove $(DEPLOYMENT)
+
+manifests: $(VENV) ## Print what `make deploy` would apply
+	@$(BIN)/python -m hack.deploy print $(DEPLOYMENT)
 
 lint: $(VENV) ## Check style, types, the generated CRDs and the GitHub workflow
 	$(BIN)/ruff check
@@ -52,3 +79,4 @@ lock: ## Update requirements/ from pyproject.toml (ARGS=--upgrade for newer vers
 	@test -x $(BIN)/uv || $(MAKE) $(VENV)
 	$(COMPILE) pyproject.toml -o requirements/runtime.txt $(ARGS)
 	$(COMPILE) pyproject.toml --group dev -c requirements/runtime.txt -o requirements/dev.txt $(ARGS)
+	$(COMPILE) --group build -o requirements/build.txt $(ARGS)

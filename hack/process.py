@@ -1,5 +1,6 @@
 """Start other programs, wait for them, and make sure that none outlives us."""
 
+import contextlib
 import os
 import random
 import shlex
@@ -10,6 +11,8 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+
+import psutil
 
 Command = Sequence[str | Path]
 
@@ -26,6 +29,11 @@ def run_main(main: Callable[[], None]) -> None:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def say(text: str) -> None:
+    """Report progress, apart from a command's own output."""
+    print(text, file=sys.stderr, flush=True)
 
 
 def run(
@@ -52,12 +60,14 @@ def succeeds(*command: str | Path, env: Mapping[str, str] | None = None) -> bool
     return True
 
 
-def wait_until(condition: Callable[[], object], what: str, *, timeout: float = 120) -> None:
+def wait_until(
+    condition: Callable[[], object], what: str, *, timeout: float = 120, interval: float = 0.1
+) -> None:
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
             raise ToolError(f"gave up after {timeout:g} s of waiting for {what}")
-        time.sleep(0.1)
+        time.sleep(interval)
 
 
 _handed_out: set[int] = set()
@@ -71,15 +81,18 @@ def free_port() -> int:
     """
     while True:
         port = random.SystemRandom().randrange(12000, 30000)
-        if port in _handed_out:
-            continue
-        with socket.socket() as probe:
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                continue
-        _handed_out.add(port)
-        return port
+        if port not in _handed_out and is_free(port):
+            _handed_out.add(port)
+            return port
+
+
+def is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        try:
+            probe.bind(("127.0.0.1", port))
+        except OSError:
+            return False
+    return True
 
 
 class Daemon:
@@ -130,8 +143,7 @@ class Daemon:
 
     def raise_if_exited(self) -> None:
         if self.exit_code is not None:
-            tail = self.log.read_text(errors="replace")[-3000:]
-            raise ToolError(f"{self.name} exited with {self.exit_code}; the end of {self.log}:\n{tail}")
+            raise ToolError(f"{self.name} exited with {self.exit_code}; {_tail(self.log)}")
 
     def wait_until(self, condition: Callable[[], object], what: str, *, timeout: float = 120) -> None:
         """Wait for a condition, but fail at once, showing the log, if the program exits."""
@@ -141,3 +153,74 @@ class Daemon:
             return condition()
 
         wait_until(holds, f"{what} (see {self.log})", timeout=timeout)
+
+
+class Detached:
+    """A background program that outlives us, and that a later command finds by the files at `stem`."""
+
+    def __init__(self, stem: Path) -> None:
+        self.log = stem.with_suffix(".log")
+        self._record = stem.with_suffix(".pid")
+
+    def start(
+        self, command: Command, *, env: Mapping[str, str] | None = None, pass_fds: Sequence[int] = ()
+    ) -> None:
+        with self.log.open("wb") as output:
+            started = psutil.Popen(
+                [str(word) for word in command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, **(env or {})},
+                cwd=self.log.parent,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        self._record.write_text(_identity(started.pid))
+
+    @property
+    def pid(self) -> int | None:
+        """None unless the program is running."""
+        with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
+            record = self._record.read_text()
+            pid = int(record.split()[0])
+            if record == _identity(pid) and _is_alive(psutil.Process(pid)):
+                return pid
+        return None
+
+    def kill(self) -> None:
+        """End the program and its descendants, and wait for that."""
+        if (pid := self.pid) is None:
+            return
+        processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        wait_until(lambda: not any(map(_is_alive, processes)), f"process {pid} to end")
+
+    def wait_until(self, condition: Callable[[], object], what: str, *, timeout: float = 120) -> None:
+        """Wait for a condition, but fail at once, showing the log, if the program exits."""
+
+        def holds() -> object:
+            if self.pid is None:
+                raise ToolError(f"{what} did not start; {_tail(self.log)}")
+            return condition()
+
+        wait_until(holds, f"{what} (see {self.log})", timeout=timeout)
+
+
+def _identity(pid: int) -> str:
+    """A process id is used again in time; together with the start time it is not."""
+    started = psutil.Process(pid).create_time() - psutil.boot_time()
+    return f"{pid} {started:.2f}"
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _tail(log: Path) -> str:
+    return f"the end of {log}:\n{log.read_text(errors='replace')[-3000:]}"

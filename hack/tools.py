@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hack.paths import cache_dir, exclusive
-from hack.process import ToolError, run_main
+from hack.process import ToolError, run_main, say
 
 KUBERNETES_VERSION = "1.34.3"
 
@@ -71,7 +71,7 @@ def ensure(toolset: Toolset) -> Path:
         return toolset.prefix
     with exclusive("tools"):
         if not finished.exists():
-            print(f"Installing {', '.join(toolset.packages)}", file=sys.stderr, flush=True)
+            say(f"Installing {', '.join(toolset.packages)}")
             shutil.rmtree(toolset.prefix, ignore_errors=True)
             # In a process of its own, since the caller may be inside an event loop.
             code = "import sys, hack.tools; hack.tools._install_and_exit(sys.argv[1])"

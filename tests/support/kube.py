@@ -155,6 +155,15 @@ class Kube:
     def logs(self, pod, container=None):
         return self.request("GET", self.path("Pod", pod, "log"), params={"container": container}).text
 
+    def exec(self, pod, *command, container=None, stdin=""):
+        """Run a command in a Pod and return its output. A failure raises `hack.process.ToolError`."""
+        flags = [f"--container={container}"] if container else []
+        return self.kubectl("exec", "--stdin", "--quiet", pod, *flags, "--", *command, stdin=stdin)
+
+    def proxy(self, kind, name, port, path, *, method="GET", **options):
+        """Send an HTTP request to a Pod or a Service through the API server, and return the response."""
+        return self.request(method, self.path(kind, f"{name}:{port}", "proxy") + path, **options)
+
     def watch(self, kind, labels=None, *, on_event=None):
         """Return a context manager that records the kind's changes in the background."""
         return Watch(self, kind, _selector(labels), on_event)

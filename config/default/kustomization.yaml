@@ -1,0 +1,7 @@
+# The operator for all namespaces, with its CRDs.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - ../crd
+  - ../rbac
+  - ../manager

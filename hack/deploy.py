@@ -1,0 +1,160 @@
+"""Install the operator in the current context, remove it, or print its manifests."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from hack.kubectl import Kubectl, Object, as_list
+from hack.manifests import DEFAULT_IMAGE, DEFAULT_NAMESPACE, INSTANCE, NAME, PART_OF, Installation, render
+from hack.process import ToolError, run_main, say, wait_until
+
+_OWNED_KINDS = "deployment,service,poddisruptionbudget,clusterrolebinding,clusterrole,rolebinding,role,sa"
+_APPLY = ("apply", "--server-side", "--force-conflicts", "--field-manager=ray-operator-deploy")
+_TIMEOUT = 300
+
+
+def apply(kubectl: Kubectl, installation: Installation) -> None:
+    """Return once the operator is ready. Nothing is written unless every check passes."""
+    objects = render(installation)
+    namespaces = [obj for obj in objects if obj["kind"] == "Namespace"]
+    crds = [obj for obj in objects if obj["kind"] == "CustomResourceDefinition"]
+    owned = [obj for obj in objects if obj not in namespaces and obj not in crds]
+    deployments = [obj for obj in owned if obj["kind"] == "Deployment"]
+
+    _preflight(kubectl, installation, deployments)
+    _check_watched_namespaces(kubectl, installation)
+    _check_other_installations(kubectl, installation)
+
+    say(f"Deploying {installation.image} to the namespace {installation.namespace}")
+    if not kubectl.get("namespace", installation.namespace):
+        kubectl("create", objects=namespaces)
+    kubectl(*_APPLY, objects=crds)
+    # The operator exits when it finds no CRD, and Kubernetes is slow to restart it.
+    wait_until(lambda: _are_established(kubectl, crds), "the CRDs to be established")
+    kubectl(*_APPLY, objects=owned)
+    for deployment in deployments:
+        _wait_for_rollout(kubectl, deployment)
+    _prune(kubectl, installation.namespace, keep=owned)
+    say("The operator is ready")
+
+
+def remove(kubectl: Kubectl, namespace: str) -> None:
+    removed = _prune(kubectl, namespace, keep=[])
+    if removed:
+        say(f"Removed the operator. The namespace {namespace}, the CRDs and all Ray clusters remain")
+    else:
+        say(f"`make deploy` has installed nothing in the namespace {namespace}; set NAMESPACE for another")
+
+
+def _preflight(kubectl: Kubectl, installation: Installation, deployments: list[Object]) -> None:
+    command = [str(Path(sys.executable).with_name(NAME)), "plan", "--preflight-only", "--filename=-"]
+    if installation.watch:
+        command.append(f"--watch-namespace={','.join(installation.watch)}")
+    if subprocess.run([*command, *kubectl.flags], input=as_list(deployments), text=True).returncode != 0:
+        raise ToolError("nothing was deployed, for the reason above")
+
+
+def _check_watched_namespaces(kubectl: Kubectl, installation: Installation) -> None:
+    for namespace in installation.watch:
+        if namespace != installation.namespace and not kubectl.get("namespace", namespace):
+            raise ToolError(f"WATCH names the namespace {namespace}, which does not exist; create it first")
+
+
+def _check_other_installations(kubectl: Kubectl, installation: Installation) -> None:
+    """Installations in different namespaces hold different leases, so both would act."""
+    selector = f"--selector={PART_OF}={NAME},{INSTANCE}!={installation.namespace}"
+    for binding in kubectl.get("clusterrolebinding,rolebinding", "--all-namespaces", selector):
+        metadata = binding["metadata"]
+        served = metadata.get("namespace")
+        if metadata["name"] == NAME and (not installation.watch or served in (None, *installation.watch)):
+            other = metadata["labels"].get(INSTANCE)
+            raise ToolError(
+                f"the operator in the namespace {other} already watches {served or 'all namespaces'}; "
+                f"update it with NAMESPACE={other}, or first run `make undeploy NAMESPACE={other}`"
+            )
+
+
+def _are_established(kubectl: Kubectl, crds: list[Object]) -> bool:
+    return all(
+        any(c["type"] == "Established" and c["status"] == "True" for c in crd["status"]["conditions"] or ())
+        for crd in kubectl.get("crd", *(crd["metadata"]["name"] for crd in crds))
+    )
+
+
+def _wait_for_rollout(kubectl: Kubectl, deployment: Object) -> None:
+    name, namespace = deployment["metadata"]["name"], f"--namespace={deployment['metadata']['namespace']}"
+    labels = deployment["spec"]["selector"]["matchLabels"]
+    selector = "--selector=" + ",".join(f"{key}={value}" for key, value in labels.items())
+    # The Pods of an earlier, failed deployment may linger while this one replaces them.
+    failed_before = {pod["metadata"]["uid"] for pod in kubectl.get("pod", namespace, selector) if _fault(pod)}
+
+    def is_ready() -> bool:
+        if "successfully" in kubectl("rollout", "status", namespace, f"deployment/{name}", "--watch=false"):
+            return True
+        for pod in kubectl.get("pod", namespace, selector):
+            if pod["metadata"]["uid"] not in failed_before and (fault := _fault(pod)):
+                raise ToolError(f"the Pod {pod['metadata']['name']} cannot start: {fault}")
+        return False
+
+    what = f"the Deployment {name}; see `kubectl {namespace} describe deployment/{name}` and its Pods"
+    wait_until(is_ready, what, timeout=_TIMEOUT, interval=1)
+
+
+def _fault(pod: Object) -> str | None:
+    for container in pod["status"].get("containerStatuses", ()):
+        match container["state"].get("waiting", {}).get("reason"):
+            case "ImagePullBackOff" | "InvalidImageName":
+                return (
+                    f"the cluster cannot pull {container['image']}. Run `make image IMG=NAME`, push NAME "
+                    "to a registry that the cluster can reach, and run `make deploy IMG=NAME`"
+                )
+            case "CrashLoopBackOff":
+                ended = container["lastState"].get("terminated", {})
+                return f"it exits with {ended.get('exitCode')}. {ended.get('message', '')}".strip()
+    return None
+
+
+def _prune(kubectl: Kubectl, namespace: str, *, keep: list[Object]) -> list[Object]:
+    """Delete what this installation owns and no longer wants, such as rights in a namespace it has left."""
+
+    def key(obj: Object) -> tuple[str, str | None, str]:
+        return obj["kind"], obj["metadata"].get("namespace"), obj["metadata"]["name"]
+
+    owned = kubectl.get(
+        _OWNED_KINDS, "--all-namespaces", f"--selector={PART_OF}={NAME},{INSTANCE}={namespace}"
+    )
+    unwanted = [obj for obj in owned if key(obj) not in set(map(key, keep))]
+    # The Pods go first, while the leader still has the right to give up its lease.
+    if deployments := [obj for obj in unwanted if obj["kind"] == "Deployment"]:
+        kubectl("delete", "--cascade=foreground", f"--timeout={_TIMEOUT}s", objects=deployments)
+    if others := [obj for obj in unwanted if obj not in deployments]:
+        kubectl("delete", objects=others)
+    return unwanted
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m hack.deploy", description=__doc__)
+    parser.add_argument("action", choices=("apply", "remove", "print"))
+    for flag in ("--image", "--namespace", "--watch"):
+        parser.add_argument(flag, default="")
+    parser.add_argument("--jaeger", action="store_true")
+    flags = parser.parse_args()
+    installation = Installation(
+        image=flags.image or DEFAULT_IMAGE,
+        namespace=flags.namespace or DEFAULT_NAMESPACE,
+        watch=tuple(sorted(set(flags.watch.replace(",", " ").split()))),
+        jaeger=flags.jaeger,
+    )
+    if flags.action == "print":
+        yaml.dump_all(render(installation), sys.stdout, yaml.CSafeDumper)
+    elif flags.action == "apply":
+        apply(Kubectl(), installation)
+    else:
+        remove(Kubectl(), installation.namespace)
+
+
+if __name__ == "__main__":
+    run_main(main)

@@ -1,0 +1,73 @@
+"""Build the operator's image with docker, podman or buildah, whichever works.
+
+`python -m hack.image [IMAGE]`. $BASE_IMAGE replaces the Dockerfile's own base.
+"""
+
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from hack.clusters import Cluster, running_engine
+from hack.local import images, system
+from hack.manifests import DEFAULT_IMAGE
+from hack.paths import REPO
+from hack.process import run, run_main, say, succeeds
+
+
+def build(image: str) -> str:
+    """Build the image and return the name of the tool that now has it."""
+    base = os.environ.get("BASE_IMAGE")
+    tool, options = running_engine(), []
+    if tool is None:
+        if not shutil.which("buildah"):
+            system.prepare()
+        tool, options = "buildah", ["--isolation=chroot", "--layers"]
+        if Path(images.CERTIFICATES).exists():
+            options += [images.SHARE_CERTIFICATES, f"--build-arg=PIP_CERT={images.CERTIFICATES}"]
+        # A machine with no engine may well have no registry either.
+        base = base or (images.base_image() if os.geteuid() == 0 else None)
+    say(f"Building {image} with {tool}" + (f", from {base}" if base else ""))
+    run(tool, "build", *options, *([f"--build-arg=BASE_IMAGE={base}"] if base else []), "--tag", image, REPO)
+    return tool
+
+
+def build_into(cluster: Cluster) -> str:
+    """Give a cluster an image of the current source, unless it has one, and return the image's name."""
+    image = f"localhost/ray-operator:{_source_digest()}"
+    loaded = cluster.folder / "loaded-image"
+    if not loaded.exists() or loaded.read_text() != image:
+        tool = build(image)
+        with tempfile.TemporaryDirectory() as folder:
+            archive = Path(folder, "image.tar")
+            if tool == "buildah":
+                run(tool, "push", image, f"docker-archive:{archive}:{image}")
+            else:
+                run(tool, "save", "--output", archive, image)
+            cluster.load_image(archive)
+        # Its layers stay for the next build, and the name would only pile up.
+        if succeeds(tool, "tag", image, DEFAULT_IMAGE):
+            run(tool, "rmi", image)
+        loaded.write_text(image)
+    return image
+
+
+def _source_digest() -> str:
+    """Hash what .dockerignore lets into the build."""
+    rules = (REPO / ".dockerignore").read_text().splitlines()
+    roots = [REPO / "Dockerfile", *(REPO / rule[1:] for rule in rules if rule.startswith("!"))]
+    digest = hashlib.sha256()
+    for path in sorted(path for root in roots for path in [root, *root.rglob("*")]):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(bytes(path.relative_to(REPO)) + b"\0" + path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def main() -> None:
+    build(sys.argv[1] if len(sys.argv) > 1 else DEFAULT_IMAGE)
+
+
+if __name__ == "__main__":
+    run_main(main)

@@ -1,0 +1,32 @@
+"""The pinned kubectl, for commands that work on any cluster."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from hack.process import run
+from hack.tools import program
+
+Object = dict[str, Any]
+
+
+class Kubectl:
+    """Acts on one kubeconfig, or on the current context."""
+
+    def __init__(self, kubeconfig: Path | None = None) -> None:
+        self.flags = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
+
+    def __call__(self, *arguments: str | Path, objects: Iterable[Object] | None = None) -> str:
+        if objects is None:
+            return run(program("kubectl"), *self.flags, *arguments)
+        return run(program("kubectl"), *self.flags, *arguments, "--filename=-", stdin=as_list(objects))
+
+    def get(self, *arguments: str) -> list[Object]:
+        """Return the objects that exist among those that `kubectl get` is asked for."""
+        found = json.loads(self("get", *arguments, "--ignore-not-found", "--output=json") or '{"items": []}')
+        return list(found.get("items", [found]))
+
+
+def as_list(objects: Iterable[Object]) -> str:
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": list(objects)})

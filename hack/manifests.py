@@ -1,0 +1,82 @@
+"""Render config/ for one installation."""
+
+import copy
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from hack.kubectl import Kubectl, Object
+from hack.paths import REPO
+from hack.process import ToolError
+
+NAME = "ray-operator"
+JAEGER = "ray-operator-jaeger"
+DEFAULT_IMAGE = "localhost/ray-operator:dev"
+DEFAULT_NAMESPACE = "ray-system"
+PART_OF = "app.kubernetes.io/part-of"
+INSTANCE = "app.kubernetes.io/instance"
+_WATCH_FLAG = "--watch-namespace="
+
+
+@dataclass(frozen=True, kw_only=True)
+class Installation:
+    image: str = DEFAULT_IMAGE
+    namespace: str = DEFAULT_NAMESPACE
+    watch: tuple[str, ...] = ()
+    jaeger: bool = False
+
+    def __post_init__(self) -> None:
+        for name in (self.namespace, *self.watch):
+            if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+                raise ToolError(f"{name!r} cannot name a namespace: use up to 63 of a-z, 0-9 and '-'")
+
+
+def render(installation: Installation) -> list[Object]:
+    """Return every object. Those that belong to this installation alone are labelled with its namespace."""
+    objects = []
+    for obj in _kustomize(installation):
+        if obj["kind"] not in ("Namespace", "CustomResourceDefinition"):
+            labels = obj["metadata"].setdefault("labels", {})
+            labels |= {PART_OF: NAME, INSTANCE: installation.namespace}
+        if obj["metadata"]["name"] != NAME:
+            objects.append(obj)
+        elif obj["kind"] in ("Role", "RoleBinding"):
+            objects += _in_each(installation.watch, obj)
+        else:
+            objects.append(_configured(obj, installation) if obj["kind"] == "Deployment" else obj)
+    return objects
+
+
+def _kustomize(installation: Installation) -> list[Object]:
+    chosen = {"namespaced": bool(installation.watch), "jaeger": installation.jaeger}
+    with tempfile.TemporaryDirectory() as folder:
+        # kustomize takes only relative paths.
+        config = os.path.relpath(REPO / "config", Path(folder).resolve())
+        overlay = {
+            "namespace": installation.namespace,
+            "resources": [f"{config}/default"],
+            "components": [f"{config}/components/{name}" for name, wanted in chosen.items() if wanted],
+        }
+        Path(folder, "kustomization.yaml").write_text(json.dumps(overlay))
+        return list(yaml.load_all(Kubectl()("kustomize", folder), yaml.CSafeLoader))
+
+
+def _in_each(namespaces: tuple[str, ...], obj: Object) -> Iterator[Object]:
+    for namespace in namespaces:
+        placed = copy.deepcopy(obj)
+        placed["metadata"]["namespace"] = namespace
+        yield placed
+
+
+def _configured(deployment: Object, installation: Installation) -> Object:
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
+    container["image"] = installation.image
+    watch = _WATCH_FLAG + ",".join(installation.watch)
+    container["args"] = [watch if flag.startswith(_WATCH_FLAG) else flag for flag in container["args"]]
+    return deployment

@@ -1,0 +1,138 @@
+"""A real cluster with real Ray, and the operator's image deployed in it. tests/README.md has the rest."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+from hack import clusters, image
+from hack.tools import program
+from tests.support.client_pod import ClientPod
+from tests.support.deployed import DeployedOperator
+from tests.support.kube import ApiError, Kube
+from tests.support.planes import new_namespace
+from tests.support.waiting import eventually
+
+_TEST_NAMESPACE = {"app.kubernetes.io/created-by": "ray-operator-e2e"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            # Not counting the fixtures, the first of which builds images.
+            item.add_marker(pytest.mark.timeout(900, func_only=True))
+
+
+@pytest.fixture(scope="session")
+def target(request):
+    """The kubeconfig of a running cluster, and the name of the operator's image in it."""
+    if (given := os.environ.get("CLUSTER", "")) not in ("", "kind", "local"):
+        if not Path(given).is_file() or not os.environ.get("IMG"):
+            pytest.exit("CLUSTER is kind, local, or a kubeconfig file with an IMG that its cluster can pull")
+        yield Path(given).resolve(), os.environ["IMG"]
+        return
+    cluster = clusters.choose("e2e")
+    keep = os.environ.get("KEEP", "") not in ("", "0") or cluster.is_up()
+    try:
+        if isinstance(cluster, clusters.KindCluster):
+            _start_kind(request, cluster)
+        else:
+            cluster.up()
+        yield cluster.kubeconfig, image.build_into(cluster)
+    finally:
+        if not keep:
+            cluster.down()
+
+
+def _start_kind(request, cluster):
+    cluster.folder.mkdir(parents=True, exist_ok=True)
+    option = request.config.option
+    option.cluster_name, option.kubeconfig, option.keep_cluster = cluster.name, cluster.kubeconfig, True
+    # pytest-kind would otherwise download old versions of these.
+    option.kind_bin, option.kind_kubectl_bin = program("kind"), program("kubectl")
+    request.getfixturevalue("kind_cluster")
+
+
+@pytest.fixture(scope="session")
+def admin(target):
+    """An administrator's client for all namespaces."""
+    kube = Kube(target[0])
+    for left_over in kube.names("Namespace", _TEST_NAMESPACE):
+        _discard(kube.within(left_over))
+    return kube
+
+
+@pytest.fixture(scope="session")
+def deployed(admin, target):
+    operator = DeployedOperator(admin, target[1])
+    operator.deploy()
+    return operator
+
+
+@pytest.fixture(scope="session")
+def fresh_namespace(admin, deployed):
+    """`with fresh_namespace() as kube`, for fixtures that several tests share."""
+
+    @contextlib.contextmanager
+    def fresh():
+        kube = new_namespace(admin, _TEST_NAMESPACE)
+        try:
+            yield kube
+        finally:
+            _discard(kube)
+
+    return fresh
+
+
+@pytest.fixture
+def kube(fresh_namespace, explain_failure):
+    """An administrator's client, in a new namespace that the deployed operator watches."""
+    with fresh_namespace() as client:
+        explain_failure(client)
+        yield client
+
+
+@pytest.fixture
+def client(kube):
+    return ClientPod(kube)
+
+
+@pytest.fixture
+def explain_failure(deployed, show_on_failure):
+    """`explain_failure(kube)` adds the state of that namespace to the test's report, should it fail."""
+
+    def explain(kube):
+        show_on_failure("objects", lambda: kube.kubectl("get", "rayservice,raycluster,pod,svc", "-o=wide"))
+        show_on_failure("conditions", lambda: _conditions(kube))
+        show_on_failure("events", lambda: kube.kubectl("events"))
+        show_on_failure("operator log", lambda: deployed.log(kube.namespace))
+
+    return explain
+
+
+def _conditions(kube):
+    resources = kube.list("RayService") + kube.list("RayCluster")
+    return yaml.safe_dump(
+        {
+            f"{obj['kind']}/{obj['metadata']['name']}": [
+                f"{c['type']}={c['status']} {c['reason']}: {c['message']}"
+                for c in obj.get("status", {}).get("conditions", ())
+            ]
+            for obj in resources
+        },
+        width=200,
+    )
+
+
+def _discard(kube):
+    """Delete a namespace, and return once its Pods no longer take the next test's processor time."""
+    with contextlib.suppress(ApiError):  # it may be on its way out already
+        kube.delete("Namespace", kube.namespace)
+
+    def no_pods():
+        kube.request("DELETE", kube.path("Pod"), json={"gracePeriodSeconds": 1})
+        return not kube.list("Pod")
+
+    eventually(no_pods, timeout=120, interval=0.5)

@@ -1,0 +1,153 @@
+"""`make deploy` and `make undeploy` on a real API server, whose simulated node readies the Pods."""
+
+import contextlib
+
+import pytest
+import yaml
+
+from hack.controlplane import ControlPlane, write_kubeconfig
+from hack.kubectl import Kubectl
+from hack.manifests import Installation, render
+from hack.paths import REPO
+from tests.support import node as states
+from tests.support.deployed import make
+from tests.support.kube import ApiError, Kube, condition
+from tests.support.manifests import ray_cluster
+from tests.support.node import Node
+from tests.support.operator_process import Operator
+from tests.support.planes import new_namespace
+from tests.support.waiting import eventually
+
+ENFORCE = "pod-security.kubernetes.io/enforce"
+INSTALLED = "crd,ns,clusterrole,clusterrolebinding,role,rolebinding,sa,deployment,service,pdb"
+
+
+@pytest.fixture
+def admin(tmp_path):
+    with ControlPlane(tmp_path / "plane") as plane:
+        yield Kube(plane.kubeconfig)
+
+
+def succeed(target, admin, **variables):
+    with Node(admin.within(variables.get("NAMESPACE", "ray-system"))):
+        done = make(target, admin.kubeconfig, **variables)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def versions(admin):
+    """Map each installed object to what changes when it is written. Statuses move by themselves."""
+    return {
+        (obj["kind"], meta.get("namespace"), meta["name"]): meta.get("generation", meta["resourceVersion"])
+        for obj in Kubectl(admin.kubeconfig).get(INSTALLED, "--all-namespaces")
+        if "ray" in (meta := obj["metadata"])["name"]
+    }
+
+
+def test_deploy_is_restricted_and_repeatable_and_undeploy_spares_users_objects(admin):
+    succeed("deploy", admin, IMG="example.test/operator:1", JAEGER=1)
+    system = admin.within("ray-system")
+    assert admin.get("Namespace", "ray-system")["metadata"]["labels"][ENFORCE] == "restricted"
+    deployment = system.get("Deployment", "ray-operator")
+    assert deployment["status"]["readyReplicas"] == 2
+    assert deployment["spec"]["template"]["spec"]["containers"][0]["image"] == "example.test/operator:1"
+    assert system.get("Deployment", "ray-operator-jaeger")["status"]["readyReplicas"] == 1
+
+    before = versions(admin)
+    succeed("deploy", admin, IMG="example.test/operator:1", JAEGER=1)
+    assert versions(admin) == before
+
+    refused = make("deploy", admin.kubeconfig, NAMESPACE="second")
+    assert refused.returncode != 0
+    assert "the operator in the namespace ray-system already watches all namespaces" in refused.stdout
+    assert admin.find("Namespace", "second") is None
+
+    user = new_namespace(admin)
+    cluster = user.create(ray_cluster())
+    succeed("undeploy", admin)
+    assert {kind for kind, _, _ in versions(admin)} == {"CustomResourceDefinition", "Namespace"}
+    assert system.list("Pod") == []
+    assert user.get("RayCluster", cluster["metadata"]["name"]) == cluster
+    assert "has installed nothing" in succeed("undeploy", admin)
+
+
+def test_with_roles_alone_the_operator_runs_clusters_in_the_chosen_namespaces(admin, tmp_path):
+    home = new_namespace(admin, {ENFORCE: "privileged", "team": "platform"})
+    first, second, other = (new_namespace(admin) for _ in range(3))
+    namespace = admin.get("Namespace", home.namespace)
+
+    # Narrowing an installation takes away the rights that it had.
+    succeed("deploy", admin, NAMESPACE=home.namespace)
+    succeed("deploy", admin, NAMESPACE=home.namespace, WATCH=f"{first.namespace},{second.namespace}")
+    assert admin.get("Namespace", home.namespace) == namespace
+    assert not [kind for kind, _, _ in versions(admin) if kind.startswith("ClusterRole")]
+
+    token = home.kubectl("create", "token", "ray-operator").strip()
+    certificate = tmp_path / "plane" / "server.crt"
+    kubeconfig = write_kubeconfig(tmp_path / "own", server=admin.server, certificate=certificate, token=token)
+    with pytest.raises(ApiError, match="403"):
+        Kube(kubeconfig, other.namespace).list("Pod")
+
+    flags = home.get("Deployment", "ray-operator")["spec"]["template"]["spec"]["containers"][0]["args"]
+    operator = Operator(kubeconfig, home.namespace, tmp_path / "log", flags=flags, leader_election=True)
+    with contextlib.ExitStack() as stack:
+        stack.callback(operator.kill)
+        operator.start()
+        for kube in (first, second):
+            stack.enter_context(Node(kube))
+            kube.create(ray_cluster())
+            eventually(lambda kube=kube: condition(kube.list("RayCluster")[0], "Ready")["status"], "True")
+    assert "forbidden" not in operator.log().lower()
+
+
+def test_deploy_stops_with_an_explanation(admin):
+    def explanation(**variables):
+        done = make("deploy", admin.kubeconfig, **variables)
+        assert done.returncode != 0
+        assert "Traceback" not in done.stdout
+        return done.stdout
+
+    assert "'Ray_System' cannot name a namespace" in explanation(NAMESPACE="Ray_System")
+    assert "the namespace absent, which does not exist" in explanation(WATCH="absent")
+
+    theirs = new_namespace(admin)
+    with Node(theirs):
+        theirs.create(kuberay_operator())
+        eventually(lambda: theirs.get("Deployment", "kuberay-operator")["status"]["readyReplicas"], 1)
+    assert "kuberay-operator" in explanation()
+    assert not [key for key in versions(admin) if key[1] != theirs.namespace]
+    theirs.delete("Deployment", "kuberay-operator")
+    eventually(lambda: theirs.list("Pod"), [])
+
+    with Node(admin.within("ray-system"), policy=lambda _: states.waiting("ImagePullBackOff")):
+        assert "the cluster cannot pull example.test/typo:1" in explanation(IMG="example.test/typo:1")
+    succeed("deploy", admin, IMG="example.test/operator:1")
+
+
+def kuberay_operator():
+    labels = {"app.kubernetes.io/name": "kuberay-operator", "app.kubernetes.io/component": "kuberay-operator"}
+    container = {"name": "kuberay-operator", "image": "quay.io/kuberay/operator:v1.7.0"}
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": "kuberay-operator", "labels": labels},
+        "spec": {"selector": {"matchLabels": labels}, "template": template},
+    }
+
+
+@pytest.mark.parametrize(
+    ("overlay", "installation"),
+    [
+        ("default", Installation()),
+        ("jaeger", Installation(jaeger=True)),
+        ("namespaced", Installation(watch=("default",))),
+    ],
+)
+def test_each_overlay_alone_gives_what_make_deploy_applies(overlay, installation):
+    def unlabelled(objects):
+        found = [obj | {"metadata": obj["metadata"] | {"labels": None}} for obj in objects]
+        return {(obj["kind"], obj["metadata"]["name"]): obj for obj in found}
+
+    built = yaml.load_all(Kubectl()("kustomize", REPO / "config" / overlay), yaml.CSafeLoader)
+    assert unlabelled(built) == unlabelled(render(installation))
