@@ -10,7 +10,7 @@ from ray_api.meta import Json
 from ray_api.raycluster import RayClusterSpec
 from ray_operator.digests import digest
 from ray_operator.steps import Note
-from ray_operator.stored import Adoption
+from ray_operator.stored import Adoption, Applied, write
 
 _OPERATORS_OWN = (keys.SPEC_HASH, keys.NUM_WORKER_GROUPS, keys.KUBERAY_VERSION)
 _SETTINGS = (
@@ -45,6 +45,13 @@ def edit_digest(spec: object, annotations: Mapping[str, str]) -> str:
 def after_edit(adoption: Adoption, edit: str) -> Adoption:
     """The first edit ends the hold for good: reverting it does not bring the hold back."""
     return adoption if adoption.edit == edit else replace(adoption, edit="")
+
+
+def noting_children(adoption: Adoption | None, applied: Mapping[str, Applied]) -> Adoption | None:
+    """Held children are not annotated, so what the spec put on them is noted here, to remove it later."""
+    if adoption is None or not adoption.edit:
+        return adoption
+    return replace(adoption, applied={title: record for title, record in applied.items() if write(record)})
 
 
 def is_held(adoption: Adoption | None) -> bool:

@@ -39,6 +39,20 @@ def problem_event(kind: str, problems: Sequence[Problem]) -> Event:
     return Event(f"Invalid{kind}{part}", "Validate", describe(problems), warning=True)
 
 
+def verdict_events(
+    kind: str, old: Iterable[Condition], new: Iterable[Condition], problems: Sequence[Problem]
+) -> list[Event]:
+    """What the verdict on the spec has to tell: a problem once for each edit, and a warning once."""
+    before, after = find(old, types.ACCEPTED), find(new, types.ACCEPTED)
+    if after is None or before == after:
+        return []
+    if problems:
+        return [problem_event(kind, problems)]
+    if after.message and (before is None or before.message != after.message):
+        return [Event(f"Questionable{kind}Spec", "Validate", after.message, warning=True)]
+    return []
+
+
 def describe(problems: Sequence[Problem]) -> str:
     return "\n".join(map(str, problems))
 

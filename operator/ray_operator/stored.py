@@ -35,6 +35,8 @@ class Fingerprint(Record, frozen=True, kw_only=True):
     """Tolerations and scheduling gates. Queueing systems edit them, so they never restart a cluster."""
     ray: str = ""
     """`rayVersion`, verbatim."""
+    join: str = ""
+    """A digest of what a worker must share with its head to join it: the GCS port and the token's source."""
 
 
 class Applied(Record, frozen=True, kw_only=True):

@@ -1,9 +1,166 @@
-"""The RayService reconciler."""
+"""The RayService reconciler: observe, decide, act, and write status."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from controller_runtime.controller import ControllerOptions
+from controller_runtime.errors import DecodeError
 from controller_runtime.manager import Manager
+from controller_runtime.metrics import REGISTRY
+from controller_runtime.objects import Object, Request
+from controller_runtime.reconcile import Context, Result
+from ray_api import labels, rayservice
+from ray_api.annotations import SERVICE_FINALIZER
+from ray_api.queries import managed_elsewhere
+from ray_api.rayservice import RayService
+from ray_operator import kinds, stored
+from ray_operator.conditions import verdict_events
+from ray_operator.executor import Executor, StepFailure
+from ray_operator.fleet_metrics import ServiceMetrics
+from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
+from ray_operator.service import status
+from ray_operator.service.contact import Link
+from ray_operator.service.decide import decide
+from ray_operator.service.observe import observe
+from ray_operator.service.observed import Member, Observed
+from ray_operator.service.ray import Ray
+from ray_operator.service.review import Review, review
+from ray_operator.service.situation import Decision, SendConfig
 from ray_operator.settings import Settings
 
 
 def register(manager: Manager, settings: Settings, options: ControllerOptions) -> None:
-    pass
+    ray = Ray(
+        relay=manager.api.transport if settings.use_kubernetes_proxy else None, fence=manager.check_lease
+    )
+    controller = manager.controller(kinds.RAY_SERVICE, ServiceReconciler(settings, ray), options)
+    controller.owns(kinds.RAY_CLUSTER).owns(kinds.SERVICE)
+    controller.watches(kinds.POD, _service_of_pod).watches(kinds.ENDPOINT_SLICE, _service_of_slice)
+    if settings.enable_metrics:
+        REGISTRY.register(ServiceMetrics(manager.cache))
+
+
+def _service_of_pod(pod: Object) -> Iterator[Request]:
+    """Only a service's Pods have the serve label, and its clusters have its name and a suffix."""
+    found = pod.metadata.labels
+    if labels.SERVE in found and (name := found.get(labels.CLUSTER, "").rpartition("-")[0]):
+        yield Request(pod.metadata.namespace, name)
+
+
+def _service_of_slice(endpoints: Object) -> Iterator[Request]:
+    found = endpoints.metadata.labels
+    if found.get(labels.ORIGINATED_FROM_CRD) == rayservice.KIND and labels.ORIGINATED_FROM_NAME in found:
+        yield Request(endpoints.metadata.namespace, found[labels.ORIGINATED_FROM_NAME])
+
+
+@dataclass(slots=True)
+class _Memory:
+    """What makes a pass cheaper or quieter. Losing it in a restart does no harm."""
+
+    uid: str
+    reviewed: tuple[object, ...] = ()
+    review: Review | None = None
+    failures: dict[str, StepFailure] = field(default_factory=dict)
+    links: dict[str, Link] = field(default_factory=dict)
+    """By the cluster's UID."""
+
+
+class ServiceReconciler:
+    def __init__(self, settings: Settings, ray: Ray) -> None:
+        self._settings = settings
+        self._ray = ray
+        self._memories: dict[Request, _Memory] = {}
+
+    async def reconcile(self, request: Request, context: Context) -> Result:
+        try:
+            seen = await self._observe(request, context)
+            if (
+                seen
+                and seen.members
+                and not seen.service.metadata.deletion_timestamp
+                and not seen.service.spec.suspend
+            ):
+                seen = await self._with_contacts(request, context, seen)
+        except DecodeError as error:
+            if error.kind is not kinds.RAY_SERVICE:
+                raise
+            await handle_undecodable(context, kinds.RAY_SERVICE, error.object, SERVICE_FINALIZER)
+            return Result()
+        return await self._act(context, seen, self._memories[request]) if seen else Result()
+
+    async def _observe(self, request: Request, context: Context) -> Observed | None:
+        service = await context.client.get(kinds.RAY_SERVICE, *request)
+        if service is None or managed_elsewhere(service.spec):
+            self._memories.pop(request, None)
+            return None
+        memory = self._memories.get(request)
+        if memory is None or memory.uid != service.metadata.uid:
+            memory = self._memories[request] = _Memory(service.metadata.uid)
+        inputs = (service.metadata.generation, service.metadata.labels, service.metadata.annotations)
+        if memory.review is None or memory.reviewed != inputs:
+            memory.reviewed, memory.review = inputs, review(service)
+        return await observe(context.client, service, memory.review, failing=memory.failures)
+
+    async def _with_contacts(self, request: Request, context: Context, earlier: Observed) -> Observed | None:
+        """Ray can be slow, so Kubernetes is read again after it. An answer holds only for the same head."""
+        memory = self._memories[request]
+        asked = [member for member in earlier.members.values() if not member.deleted]
+        memory.links = {
+            uid: memory.links.get(uid) or Link(self._ray)
+            for uid in (each.cluster.metadata.uid for each in asked)
+        }
+        async with context.slot.lent(), asyncio.TaskGroup() as tasks:
+            answers = {
+                _identity(member): tasks.create_task(
+                    memory.links[member.cluster.metadata.uid].ask(context.client, earlier.service, member)
+                )
+                for member in asked
+            }
+        seen = await self._observe(request, context)
+        if seen is None:
+            return None
+        members = {
+            name: replace(member, contact=answer.result())
+            if (answer := answers.get(_identity(member)))
+            else member
+            for name, member in seen.members.items()
+        }
+        return replace(seen, members=members)
+
+    async def _act(self, context: Context, seen: Observed, memory: _Memory) -> Result:
+        service, decision = seen.service, decide(seen, self._settings)
+        deleted = service.metadata.deletion_timestamp is not None
+        state = {} if deleted else {stored.STATE: stored.write(decision.state)}
+        if patch := metadata_patch(service, state, decision.finalizers):
+            service = await context.client.patch(kinds.RAY_SERVICE, service, patch)
+        outcome = await Executor(context, kinds.RAY_SERVICE, service).run(
+            decision.plan.steps, memory.failures
+        )
+        memory.failures = outcome.failures
+        self._call_ray(context, service, seen, decision, memory)
+        if not deleted and outcome.succeeded.issuperset(decision.before_status):
+            old, new = service.status, status.compute(seen, decision, outcome)
+            await write_status(context.client, kinds.RAY_SERVICE, service, old, new, seen.now)
+            verdict = verdict_events(rayservice.KIND, old.conditions, new.conditions, seen.review.problems)
+            for event in (*verdict, *decision.plan.events):
+                context.record(service, event)
+            if status.moves_on(old, new):
+                decision.plan.wake(0)
+        return next_pass(decision.plan, outcome)
+
+    @staticmethod
+    def _call_ray(
+        context: Context, service: RayService, seen: Observed, decision: Decision, memory: _Memory
+    ) -> None:
+        for call in decision.plan.calls:
+            link = memory.links[seen.members[call.cluster].cluster.metadata.uid]
+            if isinstance(call, SendConfig):
+                context.spawn(link.send(call, partial(context.record, service)))
+            else:
+                context.spawn(link.close_connections())
+
+
+def _identity(member: Member) -> tuple[str, str]:
+    return member.cluster.metadata.uid, member.census.head.metadata.uid if member.census.head else ""

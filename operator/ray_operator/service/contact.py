@@ -1,0 +1,191 @@
+"""The operator's dealings with the Ray of one cluster, and what it remembers of them between passes."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from typing import Any
+
+from controller_runtime.client import Client
+from controller_runtime.errors import RequestError
+from controller_runtime.events import Event
+from ray_api.rayservice import RayService
+from ray_operator import kinds, names, ports
+from ray_operator.pod_health import is_ready, is_running
+from ray_operator.pods.auth import TOKEN_KEY, secret_name
+from ray_operator.pods.probes import serve_proxy
+from ray_operator.service import retirement
+from ray_operator.service.observed import Contact, Drain, Member, Put
+from ray_operator.service.ray import Load, Port, Ray, RayError
+from ray_operator.service.report import Report
+from ray_operator.service.situation import SendConfig
+from ray_operator.stored import Membership
+from ray_operator.views import Pod
+
+log = logging.getLogger(__name__)
+
+_SECRET_CHECK_SECONDS = 300.0
+_REPEAT_SECONDS = 120.0  # Sending the same config again within this time backs off.
+_JOB_SECONDS, _JOB_RETRY_SECONDS = 90.0, 10.0
+_JOB_UNFINISHED = (None, "PENDING", "RUNNING")
+_SCRAPES_AT_ONCE = 16
+
+
+class Link:
+    """Losing one in a restart costs at most a repeated call, or a longer drain."""
+
+    def __init__(self, ray: Ray) -> None:
+        self._ray = ray
+        self._dashboard: Port | None = None
+        self._token = ""
+        self._put: Put | None = None
+        self._missed_head = ""
+        self._secret_read_at = 0.0
+        self._job_deadline: float | None = None
+        self._job_submitted_at = 0.0
+        self._quiet_since: float | None = None
+
+    async def ask(self, client: Client, service: RayService, member: Member) -> Contact:
+        put, record = self._put, member.stored_record()
+        if record and record.retired_at:
+            return Contact(drain=await self._drain(client, service, member, record))
+        async with asyncio.TaskGroup() as tasks:
+            head_proxy = tasks.create_task(self._head_proxy(service, member))
+            report, error = await self._report(client, member)
+        contact = Contact(report=report, error=error, put=put, head_proxy=head_proxy.result())
+        if report is None or self._own_config_is_known(record, report, put):
+            return contact
+        try:
+            name = names.serve_config_secret(member.name)
+            secret = await client.get(kinds.SECRET, service.metadata.namespace, name)
+        except RequestError as failure:
+            return replace(contact, report=None, error=f"its own Serve config cannot be read: {failure}")
+        self._secret_read_at = time.time()
+        return replace(contact, secret_read=True, secret=secret)
+
+    def send(self, call: SendConfig, record: Callable[[Event], None]) -> Coroutine[Any, Any, None]:
+        """The PUT counts as running from now, although it starts only when the result is awaited."""
+        last = self._put
+        repeated = (
+            last and last.digest == call.config.digest and time.time() - last.ended_at < _REPEAT_SECONDS
+        )
+        self._put = Put(call.config.digest, call.edit, repeats=last.repeats + 1 if last and repeated else 1)
+        return self._send(call, self._put, self._dashboard, record)
+
+    def close_connections(self) -> Coroutine[Any, Any, None]:
+        self._job_submitted_at = time.time()
+        return self._submit_job(self._dashboard)
+
+    async def _send(
+        self, call: SendConfig, put: Put, dashboard: Port | None, record: Callable[[Event], None]
+    ) -> None:
+        assert dashboard is not None, "a config is only sent after a report"
+        whose = "the Serve config" if call.edit else "its own Serve config"
+        put = put._replace(outcome="failed")
+        try:
+            await self._ray.deploy(dashboard, call.config.json)
+            put = put._replace(outcome="accepted", echo=(await self._ray.report(dashboard)).echo)
+            event = Event("UpdatedServeApplications", "Update", f"Sent RayCluster {call.cluster} {whose}")
+        except RayError as error:
+            put = put._replace(outcome="refused" if error.status == 400 else "failed", error=str(error))
+            # Ray's words can quote the config, which stays out of events and logs.
+            how = f"HTTP {error.status}" if error.status else str(error)
+            note = f"Could not send RayCluster {call.cluster} {whose}: {how}"
+            event = Event("FailedToUpdateServeApplications", "Update", note, warning=True)
+        finally:
+            self._put = put._replace(ended_at=time.time())
+        log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.note)
+        record(event)
+
+    async def _submit_job(self, dashboard: Port | None) -> None:
+        try:
+            if dashboard:
+                await self._ray.submit_closing_job(dashboard)
+        except RayError as error:
+            log.warning("could not ask a retired cluster to close its connections: %s", error)
+
+    async def _report(self, client: Client, member: Member) -> tuple[Report | None, str]:
+        head, self._dashboard = member.census.head, None
+        if head is None or not is_ready(head) or not head.status.pod_ip:
+            return None, "the head Pod is not ready"
+        port = ports.published_dashboard(member.cluster.spec.head_group_spec) if member.readable else 8265
+        try:
+            self._dashboard = Port(head, port, token=await self._read_token(client, member))
+            return await self._ray.report(self._dashboard), ""
+        except (RayError, RequestError) as error:
+            if isinstance(error, RayError) and error.status in (401, 403):
+                self._token = ""
+            return None, f"the dashboard of Pod {head.name} cannot be read: {error}"
+
+    async def _read_token(self, client: Client, member: Member) -> str:
+        options = member.cluster.spec.auth_options
+        name = secret_name(member.name, options if options and options.mode == "token" else None)
+        if name and not self._token:
+            secret = await client.get(kinds.SECRET, member.cluster.metadata.namespace, name)
+            self._token = (
+                (secret.data.get(TOKEN_KEY, b"") if secret else b"").decode(errors="replace").strip()
+            )
+            if not self._token:
+                raise RayError(f"no Secret {name} holds the key {TOKEN_KEY}")
+        return self._token
+
+    async def _head_proxy(self, service: RayService, member: Member) -> bool | None:
+        head = member.census.head
+        if service.spec.exclude_head_pod_from_serve_svc or not member.readable or head is None:
+            return None
+        if not is_running(head) or not head.status.pod_ip:
+            return False
+        if await self._ray.proxy_is_healthy(Port(head, *serve_proxy(member.cluster))):
+            self._missed_head = ""
+            return True
+        missed_before, self._missed_head = self._missed_head == head.metadata.uid, head.metadata.uid
+        return False if missed_before else None
+
+    def _own_config_is_known(self, record: Membership | None, report: Report, put: Put | None) -> bool:
+        """Whether what runs is what the Secret holds, so that it need not be read."""
+        if record is None or report.failed or time.time() - self._secret_read_at > _SECRET_CHECK_SECONDS:
+            return False
+        sent = put.digest if put and put.outcome == "accepted" else record.sent
+        return record.own_echo == report.echo and sent in (record.own, "")
+
+    async def _drain(self, client: Client, service: RayService, member: Member, record: Membership) -> Drain:
+        report, _ = await self._report(client, member)
+        if (job := await self._closing_job()) in _JOB_UNFINISHED:
+            return Drain(needs_job=job is None and time.time() - self._job_submitted_at > _JOB_RETRY_SECONDS)
+        if time.time() < record.retired_at + retirement.deletion_delay(service) - retirement.QUIET_SECONDS:
+            return Drain()
+        quiet, now = retirement.is_quiet(report, await self._loads(member)), time.time()
+        if quiet is None:
+            return Drain()
+        self._quiet_since = (self._quiet_since or now) if quiet else None
+        return Drain(quiet_for=now - (self._quiet_since or now))
+
+    async def _closing_job(self) -> str | None:
+        """Until it has ended, clients still send requests. One that cannot run is not waited for long."""
+        self._job_deadline = self._job_deadline or time.time() + _JOB_SECONDS
+        if self._dashboard is None or time.time() > self._job_deadline:
+            return "GIVEN_UP"
+        try:
+            status = await self._ray.closing_job(self._dashboard)
+        except RayError:
+            return "GIVEN_UP"
+        if status not in _JOB_UNFINISHED:
+            self._job_deadline = time.time()
+        return status
+
+    async def _loads(self, member: Member) -> dict[str, Load | None]:
+        spec = member.cluster.spec
+        groups: dict[str, ports.Group] = {each.group_name: each for each in spec.worker_group_specs}
+        at_once = asyncio.Semaphore(_SCRAPES_AT_ONCE)
+
+        async def scrape(pod: Pod) -> Load | None:
+            async with at_once:
+                return await self._ray.load(
+                    Port(pod, ports.metrics(groups.get(pod.group, spec.head_group_spec)))
+                )
+
+        pods = [pod for pod in member.census.living if is_running(pod) and pod.status.pod_ip]
+        async with asyncio.TaskGroup() as tasks:
+            running = {pod.status.pod_ip: tasks.create_task(scrape(pod)) for pod in pods}
+        return {address: task.result() for address, task in running.items()}

@@ -1,0 +1,54 @@
+"""The two timeouts that a user can set: on the first deploy, and on an upgrade."""
+
+from controller_runtime.events import Event
+from ray_api import annotations
+from ray_api import conditions as types
+from ray_operator.conditions import find
+from ray_operator.service.observed import Observed
+from ray_operator.service.retirement import duration
+from ray_operator.steps import Note, Plan
+from ray_operator.times import seconds
+
+INITIALIZING_TIMED_OUT = (
+    f"The service had no endpoint within {annotations.INITIALIZING_TIMEOUT}; to try again, set spec.suspend "
+    "to true and then to false, or create it anew"
+)
+
+
+def initializing_expired(plan: Plan, seen: Observed) -> bool:
+    """Once true, it stays true until the service is suspended."""
+    ready = find(seen.service.status.conditions, types.READY)
+    if ready is None or ready.reason not in (types.INITIALIZING, types.INITIALIZING_TIMEOUT):
+        return False
+    if ready.reason == types.INITIALIZING:
+        started = seconds(ready.last_transition_time)
+        if seen.endpoints or not _expired(plan, seen, annotations.INITIALIZING_TIMEOUT, started):
+            return False
+        plan.events.append(
+            Event("RayServiceInitializingTimeout", "Reconcile", INITIALIZING_TIMED_OUT, warning=True)
+        )
+    plan.notes.append(Note(types.INITIALIZING_TIMEOUT, INITIALIZING_TIMED_OUT))
+    return True
+
+
+def upgrade_expired(plan: Plan, seen: Observed, pending: str) -> bool:
+    """Each new pending cluster gets the whole time."""
+    status = seen.service.status
+    upgrade = find(status.conditions, types.UPGRADE_IN_PROGRESS)
+    if (
+        upgrade is None
+        or upgrade.status != "True"
+        or pending != status.pending_service_status.ray_cluster_name
+    ):
+        return False
+    return _expired(plan, seen, annotations.UPGRADE_TIMEOUT, seconds(upgrade.last_transition_time))
+
+
+def _expired(plan: Plan, seen: Observed, annotation: str, started: float) -> bool:
+    limit = duration(seen.service, annotation)
+    if not limit:
+        return False
+    # Timestamps are cut to the second.
+    if (remaining := started + 1 + limit - seen.now) > 0:
+        plan.wake(remaining)
+    return remaining <= 0

@@ -1,0 +1,143 @@
+"""Makes and adopts a service's clusters, and keeps each one's record on it."""
+
+from collections.abc import Mapping
+
+import msgspec
+
+from controller_runtime.objects import controller_of, owner_reference
+from ray_api import annotations, rayservice
+from ray_api import conditions as types
+from ray_api.meta import Json
+from ray_api.rayservice import RayService
+from ray_operator import stored
+from ray_operator.children import claim
+from ray_operator.conditions import is_true, reason_of, written_by_another
+from ray_operator.digests import kuberay_style
+from ray_operator.kinds import RAY_CLUSTER, RAY_SERVICE
+from ray_operator.primary import metadata_patch
+from ray_operator.service.observed import Member
+from ray_operator.service.review import Goal
+from ray_operator.service.shape import GROUPS, digests_of, settings_of, shape_of
+from ray_operator.service.situation import Situation
+from ray_operator.services import origin_labels
+from ray_operator.settings import Settings
+from ray_operator.steps import Create, Patch, Step
+from ray_operator.stored import Membership
+
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def upgrades(service: RayService, settings: Settings) -> bool:
+    strategy = service.spec.upgrade_strategy
+    return strategy.type == rayservice.NEW_CLUSTER if strategy and strategy.type else settings.zero_downtime
+
+
+def with_proxy(record: Membership, http_options: Json) -> Membership:
+    """Notes where Serve listens. On loopback it is behind a sidecar, whose declared port is used."""
+    port = http_options.get("port")
+    reachable = isinstance(port, int) and 0 < port < 65536 and http_options.get("host") not in _LOOPBACK
+    tls = reachable and bool(http_options.get("ssl_certfile"))
+    return msgspec.structs.replace(record, proxy_port=port if reachable else 0, proxy_tls=tls)
+
+
+def manifest(service: RayService, goal: Goal, name: str) -> Json:
+    record = with_proxy(
+        Membership(v=1, shape=goal.shape, settings=goal.digests), goal.start_options["http_options"]
+    )
+    own = {key: value for key, value in stamp(record, active=False).items() if value is not None}
+    return {
+        "apiVersion": RAY_CLUSTER.api_version,
+        "kind": RAY_CLUSTER.name,
+        "metadata": {
+            "name": name,
+            "namespace": service.metadata.namespace,
+            "labels": {**service.metadata.labels, **origin_labels(rayservice.KIND, service.metadata.name)},
+            "annotations": {**stored.passed_on(service.metadata.annotations), **own},
+            "ownerReferences": [owner_reference(RAY_SERVICE, service)],
+        },
+        "spec": msgspec.to_builtins(service.spec.ray_cluster_config),
+    }
+
+
+def creation(service: RayService, goal: Goal, name: str) -> Step:
+    return Step(
+        f"create RayCluster {name}",
+        "Create",
+        "RayCluster",
+        [Create(RAY_CLUSTER, manifest(service, goal, name))],
+    )
+
+
+def stamp(record: Membership, *, active: bool) -> dict[str, str | None]:
+    """The record, and the annotations that KubeRay reads if it takes the cluster back.
+
+    It distrusts an active cluster's hash because of the version. It always trusts a pending cluster's, and
+    would replace that cluster, unless the number of groups is missing.
+    """
+    hashed = {
+        key: value for key, value in record.settings.items() if key.startswith("spec") and GROUPS not in key
+    }
+    return {
+        stored.MEMBERSHIP: stored.write(record),
+        annotations.KUBERAY_VERSION: stored.KUBERAY_VERSION,
+        annotations.SPEC_HASH: kuberay_style([record.shape, hashed]),
+        annotations.NUM_WORKER_GROUPS: str(len(record.shape) - 1) if active and record.shape else None,
+    }
+
+
+def enrol(now: Situation, member: Member) -> Membership:
+    """A first record for a cluster that another operator made."""
+    service, cluster, goal = now.service, member.cluster, now.goal
+    pending = service.status.pending_service_status.ray_cluster_name
+    if not member.readable:
+        return Membership(v=1, served=member.name != pending)
+    vouched = goal if member.name == _found_current_by_kuberay(service, now.settings) else None
+    settings = settings_of(
+        cluster.spec,
+        # Its other labels and annotations may be anybody's, and must never be removed.
+        _only(cluster.metadata.labels, service.metadata.labels),
+        _only(cluster.metadata.annotations, service.metadata.annotations),
+    )
+    return Membership(
+        v=1,
+        shape=vouched.shape if vouched else shape_of(cluster.spec),
+        settings=digests_of(settings),
+        served=member.name != pending,
+    )
+
+
+def _only(found: Mapping[str, str], keys: Mapping[str, str]) -> dict[str, str]:
+    return {key: value for key, value in found.items() if key in keys}
+
+
+def _found_current_by_kuberay(service: RayService, settings: Settings) -> str | None:
+    """Its word beats comparing specs, which admission webhooks and edits by hand would upset."""
+    status = service.status
+    if (
+        written_by_another(status.conditions, status.observed_generation)
+        and status.observed_generation == service.metadata.generation
+        and upgrades(service, settings)
+        and not is_true(status.conditions, types.ROLLBACK_IN_PROGRESS)
+        and reason_of(status.conditions, types.READY) != types.VALIDATION_FAILED
+    ):
+        return status.pending_service_status.ray_cluster_name or status.active_service_status.ray_cluster_name
+    return None
+
+
+def recording(now: Situation, member: Member, record: Membership, *, active: bool) -> Step | None:
+    """The step that stores the record, if the cluster lacks any of it."""
+    cluster = member.cluster
+    metadata = metadata_patch(cluster, stamp(record, active=active or bool(record.retired_at)), {}).get(
+        "metadata", {}
+    )
+    origin = origin_labels(rayservice.KIND, now.service.metadata.name)
+    if not origin.items() <= cluster.metadata.labels.items():
+        metadata["labels"] = origin
+    ownerless = controller_of(cluster) is None
+    if ownerless:
+        metadata.update(claim(now.parent, cluster))
+    if not metadata:
+        return None
+    action = Patch(RAY_CLUSTER, cluster, {"metadata": metadata})
+    goal = f"annotate RayCluster {member.name}"
+    return Step(goal, "Update", "", [action], fresh_owner=ownerless, failed_subject="RayCluster")

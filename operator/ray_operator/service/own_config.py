@@ -1,0 +1,49 @@
+"""A cluster's own Serve config: the last one seen running on it, kept in a Secret that the cluster owns."""
+
+import gzip
+import zlib
+
+from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
+from ray_api import labels
+from ray_api.raycluster import RayCluster
+from ray_api.serve_config import ServeConfig
+from ray_operator import names
+from ray_operator.kinds import RAY_CLUSTER, SECRET
+from ray_operator.service.report import as_config
+from ray_operator.steps import Create, Patch, Step
+from ray_operator.views import Secret
+
+_KEY = "config.v1.json.gz"
+_LARGEST = 16 * 2**20
+
+
+def belongs(secret: Secret, cluster: RayCluster) -> bool:
+    if controller_of(secret):
+        return is_controlled_by(secret, cluster)
+    return secret.metadata.labels.get(labels.CLUSTER) == cluster.metadata.name
+
+
+def read(secret: Secret | None, cluster: RayCluster) -> ServeConfig | None:
+    if secret is None or not belongs(secret, cluster):
+        return None
+    reader = zlib.decompressobj(wbits=31)
+    try:
+        encoded = reader.decompress(secret.data.get(_KEY, b""), _LARGEST)
+    except zlib.error:
+        return None
+    return as_config(encoded) if reader.eof else None
+
+
+def saving(secret: Secret | None, cluster: RayCluster, config: ServeConfig) -> Step:
+    name = names.serve_config_secret(cluster.metadata.name)
+    metadata = {
+        "labels": {labels.CLUSTER: cluster.metadata.name},
+        "ownerReferences": [owner_reference(RAY_CLUSTER, cluster)],
+    }
+    data = {_KEY: gzip.compress(config.json, mtime=0)}
+    goal = f"keep the Serve config in Secret {name}"
+    if secret:
+        return Step(goal, "Update", "", [Patch(SECRET, secret, {"metadata": metadata, "data": data})])
+    identity = {"name": name, "namespace": cluster.metadata.namespace}
+    manifest = {"apiVersion": "v1", "kind": "Secret", "metadata": {**identity, **metadata}, "data": data}
+    return Step(goal, "Create", "", [Create(SECRET, manifest)])

@@ -1,0 +1,66 @@
+"""What the parts of a decision share, and what they produce."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ray_api.rayservice import RayService
+from ray_api.serve_config import ServeConfig
+from ray_operator.children import Parent
+from ray_operator.service.observed import Member, Observed
+from ray_operator.service.review import Goal
+from ray_operator.settings import Settings
+from ray_operator.steps import Plan
+from ray_operator.stored import Membership, ServiceState
+
+Phase = Literal["running", "timed out", "suspending", "suspended", "unsupported"]
+
+
+class SendConfig(NamedTuple):
+    cluster: str
+    config: ServeConfig
+    edit: str
+
+
+class CloseConnections(NamedTuple):
+    cluster: str
+
+
+@dataclass(slots=True, kw_only=True)
+class ServicePlan(Plan):
+    calls: list[SendConfig | CloseConnections] = field(default_factory=list)
+    """To Ray."""
+    records: dict[str, Membership] = field(default_factory=dict)
+    """By cluster: what to store on it."""
+    remarks: list[str] = field(default_factory=list)
+    """For an UpToDate condition that is True."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Situation:
+    seen: Observed
+    settings: Settings
+    parent: Parent
+    members: Mapping[str, Member]
+    """Those that are not being deleted."""
+
+    @property
+    def service(self) -> RayService:
+        return self.seen.service
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.seen.review.goal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Decision:
+    plan: ServicePlan
+    state: ServiceState
+    """To store before any step is taken."""
+    finalizers: Mapping[str, bool] = field(default_factory=dict)
+    phase: Phase = "running"
+    active: str = ""
+    pending: str = ""
+    before_status: Sequence[str] = ()
+    """Goals that must succeed before status is written, since they rest on what it says now."""
