@@ -28,7 +28,7 @@ faults: $(VENV) ## Run the fault-injection tests
 	$(PYTEST) -n $(JOBS) --dist worksteal tests/faults $(ARGS)
 
 soak: $(VENV) ## Mix random edits and faults for SOAK_SECONDS (1800)
-	SOAK_SECONDS=$${SOAK_SECONDS:-1800} $(PYTEST) --timeout 0 tests/faults/test_random_run.py $(ARGS)
+	SOAK_SECONDS=$${SOAK_SECONDS:-1800} $(PYTEST) --timeout 0 tests/faults/test_random_run.py tests/faults/test_endurance.py $(ARGS)
 
 bench: $(VENV) ## Measure the operator against a bare client (ARGS=--help)
 	$(BIN)/python -m hack.bench $(ARGS)

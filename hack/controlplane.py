@@ -15,6 +15,7 @@ from typing import Self
 import requests
 
 from hack.certificates import write_self_signed
+from hack.kubectl import condition
 from hack.paths import crd_files
 from hack.process import Daemon, free_port, run, run_main
 from hack.tools import program
@@ -190,11 +191,7 @@ class ControlPlane:
     def _crds_are_served(self) -> bool:
         listed = json.loads(self._get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions") or "{}")
         return bool(listed) and all(
-            any(
-                c["type"] == "Established" and c["status"] == "True"
-                for c in crd["status"]["conditions"] or ()
-            )
-            for crd in listed["items"]
+            condition(crd, "Established").get("status") == "True" for crd in listed["items"]
         )
 
     def _spawn(self, name: str, *flags: str) -> Daemon:

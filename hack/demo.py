@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hack import clusters, deploy, image
 from hack.controlplane import LOOPBACK
-from hack.kubectl import Kubectl, Object
+from hack.kubectl import Kubectl, Object, condition
 from hack.manifests import DEFAULT_NAMESPACE, JAEGER, Installation
 from hack.paths import REPO, cache_dir
 from hack.process import Detached, ToolError, free_port, is_free, run_main, say, wait_until
@@ -51,7 +51,7 @@ def _follow(kubectl: Kubectl) -> None:
 
     def is_ready() -> bool:
         [service] = kubectl.get("rayservice", _SERVICE)
-        ready = _condition(service, "Ready")
+        ready = condition(service, "Ready")
         states = {f"Pod {pod['metadata']['name']}": _pod_state(pod) for pod in kubectl.get("pod")}
         if ready:
             states[f"RayService {_SERVICE}"] = ready["message"] or ready["reason"]
@@ -65,12 +65,8 @@ def _follow(kubectl: Kubectl) -> None:
     wait_until(is_ready, "the RayService; its last state is above", timeout=1200, interval=1)
 
 
-def _condition(obj: Object, type_: str) -> Object:
-    return next((c for c in obj.get("status", {}).get("conditions", ()) if c["type"] == type_), {})
-
-
 def _pod_state(pod: Object) -> str:
-    return "Ready" if _condition(pod, "Ready").get("status") == "True" else str(pod["status"]["phase"])
+    return "Ready" if condition(pod, "Ready").get("status") == "True" else str(pod["status"]["phase"])
 
 
 def _call(kubectl: Kubectl) -> str:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from hack.kubectl import Kubectl, Object, as_list
+from hack.kubectl import Kubectl, Object, as_list, condition
 from hack.manifests import DEFAULT_IMAGE, DEFAULT_NAMESPACE, INSTANCE, NAME, PART_OF, Installation, render
+from hack.paths import crd_files
 from hack.process import ToolError, run_main, say, wait_until
 
 _OWNED_KINDS = "deployment,service,poddisruptionbudget,clusterrolebinding,clusterrole,rolebinding,role,sa"
@@ -20,8 +21,7 @@ def apply(kubectl: Kubectl, installation: Installation) -> None:
     """Return once the operator is ready. Nothing is written unless every check passes."""
     objects = render(installation)
     namespaces = [obj for obj in objects if obj["kind"] == "Namespace"]
-    crds = [obj for obj in objects if obj["kind"] == "CustomResourceDefinition"]
-    owned = [obj for obj in objects if obj not in namespaces and obj not in crds]
+    owned = [obj for obj in objects if obj not in namespaces]
     deployments = [obj for obj in owned if obj["kind"] == "Deployment"]
 
     _preflight(kubectl, installation, deployments)
@@ -31,12 +31,11 @@ def apply(kubectl: Kubectl, installation: Installation) -> None:
     say(f"Deploying {installation.image} to the namespace {installation.namespace}")
     if not kubectl.get("namespace", installation.namespace):
         kubectl("create", objects=namespaces)
-    kubectl(*_APPLY, objects=crds)
-    # The operator exits when it finds no CRD, and Kubernetes is slow to restart it.
-    wait_until(lambda: _are_established(kubectl, crds), "the CRDs to be established")
+    _install_crds(kubectl)
+    earlier = {pod["metadata"]["name"] for pod in kubectl.get("pod", f"--namespace={installation.namespace}")}
     kubectl(*_APPLY, objects=owned)
     for deployment in deployments:
-        _wait_for_rollout(kubectl, deployment)
+        _wait_for_rollout(kubectl, deployment, earlier)
     _prune(kubectl, installation.namespace, keep=owned)
     say("The operator is ready")
 
@@ -77,25 +76,27 @@ def _check_other_installations(kubectl: Kubectl, installation: Installation) -> 
             )
 
 
-def _are_established(kubectl: Kubectl, crds: list[Object]) -> bool:
-    return all(
-        any(c["type"] == "Established" and c["status"] == "True" for c in crd["status"]["conditions"] or ())
-        for crd in kubectl.get("crd", *(crd["metadata"]["name"] for crd in crds))
-    )
+def _install_crds(kubectl: Kubectl) -> None:
+    names = kubectl(*_APPLY, *(f"--filename={path}" for path in crd_files()), "--output=name").split()
+
+    # The operator exits when it finds no CRD, and Kubernetes is slow to restart it.
+    def are_established() -> bool:
+        return all(condition(crd, "Established").get("status") == "True" for crd in kubectl.get(*names))
+
+    wait_until(are_established, "the CRDs to be established")
 
 
-def _wait_for_rollout(kubectl: Kubectl, deployment: Object) -> None:
+def _wait_for_rollout(kubectl: Kubectl, deployment: Object, earlier_pods: set[str]) -> None:
     name, namespace = deployment["metadata"]["name"], f"--namespace={deployment['metadata']['namespace']}"
     labels = deployment["spec"]["selector"]["matchLabels"]
     selector = "--selector=" + ",".join(f"{key}={value}" for key, value in labels.items())
-    # The Pods of an earlier, failed deployment may linger while this one replaces them.
-    failed_before = {pod["metadata"]["uid"] for pod in kubectl.get("pod", namespace, selector) if _fault(pod)}
+    image = deployment["spec"]["template"]["spec"]["containers"][0]["image"]
 
     def is_ready() -> bool:
         if "successfully" in kubectl("rollout", "status", namespace, f"deployment/{name}", "--watch=false"):
             return True
         for pod in kubectl.get("pod", namespace, selector):
-            if pod["metadata"]["uid"] not in failed_before and (fault := _fault(pod)):
+            if fault := _fault(pod, image, is_new=pod["metadata"]["name"] not in earlier_pods):
                 raise ToolError(f"the Pod {pod['metadata']['name']} cannot start: {fault}")
         return False
 
@@ -103,16 +104,17 @@ def _wait_for_rollout(kubectl: Kubectl, deployment: Object) -> None:
     wait_until(is_ready, what, timeout=_TIMEOUT, interval=1)
 
 
-def _fault(pod: Object) -> str | None:
-    for container in pod["status"].get("containerStatuses", ()):
-        match container["state"].get("waiting", {}).get("reason"):
-            case "ImagePullBackOff" | "InvalidImageName":
+def _fault(pod: Object, image: str, *, is_new: bool) -> str | None:
+    """Say why waiting is of no use. A Pod from an earlier attempt may fail for what this one mends."""
+    for status in pod["status"].get("containerStatuses", ()):
+        match status["state"].get("waiting", {}).get("reason"):
+            case "ImagePullBackOff" | "InvalidImageName" if pod["spec"]["containers"][0]["image"] == image:
                 return (
-                    f"the cluster cannot pull {container['image']}. Run `make image IMG=NAME`, push NAME "
+                    f"the cluster cannot pull {image}. Run `make image IMG=NAME`, push NAME "
                     "to a registry that the cluster can reach, and run `make deploy IMG=NAME`"
                 )
-            case "CrashLoopBackOff":
-                ended = container["lastState"].get("terminated", {})
+            case "CrashLoopBackOff" if is_new:
+                ended = status["lastState"].get("terminated", {})
                 return f"it exits with {ended.get('exitCode')}. {ended.get('message', '')}".strip()
     return None
 
@@ -149,7 +151,7 @@ def main() -> None:
         jaeger=flags.jaeger,
     )
     if flags.action == "print":
-        yaml.dump_all(render(installation), sys.stdout, yaml.CSafeDumper)
+        print(*(path.read_text() for path in crd_files()), yaml.dump_all(render(installation)), sep="---\n")
     elif flags.action == "apply":
         apply(Kubectl(), installation)
     else:

@@ -30,3 +30,8 @@ class Kubectl:
 
 def as_list(objects: Iterable[Object]) -> str:
     return json.dumps({"apiVersion": "v1", "kind": "List", "items": list(objects)})
+
+
+def condition(obj: Object, type_: str) -> Object:
+    """Return an object's condition of that type, or an empty dict."""
+    return next((c for c in obj.get("status", {}).get("conditions") or () if c["type"] == type_), {})

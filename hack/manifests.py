@@ -38,10 +38,13 @@ class Installation:
 
 
 def render(installation: Installation) -> list[Object]:
-    """Return every object. Those that belong to this installation alone are labelled with its namespace."""
+    """Return config/default, adjusted, without the CRDs: they need no change and are slow to process.
+
+    What belongs to this installation alone is labelled with its namespace.
+    """
     objects = []
     for obj in _kustomize(installation):
-        if obj["kind"] not in ("Namespace", "CustomResourceDefinition"):
+        if obj["kind"] != "Namespace":
             labels = obj["metadata"].setdefault("labels", {})
             labels |= {PART_OF: NAME, INSTANCE: installation.namespace}
         if obj["metadata"]["name"] != NAME:
@@ -60,7 +63,7 @@ def _kustomize(installation: Installation) -> list[Object]:
         config = os.path.relpath(REPO / "config", Path(folder).resolve())
         overlay = {
             "namespace": installation.namespace,
-            "resources": [f"{config}/default"],
+            "resources": [f"{config}/rbac", f"{config}/manager"],
             "components": [f"{config}/components/{name}" for name, wanted in chosen.items() if wanted],
         }
         Path(folder, "kustomization.yaml").write_text(json.dumps(overlay))

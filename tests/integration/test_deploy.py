@@ -1,13 +1,13 @@
 """`make deploy` and `make undeploy` on a real API server, whose simulated node readies the Pods."""
 
 import contextlib
+import os
 
 import pytest
 import yaml
 
 from hack.controlplane import ControlPlane, write_kubeconfig
 from hack.kubectl import Kubectl
-from hack.manifests import Installation, render
 from hack.paths import REPO
 from tests.support import node as states
 from tests.support.deployed import make
@@ -137,17 +137,15 @@ def kuberay_operator():
 
 
 @pytest.mark.parametrize(
-    ("overlay", "installation"),
-    [
-        ("default", Installation()),
-        ("jaeger", Installation(jaeger=True)),
-        ("namespaced", Installation(watch=("default",))),
-    ],
+    ("overlay", "variables"), [("jaeger", {"JAEGER": 1}), ("namespaced", {"WATCH": "default"})]
 )
-def test_each_overlay_alone_gives_what_make_deploy_applies(overlay, installation):
-    def unlabelled(objects):
-        found = [obj | {"metadata": obj["metadata"] | {"labels": None}} for obj in objects]
-        return {(obj["kind"], obj["metadata"]["name"]): obj for obj in found}
+def test_an_overlay_alone_gives_what_make_deploy_applies(overlay, variables):
+    def unlabelled(text):
+        found = yaml.load_all(text, yaml.CSafeLoader)
+        return {
+            (obj["kind"], obj["metadata"]["name"]): obj | {"metadata": obj["metadata"] | {"labels": None}}
+            for obj in found
+        }
 
-    built = yaml.load_all(Kubectl()("kustomize", REPO / "config" / overlay), yaml.CSafeLoader)
-    assert unlabelled(built) == unlabelled(render(installation))
+    printed = make("manifests", os.devnull, **variables).stdout
+    assert unlabelled(printed) == unlabelled(Kubectl()("kustomize", REPO / "config" / overlay))

@@ -74,7 +74,7 @@ class Script:
         self._stem = stem
         launch = """
             cat >"$0.py"
-            (python -u "$0.py" "$@" >"$0.out" 2>&1 & echo $! >"$0.pid"; wait $!; echo $? >"$0.exit") >/dev/null 2>&1 &
+            (python -u "$0.py" "$@" & echo $! >"$0.pid"; wait $! 2>&-; echo $? >"$0.exit") >"$0.out" 2>&1 &
             until [ -s "$0.pid" ]; do sleep 0.05; done
         """
         pod.run("sh", "-c", launch, stem, *arguments, stdin=code)

@@ -1,9 +1,10 @@
 """The operator as `make deploy` installs it."""
 
+import json
 import os
 import subprocess
 
-from hack.manifests import DEFAULT_NAMESPACE, NAME
+from hack.manifests import DEFAULT_NAMESPACE, JAEGER, NAME
 from hack.paths import REPO
 from tests.support.waiting import eventually
 
@@ -57,3 +58,8 @@ class DeployedOperator:
 
     def metrics_text(self):
         return self.kube.proxy("Pod", self.leader(), 8080, "/metrics").text
+
+    def traces(self, operation, tags):
+        """Return the traces that Jaeger's query API finds."""
+        query = {"service": NAME, "operation": operation, "tags": json.dumps(tags), "limit": 1000}
+        return self.kube.proxy("Service", JAEGER, 16686, "/api/traces", params=query).json()["data"] or []

@@ -11,6 +11,7 @@ from pathlib import Path
 import requests
 import yaml
 
+from hack.kubectl import condition as condition
 from hack.process import run
 from hack.tools import program
 from tests.support.watch import Watch
@@ -40,11 +41,6 @@ class ApiError(Exception):
 def load_manifests(path):
     """Return the objects in a YAML file."""
     return [doc for doc in yaml.load_all(Path(path).read_text(), yaml.CSafeLoader) if doc]
-
-
-def condition(obj, type_):
-    """Return an object's condition of that type, or an empty dict."""
-    return next((c for c in obj.get("status", {}).get("conditions") or () if c["type"] == type_), {})
 
 
 class Kube:
