@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from hack.bench import manifests, sample
 from hack.bench.stage import Stage
+from hack.bench.subject import control_plane_cpu_seconds
 from hack.bench.traffic import Traffic
 from hack.bench.views import Lease
 from hack.bench.wire import LEASES, RAY_CLUSTERS, SECRETS, Mirror, for_each
@@ -78,7 +79,8 @@ async def measure(stage: Stage, scale: Scale, parts: Collection[str]) -> Figures
 async def fleet(stage: Stage, size: int) -> Figures:
     """CPU and writes count until the subject falls quiet, which may be after the last cluster is ready."""
     names = [f"fleet-{number}" for number in range(size)]
-    before, cpu = await stage.settle(), stage.subject.cpu_seconds()
+    before = await stage.settle()
+    cpu, server_cpu = stage.subject.cpu_seconds(), control_plane_cpu_seconds()
     started = time.monotonic()
     await for_each(names, stage.create_cluster)
     ready = await stage.until_ready(names)
@@ -86,6 +88,7 @@ async def fleet(stage: Stage, size: int) -> Figures:
     return {
         "fleet_seconds": ready - started,
         "fleet_cpu": stage.subject.cpu_seconds() - cpu,
+        "server_cpu": control_plane_cpu_seconds() - server_cpu,
         "fleet_memory": stage.subject.memory_mib(),
         "writes": written.writes / size,
         "events": written.events / size,

@@ -43,6 +43,7 @@ def cluster_rows(scale: Scale) -> list[Row]:
         Row("first_pod", "New cluster to its first Pod, when idle", "ms", 1, times=2),
         Row("fleet_seconds", f"{scale.clusters:,} clusters of 4 Pods, all ready", "s", 1, times=1.4),
         Row("fleet_cpu", "Operator CPU for that", "s", 2, times=3),
+        Row("server_cpu", "API server and etcd CPU for that", "s", 1),
         Row("writes", "Writes per cluster, events aside", "", 2, most=8),
         Row("events", "Events per cluster", "", 2),
         Row("idle_memory", "Memory, idle", "MiB", 1, most=55),

@@ -3,7 +3,7 @@
 import re
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import psutil
@@ -11,12 +11,22 @@ import psutil
 from hack.process import Daemon, ToolError, free_port
 
 _STOP_SECONDS = 60
+_CONTROL_PLANE = ("etcd", "kube-apiserver")
 
 
 def expand(command: Sequence[str], kubeconfig: Path) -> list[str]:
     """Fill in `{kubeconfig}`, and another free loopback address for each `{address}`."""
     filled = (word.replace("{kubeconfig}", str(kubeconfig)) for word in command)
     return [re.sub(r"\{address\}", lambda _: f"127.0.0.1:{free_port()}", word) for word in filled]
+
+
+def control_plane_cpu_seconds() -> float:
+    """Unlike wall-clock time, it hardly depends on what else the machine is doing."""
+    return _cpu_seconds(each for each in psutil.Process().children() if each.name() in _CONTROL_PLANE)
+
+
+def _cpu_seconds(processes: Iterable[psutil.Process]) -> float:
+    return sum(times.user + times.system for times in map(psutil.Process.cpu_times, processes))
 
 
 class Subject:
@@ -46,7 +56,7 @@ class Subject:
             self.daemon.kill()
 
     def cpu_seconds(self) -> float:
-        return sum(times.user + times.system for times in map(psutil.Process.cpu_times, self._processes()))
+        return _cpu_seconds(self._processes())
 
     def memory_mib(self) -> float:
         return sum(int(process.memory_info().rss) for process in self._processes()) / 2**20
