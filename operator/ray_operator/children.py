@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from controller_runtime.events import Event
 from controller_runtime.objects import Kind, Object, controller_of, is_controlled_by, owner_reference
 from controller_runtime.patches import merge_patch
 from ray_api.annotations import LAST_APPLIED
@@ -99,7 +100,9 @@ def converge(parent: Parent, wanted: Wanted, live: Child | None) -> Plan:
     if live is None:
         plan.steps.append(Step(wanted.goal(), "Create", kind.name, [Create(kind, manifest(parent, wanted))]))
     elif not claimable(wanted, live, parent.obj):
-        plan.notes.append(name_conflict(kind, live))
+        conflict = name_conflict(kind, live)
+        plan.notes.append(conflict)
+        plan.events.append(Event(f"FailedToCreate{kind.name}", "Create", conflict.message, warning=True))
         plan.wake(_CONFLICT_POLL_SECONDS)
     elif live.metadata.deletion_timestamp:
         plan.notes.append(Note("Replacing", f"{kind.name} {wanted.name} is made again once it is gone"))

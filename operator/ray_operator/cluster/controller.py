@@ -14,13 +14,14 @@ from controller_runtime.reconcile import Context, Result
 from ray_api import labels
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_api.queries import managed_elsewhere
-from ray_api.raycluster import RayCluster, RayClusterStatus
+from ray_api.raycluster import KIND, RayCluster, RayClusterStatus
 from ray_operator import kinds, stored
 from ray_operator.cluster import status
 from ray_operator.cluster.decide import decide
 from ray_operator.cluster.observe import observe
 from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.review import Review, review
+from ray_operator.conditions import verdict_events
 from ray_operator.executor import Executor, Outcome, StepFailure
 from ray_operator.fleet_metrics import ClusterMetrics
 from ray_operator.names import Reservations
@@ -116,7 +117,9 @@ class ClusterReconciler:
             decision.plan.wake(wait)
         elif new != cluster.status:
             await write_status(context.client, kinds.RAY_CLUSTER, cluster, cluster.status, new, seen.now)
-            for event in status.events(seen, new):
+            for event in verdict_events(
+                KIND, cluster.status.conditions, new.conditions, seen.review.problems
+            ):
                 context.record(cluster, event)
             if decision.suspended:
                 decision.plan.wake(0)  # Suspension advances through its conditions, which wake nobody.

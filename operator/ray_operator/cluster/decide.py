@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
-from ray_operator.adoption import held_note, is_held
+from ray_operator.adoption import held_note, is_held, noting_children
 from ray_operator.children import Parent
 from ray_operator.cluster import children, deletion, head, pods, staleness, takeover, token, wanted
 from ray_operator.cluster.census import Census
@@ -90,10 +90,10 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
     networking, impossible = wanted.networking(layout, held=now.parent.held)
     rbac_plan, token_plan = children.converge_rbac(now, rbac), token.decide(now)
     pod_plan = PodPlan()
-    if not suspended and not token_plan.blocks_pods and not now.seen.account_missing:
+    if not suspended and not token_plan.blocks_pods:
         pod_plan = pods.keep_running(
             now,
-            after=[token.CREATE_GOAL, *(each.goal() for each in rbac if each.kind is SERVICE_ACCOUNT)],
+            head_after=[each.goal() for each in rbac if each.kind is SERVICE_ACCOUNT],
             # Through a Service that is another's, they would join another cluster.
             may_add_workers=not children.is_contested(now, networking[0]),
         )
@@ -108,7 +108,7 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
         services_plan,
     ):
         plan.extend(part)
-    adoption = takeover.noting_children(now.state.adoption, networking)
+    adoption = noting_children(now.state.adoption, {each.title: each.applied for each in networking})
     if (
         adoption
         and not now.parent.held

@@ -57,7 +57,7 @@ def keep_one(plan: PodPlan, now: Situation, *, after: Sequence[str]) -> None:
     alive = [pod for pod in living if not is_dead(pod)]
     if may_replace(plan, now, labels.HEAD_GROUP, dead, alive) and dead:
         plan.steps.append(_delete("delete the head Pod that has ended", dead, cause_of_death(dead[0])))
-    if not now.census.heads:
+    if not now.census.heads and not now.seen.account_missing:
         step = Step(
             CREATE_GOAL,
             "Create",

@@ -6,7 +6,7 @@ from ray_api import annotations, labels
 from ray_api import conditions as types
 from ray_api.queries import target_replicas
 from ray_operator.children import Parent, claim
-from ray_operator.cluster import head, rolling, workers
+from ray_operator.cluster import head, rolling, token, workers
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.replicas import rehearsal
 from ray_operator.cluster.situation import PodPlan, Situation
@@ -17,9 +17,9 @@ from ray_operator.views import Pod
 _RECREATE_GOAL = "recreate the cluster"
 
 
-def keep_running(now: Situation, *, after: Sequence[str], may_add_workers: bool) -> PodPlan:
-    """`after` names the steps that must succeed before any Pod is made."""
-    plan = PodPlan()
+def keep_running(now: Situation, *, head_after: Sequence[str], may_add_workers: bool) -> PodPlan:
+    """`head_after` names the steps that must succeed before the head is made."""
+    plan, after = PodPlan(), [token.CREATE_GOAL]
     strategy = now.layout.spec.upgrade_strategy
     recreates = strategy is not None and strategy.type == "Recreate"
     if head.restart_is_disabled(now.cluster):
@@ -37,11 +37,11 @@ def keep_running(now: Situation, *, after: Sequence[str], may_add_workers: bool)
             return plan
     elif recreates:
         head.restamp(plan, now)
-    head.keep_one(plan, now, after=after)
-    rolling.report_head(plan, now)
+    head.keep_one(plan, now, after=[*after, *head_after])
     # They would join the head that is on its way out.
     old_head_lingers = recreates and bool(now.census.heads) and now.census.head is None
     workers.keep_sizes(plan, now, after=after, may_create=may_add_workers and not old_head_lingers)
+    rolling.report_head(plan, now)  # Last, since the first note gives UpToDate its reason.
     return plan
 
 

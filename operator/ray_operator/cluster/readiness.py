@@ -12,8 +12,8 @@ from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.replicas import Health
 from ray_operator.cluster.situation import Decision
 from ray_operator.executor import StepFailure
-from ray_operator.pod_health import blocker, condition, is_ready, progress
-from ray_operator.steps import count
+from ray_operator.pod_health import blocker, condition, is_dead, is_ready, progress
+from ray_operator.steps import count, listing
 from ray_operator.stored import Failure
 from ray_operator.views import Pod
 
@@ -50,8 +50,11 @@ def cluster_ready(
         waiting = f"; {count(len(left), 'Pod')} must still go: {_about(left)}" if left else ""
         return Verdict(False, "Suspended", f"The cluster is suspended{waiting}")
     lines = []
-    head_is_ready = census.head is not None and is_ready(census.head)
-    if not head_is_ready:
+    heads = [pod.name for pod in census.heads if not pod.terminating and not is_dead(pod)]
+    head_is_ready = census.head is not None and is_ready(census.head) and len(heads) == 1
+    if len(heads) > 1:
+        lines.append(f"head: workers may join any of {listing(heads)}; delete all but one")
+    elif not head_is_ready:
         cause = _cause(
             census.heads, failures.get(head.CREATE_GOAL), decision.state.failures.get(labels.HEAD_GROUP)
         )

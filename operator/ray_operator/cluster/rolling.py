@@ -40,9 +40,9 @@ def update(
     if not outdated:
         return
     what = f"group {group.group_name} has {count(sum(map(len, outdated)), 'outdated Pod')}"
-    if _changes_ray_version(now, group) and not now.layout.serves and not now.parent.held:
-        message = f"{what}, which cannot be rolled: all nodes must run the same Ray version; {_USE_RECREATE}"
-        plan.notes.append(Note("RayVersionChanged", message))
+    if not now.layout.serves and not now.parent.held and (obstacle := _cannot_join(now, group)):
+        message = f"{what}, which cannot be rolled: {obstacle.message}; {_USE_RECREATE}"
+        plan.notes.append(Note(obstacle.reason, message))
     elif not is_on(now):
         opt_in = f"annotate the cluster with {annotations.WORKER_UPDATES}={annotations.ROLLING}"
         remedy = "delete them" if now.layout.serves else f"{opt_in}, or {_USE_RECREATE}"
@@ -91,16 +91,20 @@ def _outdated_note(now: Situation, what: str, remedy: str) -> Note:
     return held_note(what) if now.parent.held else Note("OutdatedPods", f"{what}; {remedy}")
 
 
-def _changes_ray_version(now: Situation, group: WorkerGroupSpec) -> bool:
-    """Whether the group's new Pods could not join the head that runs."""
-    head = now.census.head
+def _cannot_join(now: Situation, group: WorkerGroupSpec) -> Note | None:
+    """Why the head that runs would refuse the group's new Pods."""
+    head, wanted = now.census.head, now.seen.review.prints[group.group_name]
     if head is None:
-        return False
-    source = built_from(head, now.state.baselines)
-    declared = (parse_version(source.ray if source else None), parse_version(now.layout.spec.ray_version))
+        return None
+    source = built_from(head, now.state.baselines) or wanted
+    declared = (parse_version(source.ray), parse_version(wanted.ray))
     images = (head.spec.containers[0].image, ray_container(group.template).get("image") or "")
     tagged = (_version_in(images[0]), _version_in(images[1]))
-    return any(old and new and old[:3] != new[:3] for old, new in (declared, tagged))
+    if any(old and new and old[:3] != new[:3] for old, new in (declared, tagged)):
+        return Note("RayVersionChanged", "all nodes must run the same Ray version")
+    if source.join != wanted.join:
+        return Note("OutdatedPods", "the running head has another GCS port or token")
+    return None
 
 
 def _version_in(image: str) -> tuple[int, ...] | None:

@@ -4,17 +4,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from controller_runtime.events import Event
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
-from ray_api import raycluster
 from ray_api.meta import Json
 from ray_api.raycluster import HeadInfo, RayClusterStatus
 from ray_operator.cluster import readiness
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.situation import Decision
-from ray_operator.conditions import Conditions, describe, find, is_true, problem_event
+from ray_operator.conditions import Conditions, is_true
 from ray_operator.executor import Outcome
 from ray_operator.kinds import POD, SERVICE
 from ray_operator.pod_health import is_ready, is_running
@@ -68,19 +66,6 @@ def may_wait(old: RayClusterStatus, new: RayClusterStatus) -> bool:
         )
     progress = (types.READY, types.HEAD_POD_READY)
     return all(each in old.conditions for each in new.conditions if each.type not in progress)
-
-
-def events(seen: Observed, new: RayClusterStatus) -> list[Event]:
-    """What the verdict on the spec has to tell, once for each edit."""
-    review, old = seen.review, seen.cluster.status
-    if find(old.conditions, types.ACCEPTED) == find(new.conditions, types.ACCEPTED):
-        return []
-    if review.problems:
-        return [problem_event(raycluster.KIND, review.problems)]
-    before = find(old.conditions, types.ACCEPTED)
-    if review.warnings and (before is None or before.message != describe(review.warnings)):
-        return [Event("QuestionableRayClusterSpec", "Validate", describe(review.warnings), warning=True)]
-    return []
 
 
 def _census_after(seen: Observed, decision: Decision, outcome: Outcome) -> Census:

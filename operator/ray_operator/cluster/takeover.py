@@ -1,13 +1,10 @@
 """Notices a cluster that another operator ran, and how long it is held as it was found."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from ray_api.raycluster import RayCluster
 from ray_operator import stored
 from ray_operator.adoption import after_edit, edit_digest, users_part
-from ray_operator.children import Wanted
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.staleness import is_stamped
 from ray_operator.conditions import written_by_another
@@ -36,15 +33,6 @@ def current_state(cluster: RayCluster, census: Census) -> ClusterState:
     if is_new or state.adoption is None:
         return replace(state, adoption=Adoption(of=left_at, edit=edit), baselines={})
     return replace(state, adoption=after_edit(state.adoption, edit))
-
-
-def noting_children(adoption: Adoption | None, wanted: Iterable[Wanted]) -> Adoption | None:
-    """Held children are not annotated, so what the spec put on them is noted here, to remove it later."""
-    if adoption is None or not adoption.edit:
-        return adoption
-    return replace(
-        adoption, applied={each.title: each.applied for each in wanted if stored.write(each.applied)}
-    )
 
 
 def is_over(cluster: RayCluster, census: Census) -> bool:

@@ -102,8 +102,8 @@ class _Group:
         surplus = len(self._kept) - self._target
         if surplus <= 0:
             return
-        # Sorting is stable and `kept` is oldest first, so the newest go first among equals.
-        candidates = sorted(self._kept[::-1], key=self._worth)
+        newest_first = self._kept[::-1]  # Sorting is stable, so this is the order among equals.
+        candidates = sorted(newest_first, key=self._worth)
         if self._now.layout.autoscaling and not self._now.layout.settings.random_pod_delete:
             candidates = self._duplicates(candidates)
             if surplus > len(candidates):

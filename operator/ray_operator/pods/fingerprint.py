@@ -25,20 +25,23 @@ def fingerprints(layout: Layout) -> dict[str, Fingerprint]:
 def fingerprint(layout: Layout, group: Group) -> Fingerprint:
     pod: Json = group.template["spec"]
     placement = {key: pod[key] for key in PLACEMENT_FIELDS if pod.get(key)}
-    auth = layout.token_auth
+    auth, metadata = layout.token_auth, group.template.get("metadata") or {}
+    join = {
+        "token": auth and [auth.secret_name or "", bool(auth.enable_k8s_token_auth)],
+        "gcsPort": None if layout.gcs_port == "6379" else layout.gcs_port,
+    }
     inputs = {
-        "metadata": group.template.get("metadata"),
+        "metadata": {key: metadata.get(key) for key in ("labels", "annotations", "finalizers")},
         "spec": {key: value for key, value in pod.items() if key not in PLACEMENT_FIELDS},
         "rayStartParams": group.ray_start_params,
         "resources": group.resources,
         "labels": group.labels,
         "rayVersion": layout.spec.ray_version,
-        "token": auth and [auth.secret_name or "", bool(auth.enable_k8s_token_auth)],
+        **join,
         "switches": [layout.keeps_commands, layout.serves, layout.fault_tolerant, layout.autoscaler_v2],
-        "gcsPort": layout.gcs_port,
     }
     if isinstance(group, HeadGroupSpec):
-        inputs |= _head_inputs(layout)
+        inputs |= {"name": metadata.get("name"), **_head_inputs(layout)}
     if not isinstance(group, HeadGroupSpec) or pod.get("initContainers"):
         renamed = layout.head_service != names.default_head_service(layout.name)
         inputs["headServiceName"] = layout.head_service if renamed else None
@@ -47,6 +50,7 @@ def fingerprint(layout: Layout, group: Group) -> Fingerprint:
         pod=digest(inputs),
         placement=digest(placement) if placement else "",
         ray=layout.spec.ray_version or "",
+        join=digest(join) if any(join.values()) else "",
     )
 
 
@@ -56,12 +60,15 @@ def _head_inputs(layout: Layout) -> Json:
         options = msgspec.to_builtins(layout.spec.autoscaler_options) or {}
         read_live = ("idleTimeoutSeconds", "upscalingMode")  # Ray reads them from the resource.
         inputs["autoscaler"] = [{key: value for key, value in options.items() if key not in read_live}]
+        # A digest drops what is empty, but empty `resources` still replace the sidecar's defaults.
+        inputs["sidecarResourcesGiven"] = "resources" in options
     if layout.fault_tolerant:
         options = msgspec.to_builtins(layout.spec.gcs_fault_tolerance_options) or {}
         namespace = redis.storage_namespace(layout.cluster)
         inputs["redis"] = {
             **options,
             "backend": None,
+            "credentialsGiven": sorted(redis.start_parameters(layout)),  # Even empty ones are passed to Ray.
             "externalStorageNamespace": None if namespace == layout.cluster.metadata.uid else namespace,
         }
     return inputs
