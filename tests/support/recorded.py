@@ -37,6 +37,17 @@ def sample(name):
     return _read(f"samples/{name}.yaml")
 
 
+def provide_for(kube, sample):
+    """Create the accounts and the token Secret that a sample expects its user to have made."""
+    given, made = sample["given"], sample["made"]
+    accounts = {pod["spec"]["serviceAccountName"] for pod in made["pods"]}
+    for name in accounts - {each["metadata"]["name"] for each in made.get("serviceaccounts", ())}:
+        kube.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
+    if name := given["spec"].get("authOptions", {}).get("secretName"):
+        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
+        kube.apply(secret | {"stringData": {"auth_token": "token"}})
+
+
 def takeover(name):
     """The objects of `rayservice-steady` or `rayservice-upgrading`, ready for `restore`."""
     return objects(_read(f"takeover/{name}.yaml"))

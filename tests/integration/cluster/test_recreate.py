@@ -1,0 +1,68 @@
+"""`upgradeStrategy.type: Recreate`."""
+
+import pytest
+
+from tests.integration.cluster.driver import NEW_IMAGE, RECREATE, annotations_of, image_of, name_of
+from tests.support.manifests import group, ray_container, template
+
+HASH = "ray.io/upgrade-strategy-recreate-hash"
+
+
+@pytest.mark.crds("ours", "kuberay")
+def test_an_edit_that_shapes_a_pod_restarts_all_once_the_old_head_is_gone(cluster):
+    before = cluster.start(upgradeStrategy=RECREATE, groups=[group("a"), group("b")]).names()
+    old = cluster.head()
+    cluster.hold(name_of(old))
+    with cluster.kube.watch("Pod", cluster.selector) as pods:
+        cluster.set_image(NEW_IMAGE).reaches("Ready", "False")
+        assert not cluster.another_pass().pods()
+        cluster.release(name_of(old))
+        cluster.settled()
+    assert len(cluster.names() - before) == len(pods.names("ADDED")) == 3
+    assert image_of(cluster.pods("a")[0]) == NEW_IMAGE
+    assert annotations_of(cluster.head())[HASH] != annotations_of(old)[HASH]
+
+
+def test_edits_that_shape_no_running_pod_restart_nothing(cluster):
+    cluster.start(upgradeStrategy=RECREATE, groups=[group("a"), group("b"), group("empty", 0)])
+    kept = cluster.names() - cluster.names("b")
+    cluster.patch(
+        suspend=False,
+        headServiceAnnotations={"a": "1"},
+        headServiceCustomLabels={"a": "1"},
+        headGroupSpec={"serviceType": "NodePort", "enableIngress": True, "rayStartParams": {}},
+        autoscalerOptions={"idleTimeoutSeconds": 5},
+    ).settled()
+    cluster.edit_group(1, suspend=True).edit_group(replicas=2, maxReplicas=5, idleTimeoutSeconds=5).settled()
+    cluster.set_image(NEW_IMAGE, 2).edit(
+        lambda spec: spec["workerGroupSpecs"].insert(0, group("c"))
+    ).settled()
+    respelt = {"limits": {"cpu": "1000m", "memory": "1024Mi"}}
+    cluster.edit(
+        lambda spec: ray_container(spec["headGroupSpec"]).update(resources=respelt, env=[])
+    ).settled()
+    cluster.edit_group(1, template=template(pod={"tolerations": [{"operator": "Exists"}]})).seen()
+    assert kept <= cluster.another_pass().names()
+
+
+def test_nothing_is_deleted_for_a_template_that_the_server_would_refuse(cluster):
+    before = cluster.start(upgradeStrategy=RECREATE).names()
+    cluster.edit_group(template=template(volumeMounts=[{"name": "missing", "mountPath": "/data"}]))
+    cluster.reaches("UpToDate", "False", saying=["missing"])
+    assert cluster.edit_group(template=template()).settled().names() == before
+
+
+def test_choosing_recreate_applies_an_edit_that_was_only_reported(cluster):
+    before = cluster.start().names()
+    cluster.patch(rayVersion="2.61.0").reaches("UpToDate", "False", saying=["Recreate"])
+    assert cluster.names() == before
+    assert not cluster.patch(upgradeStrategy=RECREATE).settled().names() & before
+
+
+def test_an_edit_made_while_the_operator_is_down_lands(own_site, own_cluster):
+    own_site.operator.start()
+    before = own_cluster.start(upgradeStrategy=RECREATE).names()
+    own_site.operator.kill()
+    own_cluster.set_image(NEW_IMAGE)
+    own_site.operator.start()
+    assert not own_cluster.settled().names() & before
