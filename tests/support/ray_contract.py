@@ -7,7 +7,7 @@ from tests.support.ray_stand_in import JOBS_PATH, SERVE_PATH
 from tests.support.waiting import eventually
 
 _DEPLOYMENT = {"name": "Echo", "ray_actor_options": {"num_cpus": 0}, "user_config": {"word": "hello"}}
-_APP = {"name": "echo", "import_path": "echo:app", "deployments": [_DEPLOYMENT]}
+APP = {"name": "echo", "import_path": "echo:app", "deployments": [_DEPLOYMENT]}
 _TIMEOUT = 120
 
 
@@ -77,9 +77,9 @@ def _refuses_bad_configs(head):
     cases = {
         "applications.0.import_path": [{"name": "echo"}],
         "applications.0.deployments.0.num_replicas": [
-            _APP | {"deployments": [{"name": "Echo", "num_replicas": -1}]}
+            APP | {"deployments": [{"name": "Echo", "num_replicas": -1}]}
         ],
-        "applications": [_APP, _APP],
+        "applications": [APP, APP],
     }
     for place, applications in cases.items():
         reply = head.put(*applications)
@@ -90,7 +90,7 @@ def _refuses_bad_configs(head):
 
 
 def _deploys(head, address, pod_name):
-    reply = head.put(_APP | {"unknown": 1})
+    reply = head.put(APP | {"unknown": 1})
     assert (reply.status_code, reply.text) == (200, "")
     head.wait_for("RUNNING")
     eventually(head.health, (200, "success"), timeout=_TIMEOUT)
@@ -101,7 +101,7 @@ def _deploys(head, address, pod_name):
     assert (proxy["status"], proxy["node_ip"], proxy["node_instance_id"]) == ("HEALTHY", address, pod_name)
     assert (described["proxy_location"], described["http_options"]["port"]) == ("EveryNode", 8000)
     app = described["applications"]["echo"]
-    assert (app["source"], app["route_prefix"], app["deployed_app_config"]) == ("declarative", "/", _APP)
+    assert (app["source"], app["route_prefix"], app["deployed_app_config"]) == ("declarative", "/", APP)
     assert type(app["deployed_app_config"]["deployments"][0]["ray_actor_options"]["num_cpus"]) is float
     assert app["deployments"]["Echo"]["status"] == "HEALTHY"
     assert [(r["state"], r["node_ip"]) for r in app["deployments"]["Echo"]["replicas"]] == [
@@ -113,7 +113,7 @@ def _deploys(head, address, pod_name):
 
 def _keeps_its_first_options_and_its_replicas(head):
     replicas, deployed_at = head.replicas(), head.app()["last_deployed_time_s"]
-    assert head.put(_APP, http_options={"port": 8001}, proxy_location="HeadOnly").status_code == 200
+    assert head.put(APP, http_options={"port": 8001}, proxy_location="HeadOnly").status_code == 200
     head.wait_for("RUNNING")
     assert (head.get()["proxy_location"], head.get()["http_options"]["port"]) == ("EveryNode", 8000)
     assert head.replicas() == replicas
@@ -122,13 +122,13 @@ def _keeps_its_first_options_and_its_replicas(head):
 
 def _keeps_serving_when_a_build_fails(head):
     replicas = head.replicas()
-    assert head.put(_APP | {"import_path": "missing:app"}).status_code == 200
+    assert head.put(APP | {"import_path": "missing:app"}).status_code == 200
     assert head.app()["deployed_app_config"]["import_path"] == "missing:app"
     head.wait_for("DEPLOY_FAILED")
     assert "No module named 'missing'" in head.app()["message"]
-    assert head.replicas() == replicas
+    assert head.app()["deployments"] == {}, "replicas that run on are not listed"
     assert head.health() == (200, "success")
-    assert head.put(_APP).status_code == 200
+    assert head.put(APP).status_code == 200
     head.wait_for("RUNNING")
     assert head.replicas() == replicas
 

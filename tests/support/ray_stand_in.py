@@ -215,7 +215,7 @@ class Cluster:
         series = {"ray_node_cpu_count": (f'ip="{ip}"', 2)}
         if self.behaviour.metrics == "up":
             busy = self.behaviour.in_flight
-            # A proxy reports only when its count changes, and a replica all the time.
+            # A proxy reports only for some seconds after its count changes, and a replica all the time.
             if ip in self.proxies() and busy:
                 series["ray_serve_num_ongoing_http_requests"] = (f'node_ip_address="{ip}"', busy)
             if ip in self._replica_hosts() and self.serve.routes:

@@ -130,7 +130,8 @@ def _describe_application(name, app, replica_hosts):
     ]
     status = "UPDATING" if app.status == "DEPLOYING" else "HEALTHY"
     deployment = {"status": status, "message": "", "target_num_replicas": len(replicas), "replicas": replicas}
-    names = [d["name"] for d in app.running.get("deployments") or [{"name": "Main"}]] if app.running else []
+    built = app.running and _code(app.running) == _code(app.config)
+    names = [each["name"] for each in app.running.get("deployments") or [{"name": "Main"}]] if built else []
     return {
         "name": name,
         "route_prefix": app.config.get("route_prefix", "/"),

@@ -1,0 +1,64 @@
+"""Sends requests from inside the cluster, never retries one, and prints the totals so far every second.
+
+Usage: load.py HOST KIND=COUNT... Each line is JSON: by kind, `answers` by text, `lost`, and `connections`.
+"""
+
+import collections
+import http.client
+import json
+import select
+import sys
+import threading
+import time
+
+TIMEOUT_SECONDS = 15
+# Whether a client keeps its connection, and its pause between requests.
+KINDS = {"fresh": (False, 0.04), "keep-alive": (True, 0.04), "seldom": (True, 40)}
+
+
+def client(host, kind, totals, lock):
+    keeps, pause = KINDS[kind]
+    connection = http.client.HTTPConnection(host, 8000, timeout=TIMEOUT_SECONDS)
+    while True:
+        # Like any connection pool, the seldom client looks whether the server has hung up meanwhile.
+        if kind == "seldom" and connection.sock and select.select([connection.sock], [], [], 0)[0]:
+            connection.close()
+        connects = connection.sock is None
+        answer, failure = ask(connection)
+        if failure or not keeps:
+            connection.close()
+        with lock:
+            totals["connections"] += connects
+            if failure:
+                totals["lost"].append(f"{time.strftime('%H:%M:%S')} {failure}")
+            else:
+                totals["answers"][answer] += 1
+        time.sleep(pause)
+
+
+def ask(connection):
+    try:
+        connection.request("GET", "/")
+        response = connection.getresponse()
+        text = response.read().decode()
+    except (OSError, http.client.HTTPException) as error:
+        return None, repr(error)
+    return (text, None) if response.status == 200 else (None, f"{response.status} {text[:80]}")
+
+
+def main(host, *counts):
+    totals, lock = {}, threading.Lock()
+    for kind, count in (each.split("=") for each in counts):
+        totals[kind] = {"answers": collections.Counter(), "lost": [], "connections": 0}
+        for _ in range(int(count)):
+            threading.Thread(target=client, args=(host, kind, totals[kind], lock), daemon=True).start()
+    while True:
+        time.sleep(1)
+        with lock:
+            # The kubelet splits long lines, and the first few losses say enough.
+            line = {k: t | {"lost": len(t["lost"]), "causes": t["lost"][:10]} for k, t in totals.items()}
+            print(json.dumps(line), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

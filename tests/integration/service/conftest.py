@@ -1,0 +1,110 @@
+"""RayServices on a real API server, with a stand-in for Ray."""
+
+import contextlib
+import itertools
+
+import pytest
+import yaml
+
+from tests.support.manifests import ray_service
+from tests.support.node import Node
+from tests.support.operator_process import Operator
+from tests.support.planes import new_namespace
+from tests.support.ray_services import RayService, serve_config
+from tests.support.ray_stand_in import RayStandIn
+
+_NUMBERS = itertools.count(1)
+
+
+class World:
+    """A namespace with a node, Ray and an operator."""
+
+    def __init__(self, kube, node, ray, operator):
+        self.kube, self.node, self.ray, self.operator = kube, node, ray, operator
+
+    def create(self, **fields):
+        """Create a RayService with a name of its own. `fields` are as for `ray_service`."""
+        name = f"app{next(_NUMBERS)}"
+        self.kube.create(ray_service(name, **{"serveConfigV2": serve_config(), **fields}))
+        return RayService(self.kube, name)
+
+    def serving(self, **fields):
+        """Create one, and wait until it is up to date with all of its Pods in the serve Service."""
+        service = self.create(**fields)
+        service.wait_until_settled()
+        if not fields.get("excludeHeadPodFromServeSvc"):
+            service.wait(service.head_label, "true")
+        return service
+
+    def words(self, cluster):
+        """What the cluster's replicas would answer with."""
+        apps = self.ray.cluster(cluster).serve.running()
+        return [app["deployments"][0]["user_config"]["word"] for app in apps]
+
+    def wait_for_polls(self, cluster, count=2):
+        """Return once the operator has asked the cluster's dashboard `count` more times."""
+        requests = self.ray.cluster(cluster).requests
+        enough = len(requests) + count
+        RayService(self.kube, "").wait(lambda: len(requests) >= enough)
+
+    def describe(self):
+        found = {
+            obj["metadata"]["name"]: [
+                obj["metadata"].get("annotations"),
+                obj.get("status", {}).get("conditions"),
+            ]
+            for kind in ("RayCluster", "RayService")
+            for obj in self.kube.list(kind)
+        }
+        return yaml.safe_dump(found, default_flow_style=None, width=200, sort_keys=False)
+
+    def clear(self):
+        self.ray.defaults = {}
+        self.node.policy = self.ray.policy
+        for kind in ("RayService", "RayCluster"):
+            self.kube.request("DELETE", self.kube.path(kind))
+
+
+@pytest.fixture(scope="session")
+def shared_worlds(shared_plane, tmp_path_factory):
+    worlds = {}
+    with contextlib.ExitStack() as stack:
+
+        def get(crd_set):
+            if crd_set not in worlds:
+                plane = shared_plane(crd_set)
+                kube = new_namespace(plane.kube)
+                node = stack.enter_context(Node(kube))
+                ray = stack.enter_context(RayStandIn(kube, node))
+                ray.use_certificate(plane.certificate, plane.key)
+                log = tmp_path_factory.mktemp("rayservices") / "operator.log"
+                operator = Operator(
+                    plane.operator_kubeconfig, kube.namespace, log, flags=["--enable-metrics"]
+                )
+                stack.callback(operator.kill)
+                worlds[crd_set] = World(kube, node, ray, operator.start())
+            return worlds[crd_set]
+
+        yield get
+
+
+@pytest.fixture
+def world(shared_worlds, crd_set, show_on_failure):
+    """Shared between tests, which therefore leave its operator alone."""
+    shared = shared_worlds(crd_set)
+    logged_before = len(shared.operator.log())
+    show_on_failure("operator", lambda: shared.operator.log()[logged_before:])
+    show_on_failure("resources", shared.describe)
+    yield shared
+    shared.clear()
+    assert "Traceback" not in shared.operator.log()[logged_before:]
+
+
+@pytest.fixture
+def own_world(kube, node, make_operator, show_on_failure):
+    """For this test alone, which starts the operator."""
+    with RayStandIn(kube, node) as ray:
+        own = World(kube, node, ray, make_operator())
+        show_on_failure("resources", own.describe)
+        yield own
+        assert "Traceback" not in own.operator.log()
