@@ -33,6 +33,8 @@ log = logging.getLogger(__name__)
 
 # A write that fails or wakes nobody leaves its link behind.
 _LINKS_KEPT = 1000
+# One hung peer must not keep the lease from a standby, which makes the call again.
+_BACKGROUND_GRACE_SECONDS = 5.0
 
 Mapper = Callable[[Object], Iterable[Request]]
 
@@ -96,6 +98,17 @@ class Controller:
                     self.queue.add(key, cause, priority)
 
         self._shared.cache.subscribe(kind, handle)
+        return self
+
+    def first(self, is_waiting: Callable[[Any], bool]) -> Self:
+        """At a start, the objects for which `is_waiting` holds overtake the rest of the initial list."""
+
+        def handle(change: Change) -> None:
+            obj = change.new
+            if change.initial and obj is not None and not isinstance(obj, Undecodable) and is_waiting(obj):
+                self.queue.add(key_of(obj), "initial list")
+
+        self._shared.cache.subscribe(self._kind, handle)
         return self
 
     async def run(self) -> None:
@@ -237,7 +250,14 @@ class Controller:
                 log.exception("background call crashed")
             self.queue.add(key, "background call ended")
 
-        self._tasks.create_task(run())
+        async def cut_off_after_a_stop() -> None:
+            await self._stopping.wait()
+            await asyncio.sleep(_BACKGROUND_GRACE_SECONDS)
+            running.cancel()
+
+        running = self._tasks.create_task(run())
+        guard = self._tasks.create_task(cut_off_after_a_stop())
+        running.add_done_callback(lambda _: guard.cancel())
 
     def _link(self, span: tracing.Span, kind: Kind[Any], key: Request) -> None:
         """The next reconcile of an object that we write will point back to this one."""

@@ -66,7 +66,7 @@ class Context:
     record: Callable[[Object, Event], None]
     """Write an event on the reconciled object."""
     spawn: Callable[[Coroutine[Any, Any, None]], None]
-    """Run a slow call beyond this reconcile, and wake the key when it ends."""
+    """Run a slow call beyond this reconcile, and wake the key when it ends. A stop may cut it off."""
 
 
 class Reconciler(Protocol):

@@ -122,6 +122,16 @@ def test_a_fresh_edit_overtakes_the_backlog_of_a_restart(kube, run_toys):
     eventually(lambda: "".join(run.name for run in runtime.reconciler.runs), "adzbce")
 
 
+def test_what_was_asked_for_during_a_restart_overtakes_its_backlog(kube, run_toys):
+    for obj in (toy("a"), toy("b") | {"binaryData": {"unreadable": ""}}, toy("c", waiting=True)):
+        kube.create(obj)
+    runtime = run_toys(
+        setup=lambda manager, controller: controller.first(lambda obj: "waiting" in obj.data),
+        controller={"concurrency": 1},
+    )
+    eventually(lambda: "".join(run.name for run in runtime.reconciler.runs), "cab")
+
+
 def test_a_key_edited_while_it_runs_runs_once_more_and_never_twice_at_a_time(kube, run_toys):
     gate = threading.Event()
     runtime = run_toys(lambda request, context: opened(gate))

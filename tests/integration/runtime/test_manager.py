@@ -10,7 +10,7 @@ import time
 import pytest
 import requests
 
-from controller_runtime import election, manager
+from controller_runtime import controller, election, manager
 from controller_runtime.errors import FatalError, LeaseLostError
 from controller_runtime.events import Event
 from hack.process import free_port
@@ -189,3 +189,16 @@ def test_a_port_in_use_gives_one_line(run_toys):
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         with pytest.raises(FatalError, match=f"^cannot serve /metrics on {address}: .*$"):
             run_toys(metrics_address=address)
+
+
+def test_a_hung_background_call_neither_fails_a_stop_nor_keeps_the_lease(kube, elect, monkeypatch):
+    async def start(request, context):
+        context.spawn(asyncio.Event().wait())
+
+    monkeypatch.setattr(controller, "_BACKGROUND_GRACE_SECONDS", 0.2)
+    kube.create(toy("a"))
+    runtime = elect(start)
+    eventually(lambda: runtime.reconciler.runs)
+    runtime.ask_to_stop()
+    runtime.wait(timeout=20)
+    assert holder(kube) == ""
