@@ -21,7 +21,7 @@ $(VENV): requirements/dev.txt pyproject.toml
 	@touch $@
 
 test: $(VENV) ## Run the unit tests and those on a real API server (no Docker, no root)
-	@$(BIN)/python -m hack.tools kubectl kube-apiserver promtool >/dev/null
+	@$(BIN)/python -m hack.tools kubectl kube-apiserver jq >/dev/null
 	$(PYTEST) -n $(JOBS) --dist worksteal $(ARGS)
 
 faults: $(VENV) ## Run the fault-injection tests

@@ -52,9 +52,9 @@ def run(
     return done.stdout
 
 
-def succeeds(*command: str | Path, env: Mapping[str, str] | None = None) -> bool:
+def succeeds(*command: str | Path, cwd: Path | None = None) -> bool:
     try:
-        run(*command, env=env)
+        run(*command, cwd=cwd)
     except ToolError:
         return False
     return True

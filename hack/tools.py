@@ -9,11 +9,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from hack.paths import cache_dir, exclusive
-from hack.process import ToolError, run_main, say
+from hack.process import ToolError, run, run_main, say, succeeds
 
 KUBERNETES_VERSION = "1.34.3"
 
@@ -49,7 +50,7 @@ TOOLSETS = (
     CONTROL_PLANE,
     NODE,
     Toolset("jaeger", ("jaeger-all-in-one==1.31.0",), ("jaeger-all-in-one",)),
-    Toolset("prometheus", ("prometheus==2.34.0",), ("promtool",)),
+    Toolset("jq", ("jq==1.8.2",), ("jq",)),
     Toolset("actionlint", ("actionlint==1.7.12",), ("actionlint",)),
     Toolset("kind", ("kubernetes-kind==0.31.0",), ("kind",)),
 )
@@ -57,6 +58,8 @@ TOOLSETS = (
 
 def program(name: str) -> Path:
     """Return the path of a pinned program, installing it on first use."""
+    if name == "promtool":
+        return _promtool()
     for toolset in TOOLSETS:
         if name in toolset.programs:
             return ensure(toolset) / "bin" / name
@@ -80,6 +83,22 @@ def ensure(toolset: Toolset) -> Path:
     if not finished.exists():
         raise ToolError(f"could not install {toolset.name} from conda-forge; the reason is above")
     return toolset.prefix
+
+
+def _promtool() -> Path:
+    """conda-forge has none. Debian's package is only unpacked, since installing it would start a server."""
+    prefix = cache_dir() / "tools" / "promtool"
+    path = Path(shutil.which("promtool") or prefix / "usr" / "bin" / "promtool")
+    with exclusive("apt"), tempfile.TemporaryDirectory() as folder:
+        if not path.exists():
+            say("Installing promtool")
+            # Newer releases have it in a package of its own. Only root can refresh the lists.
+            download = "apt-get download promtool || apt-get download prometheus"
+            if not succeeds("sh", "-c", f"{download} || {{ apt-get update; {download}; }}", cwd=Path(folder)):
+                raise ToolError("apt has no promtool; install it from Prometheus' release and put it on PATH")
+            prefix.parent.mkdir(exist_ok=True)
+            run("dpkg-deb", "--extract", *Path(folder).glob("*.deb"), prefix)
+    return path
 
 
 def _install_and_exit(name: str) -> None:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from hack.local import images
-from hack.process import Daemon, run, succeeds
+from hack.process import Command, Daemon, run, succeeds
 from hack.tools import NODE, ensure, program
 
 NAME = "node"
@@ -42,14 +42,14 @@ def start(folder: Path, kubeconfig: Path, cgroup: str) -> list[Daemon]:
     _make_mounts_private(folder)
     containerd = _start_containerd(folder)
     identity = (f"--kubeconfig={kubeconfig}", f"--hostname-override={NAME}")
-    commands: list[list[str | Path]] = [
+    commands: list[Command] = [
         [program("kube-scheduler"), f"--kubeconfig={kubeconfig}", "--leader-elect=false", "--secure-port=0"],
         [program("kube-proxy"), *identity, f"--cluster-cidr={_POD_RANGE}", "--conntrack-max-per-core=0"],
         [program("coredns"), "-conf", _write_corefile(folder, kubeconfig)],
     ]
     daemons = [Daemon(command, folder / f"{Path(command[0]).name}.log") for command in commands]
     config = _write_kubelet_config(folder, cgroup)
-    kubelet = [program("kubelet"), *identity, f"--config={config}", f"--node-ip={ADDRESS}"]
+    kubelet: Command = [program("kubelet"), *identity, f"--config={config}", f"--node-ip={ADDRESS}"]
     return [containerd, *daemons, Daemon([*_with_many_cpus(folder), *kubelet], folder / "kubelet.log")]
 
 
@@ -134,7 +134,7 @@ def _write_kubelet_config(folder: Path, cgroup: str) -> Path:
     return path
 
 
-def _with_many_cpus(folder: Path) -> list[str | Path]:
+def _with_many_cpus(folder: Path) -> Command:
     """Return a prefix under which a command sees enough CPUs to schedule ordinary manifests.
 
     The kubelet counts every folder as capacity, but puts only CPUs with a topology into cpusets.

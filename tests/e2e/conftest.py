@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,8 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def target(request):
     """The kubeconfig of a running cluster, and the name of the operator's image in it."""
+    # A run that is told to end cleans up, as it does on Ctrl-C. Its Pods would otherwise run on.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if (given := os.environ.get("CLUSTER", "")) not in ("", "kind", "local"):
         if not Path(given).is_file() or not os.environ.get("IMG"):
             pytest.exit("CLUSTER is kind, local, or a kubeconfig file with an IMG that its cluster can pull")
