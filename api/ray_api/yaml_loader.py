@@ -44,11 +44,21 @@ def load_documents(text: str, *, max_bytes: int) -> Iterator[Any]:
         if "nesting depth" in (error.problem or ""):  # libyaml looks ahead, and may meet its own limit first.
             raise YamlError(place + TOO_DEEP) from None
         found = " ".join(filter(None, (error.problem, error.context)))
-        raise YamlError(f"{place}{found}; check the indentation and quotes there") from None
+        raise YamlError(f"{place}{found}; {_remedy(text, mark.line if mark else 0)}") from None
     except (yaml.YAMLError, UnicodeError):
         raise YamlError(
             "has a control character or broken Unicode; remove it or write it as an escape"
         ) from None
+
+
+def _remedy(text: str, line: int) -> str:
+    """Names the two causes that cannot be seen in an editor. The parser may notice one a line late."""
+    for suspect in text.split("\n", line + 1)[max(line - 1, 0) : line + 1]:
+        if "\N{NO-BREAK SPACE}" in suspect:
+            return "replace the no-break space there with a plain one"
+        if suspect.lstrip(" ").startswith("\t"):
+            return "indent with spaces, not tabs"
+    return "check the indentation and quotes there"
 
 
 def _mebibytes(size: int) -> str:

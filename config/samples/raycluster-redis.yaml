@@ -26,8 +26,7 @@ metadata:
 spec:
   containers:
     - name: redis
-      # The image that `make demo` builds has redis-server. On other clusters, use redis:7.
-      image: rayproject/ray:2.60.0
+      image: redis:7
       command: [redis-server, --requirepass, $(REDIS_PASSWORD), --save, ""]
       env:
         - name: REDIS_PASSWORD

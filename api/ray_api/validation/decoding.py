@@ -37,6 +37,9 @@ def decode_problem(error_text: str, *, root: str = "") -> Problem:
 def mismatch(expected: Sequence[str], found: str) -> str:
     """The message for a value of the wrong type. Types go by the names in `TYPE_NAMES`."""
     wanted = " or ".join(_TYPES.get(kind, kind) for kind in expected)
-    quotable = "str" in expected and found in ("int", "float", "bool")
-    remedy = "put it in quotes" if quotable else "change or remove it"
+    remedy = "change or remove it"
+    if "str" in expected and found in ("int", "float", "bool"):
+        remedy = "put it in quotes"
+    elif found == "str" and expected[0] in ("int", "float", "bool"):
+        remedy = "write one, without quotes"
     return f"must be {wanted}, not {_TYPES.get(found, found)}; {remedy}"

@@ -13,6 +13,8 @@ _RESOURCE_PARAMS = ("num-cpus", "num-gpus", "memory", "resources")
 _POD_PREFIX_LENGTH = 50
 # A multi-host replica's label is the group's name, a dash and five characters.
 _LONGEST_MULTI_HOST_NAME = 57
+# A replica's Pods are all built at once. This is twice the nodes that Kubernetes supports.
+_MOST_HOSTS = 10_000
 
 
 def each_group(spec: RayClusterSpec, root: str) -> Iterator[tuple[str, HeadGroupSpec | WorkerGroupSpec]]:
@@ -82,3 +84,5 @@ def _check_counts(group: WorkerGroupSpec, path: str) -> Iterator[Problem]:
         yield Problem(
             f"{path}.numOfHosts", f"{group.num_of_hosts} is below 1; use 1 or more, and replicas to run none"
         )
+    elif group.num_of_hosts > _MOST_HOSTS:
+        yield Problem(f"{path}.numOfHosts", f"{group.num_of_hosts} is too many; use at most {_MOST_HOSTS}")

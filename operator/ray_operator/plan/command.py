@@ -1,16 +1,20 @@
 """The command line of `ray-operator plan`."""
 
 import asyncio
+import logging
 import os
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 
 from controller_runtime.errors import FatalError
 from ray_api.meta import Json
 from ray_operator.command import parsing
+from ray_operator.command.discovery import is_openshift
 from ray_operator.command.options import Options
-from ray_operator.plan import deployments, documents, preflight, survey
+from ray_operator.plan import deployments, documents, live, offline, preflight, survey
 from ray_operator.plan.deployments import Setup
+from ray_operator.plan.output import show
 from ray_operator.plan.reader import Reader
 
 _DESCRIPTION = (
@@ -35,17 +39,30 @@ def parser() -> parsing.Parser:
 
 
 def main(arguments: Sequence[str]) -> int:
-    flags = parser().parse(arguments)
-    return asyncio.run(_live(flags))
+    command = parser()
+    flags = command.parse(arguments)
+    if flags.filename and not flags.preflight_only:
+        ours = _local_setup(flags)
+        return offline.run(flags.filename, ours.options.settings(ours.environ), as_yaml=bool(flags.output))
+    if flags.output:
+        command.error("-o yaml prints what would be made of files, so it needs -f and no --preflight-only")
+    return asyncio.run(_on_cluster(flags))
 
 
-async def _live(flags: Namespace) -> int:
-    ours = _about_to_be_deployed(flags.filename) if flags.filename else None
+async def _on_cluster(flags: Namespace) -> int:
+    # What the cache would log is in the forecast too.
+    logging.getLogger("controller_runtime").addHandler(logging.NullHandler())
+    given = _about_to_be_deployed(flags.filename) if flags.filename else None
+    local = _local_setup(flags)
     async with Reader.connect(flags.kubeconfig) as reader:
         found = await survey.take(reader, flags.watch_namespace)
-    findings = preflight.check(found, ours or found.ours or _local_setup(flags), flags.watch_namespace)
+        ours = given or (None if flags.config else found.ours) or local
+        if not flags.preflight_only:
+            settings = replace(ours.options.settings(ours.environ), openshift=await is_openshift(reader.api))
+            live.show_all(await live.forecasts(reader, flags.watch_namespace, settings))
+    findings = preflight.check(found, ours, flags.watch_namespace)
     for finding in findings:
-        print(finding)
+        show(str(finding))
     return int(any(finding.blocks for finding in findings))
 
 

@@ -26,7 +26,7 @@ class Reader:
         """A request that fails inside the block ends it with a FatalError."""
         credentials = Credentials(kubeconfig)
         await credentials.load()
-        api = Api(Transport(credentials, user_agent=USER_AGENT, fence=_refuse_writes))
+        api = Api(Transport(credentials, user_agent=USER_AGENT, fence=refuse_writes))
         try:
             with explained(api):
                 yield cls(api)
@@ -57,5 +57,5 @@ class Reader:
         return items
 
 
-def _refuse_writes() -> None:
+def refuse_writes() -> None:
     raise FatalError("plan tried to write to the cluster, and was stopped; please report this")

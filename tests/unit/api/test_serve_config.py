@@ -87,6 +87,8 @@ def test_a_mapping_is_read_as_kubernetes_reads_it(text, expected):
         ("~: v", "a key is null"),
         ("[a]: v", "a key is null, a collection"),
         ("a: 1\n b: 2", "line 2, column 3"),
+        ("a:\n\tb: 1", "spaces, not tabs"),
+        ("a: 0\nb:\xa01\nc: 2", "no-break space"),
         ("a: *nowhere", "no earlier anchor"),
         ("a: &x [*x]", "inside its own anchor"),
         ("a: {<<: 1}", "<< takes a mapping"),

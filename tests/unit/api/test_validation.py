@@ -69,7 +69,7 @@ INVALID_CLUSTERS = [
     (with_group(minReplicas=-1), f"{GROUP}.minReplicas"),
     (with_group(maxReplicas=-1), f"{GROUP}.maxReplicas"),
     (with_group(minReplicas=2, maxReplicas=1), f"{GROUP}.minReplicas"),
-    (with_group(numOfHosts=0), f"{GROUP}.numOfHosts"),
+    *((with_group(numOfHosts=hosts), f"{GROUP}.numOfHosts") for hosts in (0, 2**31 - 1)),
     *((with_group(name=name), f"{GROUP}.groupName") for name in ("", "headgroup", "a_b", "a b", "x" * 64)),
     (with_group(name="x" * 58, numOfHosts=2), f"{GROUP}.groupName"),
     (ray_cluster(groups=[group(), group()]), "spec.workerGroupSpecs[1].groupName"),

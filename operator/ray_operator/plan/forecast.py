@@ -1,0 +1,131 @@
+"""What the operator would do about one resource, and that in words."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from controller_runtime.objects import Kind, Object
+from ray_api.conditions import UNSUPPORTED
+from ray_api.meta import Json
+from ray_api.problems import Problem
+from ray_api.raycluster import RayCluster
+from ray_api.rayservice import RayService
+from ray_operator import kinds
+from ray_operator.primary import metadata_patch
+from ray_operator.steps import Action, Create, Delete, Note, Patch, Step, count, listing, target_name
+
+_Resource = TypeVar("_Resource", RayCluster, RayService)
+
+
+@dataclass(kw_only=True)
+class Forecast:
+    subject: str
+    steps: list[Step] = field(default_factory=list)
+    sends: Sequence[str] = ()
+    """The clusters that would be sent a Serve config."""
+    notes: list[Note] = field(default_factory=list)
+    problems: Sequence[Problem] = ()
+    remarks: list[str] = field(default_factory=list)
+
+    @property
+    def actions(self) -> list[Action]:
+        return [action for step in self.steps for action in step.actions]
+
+    @property
+    def ends_pods(self) -> bool:
+        return any(map(_ends_pods, self.actions))
+
+    def manifests(self) -> list[Json]:
+        """What would be created. A Secret's values are left out, in a form that no API server accepts."""
+        return [
+            {**each.manifest, "data": dict.fromkeys(each.manifest["data"], "<generated>")}
+            if each.kind is kinds.SECRET
+            else each.manifest
+            for each in self.actions
+            if isinstance(each, Create)
+        ]
+
+    def lines(self) -> list["Line"]:
+        """The end of any Pod comes first."""
+        steps = sorted(self.steps, key=lambda step: not any(map(_ends_pods, step.actions)))
+        return [
+            *(line for step in steps for line in _described(step)),
+            *(
+                Line("send", f"a Serve config to RayCluster {name}, which may restart replicas")
+                for name in self.sends
+            ),
+            *(
+                Line("unsupported" if each.reason == UNSUPPORTED else "invalid", str(each))
+                for each in self.problems
+            ),
+            *(Line("report", note.message) for note in self.notes),
+            *(Line("note", remark) for remark in self.remarks),
+        ]
+
+
+class Line(NamedTuple):
+    word: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"  {self.word:<7} {self.text}"
+
+
+def subject_of(kind: Kind[Any], obj: Object) -> str:
+    return f"{kind.name} {obj.metadata.namespace}/{obj.metadata.name}"
+
+
+def left_alone(resource: RayCluster | RayService) -> Forecast:
+    kind = kinds.RAY_CLUSTER if isinstance(resource, RayCluster) else kinds.RAY_SERVICE
+    remark = f"it is left alone, since spec.managedBy is {resource.spec.managed_by}"
+    return Forecast(subject=subject_of(kind, resource), remarks=[remark])
+
+
+def annotated(resource: _Resource, changes: Mapping[str, str | None]) -> _Resource:
+    """As it would be after a patch, in which None removes an annotation."""
+    merged = {**resource.metadata.annotations, **changes}
+    kept = {key: value for key, value in merged.items() if value is not None}
+    return replace(resource, metadata=replace(resource.metadata, annotations=kept))
+
+
+def finalizer_steps(kind: Kind[Any], obj: Object, finalizers: Mapping[str, bool]) -> list[Step]:
+    """The reconcilers write these themselves, before any step."""
+    patch = metadata_patch(obj, {}, finalizers)
+    return [Step("set the finalizers", "Update", "", [Patch(kind, obj, patch)])] if patch else []
+
+
+def _ends_pods(action: Action) -> bool:
+    return isinstance(action, Delete) and action.kind in (kinds.POD, kinds.RAY_CLUSTER)
+
+
+def _described(step: Step) -> Iterator[Line]:
+    why = f": {step.why}" if step.why else ""
+    new_pods = [each for each in step.actions if isinstance(each, Create) and each.kind is kinds.POD]
+    if len(new_pods) > 1:
+        yield Line(
+            "create", f"{count(len(new_pods), 'Pod')}, {listing([*map(target_name, new_pods)], 2)}{why}"
+        )
+        return
+    for action in step.actions:
+        what = f"{action.kind.name} {target_name(action)}"
+        match action:
+            case Create():
+                yield Line("create", what + why)
+            case Patch():
+                # Names only: a value may be a password.
+                yield Line("change", f"{what} ({listing([*_paths(action.patch)], 6)}){why}")
+            case Delete():
+                yield Line(
+                    "delete", what + (" and its Pods" if action.kind is kinds.RAY_CLUSTER else "") + why
+                )
+
+
+def _paths(patch: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in patch.items():
+        path = f"{prefix}[{key}]" if "." in key or "/" in key else f"{prefix}.{key}".lstrip(".")
+        if isinstance(value, dict) and value:
+            yield from _paths(value, path)
+        else:
+            yield f"-{path}" if value is None else path

@@ -1,0 +1,82 @@
+"""`ray-operator plan -f`: checks files, and lists what would be made of them in an empty cluster."""
+
+import sys
+from collections.abc import Iterator, Sequence
+
+from ray_api.queries import managed_elsewhere
+from ray_api.raycluster import RayCluster
+from ray_operator.plan import clusters, documents, manifests, services
+from ray_operator.plan.forecast import Forecast, left_alone
+from ray_operator.plan.output import show, show_forecast, to_yaml
+from ray_operator.settings import Settings
+from ray_operator.steps import count
+
+
+def run(paths: Sequence[str], settings: Settings, *, as_yaml: bool) -> int:
+    """Problems go to standard error. YAML is printed only if there is no error, so never a part of it."""
+    check = _Check()
+    resources = [resource for path in documents.files(paths) for resource in check.file(path)]
+    if not (resources or check.errors or check.skipped):
+        # As kubectl does: whatever should have made the input has most likely failed.
+        check.error(f"{', '.join(map(_name_of, paths))}: holds no object")
+    for resource in () if as_yaml and check.errors else resources:
+        for forecast in _forecasts(resource, settings):
+            (_print_manifests if as_yaml else show_forecast)(forecast)
+    skipped = f", {count(check.skipped, 'other object')} skipped" if check.skipped else ""
+    failed = f", {count(check.errors, 'error')}" if check.errors else ""
+    show(f"{count(len(resources), 'valid Ray resource')}{skipped}{failed}", sys.stderr)
+    return int(check.errors > 0)
+
+
+class _Check:
+    def __init__(self) -> None:
+        self.errors = self.skipped = 0
+        self._seen: set[str] = set()
+
+    def file(self, path: str) -> Iterator[manifests.Resource]:
+        name = _name_of(path)
+        try:
+            found = documents.read(path)
+        except documents.UnreadableError as error:
+            self.error(f"{name}: {error}")
+            return
+        for verdict in map(manifests.judge, found):
+            if verdict is None:
+                self.skipped += 1
+                continue
+            for problem in verdict.errors:
+                self.error(f"{name}: {verdict.subject}: {problem}")
+            for problem in verdict.warnings:
+                show(f"warning: {name}: {verdict.subject}: {problem}", sys.stderr)
+            if verdict.resource:
+                if verdict.subject in self._seen:
+                    show(
+                        f"warning: {name}: {verdict.subject}: is given twice; the later one wins", sys.stderr
+                    )
+                self._seen.add(verdict.subject)
+                yield verdict.resource
+            elif not verdict.errors:
+                self.skipped += 1
+
+    def error(self, text: str) -> None:
+        self.errors += 1
+        show(f"error: {text}", sys.stderr)
+
+
+def _name_of(path: str) -> str:
+    return "standard input" if path == documents.STANDARD_INPUT else path
+
+
+def _forecasts(resource: manifests.Resource, settings: Settings) -> list[Forecast]:
+    if managed_elsewhere(resource.spec):
+        return [left_alone(resource)]
+    if isinstance(resource, RayCluster):
+        return [clusters.as_new(resource, settings)]
+    return services.as_new(resource, settings)
+
+
+def _print_manifests(forecast: Forecast) -> None:
+    for note in forecast.notes:
+        show(f"note: {forecast.subject}: {note.message}", sys.stderr)
+    for manifest in forecast.manifests():
+        sys.stdout.write(to_yaml(manifest))

@@ -1,0 +1,162 @@
+"""`ray-operator plan` on a cluster: its forecast is what the operator then does."""
+
+import re
+import subprocess
+
+import pytest
+
+from hack.controlplane import write_kubeconfig
+from tests.support import recorded
+from tests.support.kube import condition
+from tests.support.manifests import group, head, ray_cluster, ray_service, template
+from tests.support.operator_process import COMMAND
+from tests.support.waiting import eventually
+
+KINDS = ("RayService", "RayCluster", "Pod", "Service", "Secret", "Ingress", "Role")
+
+
+def plan(kube, kubeconfig=None):
+    flags = [f"--kubeconfig={kubeconfig or kube.kubeconfig}", f"--watch-namespace={kube.namespace}"]
+    return subprocess.run([COMMAND, "plan", *flags], capture_output=True, text=True, check=False)
+
+
+def by_resource(outcome):
+    """Each resource's lines in order, without what other tests' objects make the preflight checks say."""
+    assert outcome.stderr == ""
+    blocks = re.findall(r"(?m)^(Ray\w+) \S+/(\S+)\n((?:  .*\n)+)", outcome.stdout)
+    return {
+        f"{kind} {name}": [" ".join(line.split()) for line in body.splitlines()]
+        for kind, name, body in blocks
+    }
+
+
+def versions(kube):
+    return {
+        (kind, each["metadata"]["name"]): each["metadata"]["resourceVersion"]
+        for kind in KINDS
+        for each in kube.list(kind)
+    }
+
+
+def workers(kube, cluster):
+    return kube.names("Pod", {"ray.io/cluster": cluster, "ray.io/node-type": "worker"})
+
+
+def test_it_forecasts_what_the_operator_then_does_and_writes_nothing(kube, node, operator):
+    names = ("calm", "edited", "shrunk", "suspended")
+    for name in names:
+        kube.create(ray_cluster(name, groups=[group(replicas=2)], authOptions={"mode": "token"}))
+    for name in names:
+        eventually(lambda name=name: condition(kube.get("RayCluster", name), "Ready")["status"], "True")
+    operator.stop()
+    kube.patch("RayCluster", "edited", {"spec": {"headServiceAnnotations": {"a.test/key": "hunter2"}}})
+    kube.patch("RayCluster", "shrunk", {"spec": {"workerGroupSpecs": [group(replicas=1)]}})
+    kube.patch("RayCluster", "suspended", {"spec": {"suspend": True}})
+    kube.create(ray_cluster("fresh", authOptions={"mode": "token"}, head=head(enableIngress=True)))
+    before, shrunk_before = versions(kube), workers(kube, "shrunk")
+
+    outcome = plan(kube)
+
+    assert versions(kube) == before
+    forecast = by_resource(outcome)
+    assert [name.split()[1] for name in forecast] == ["shrunk", "suspended", "calm", "edited", "fresh"]
+    assert "5 Ray resources: 2 would lose Pods, 2 would change otherwise" in outcome.stdout
+    assert forecast["RayCluster calm"] == ["keep everything as it is"]
+    [change] = forecast["RayCluster edited"]
+    assert change.startswith("change Service edited-head-svc (metadata.annotations[a.test/key]")
+    assert "hunter2" not in outcome.stdout
+    assert [line.split()[:2] for line in forecast["RayCluster suspended"]] == [["delete", "Pod"]] * 3
+    made = [line.split()[1] for line in forecast["RayCluster fresh"]]
+    assert made == ["Secret", "Pod", "Pod", "Service", "Ingress"]
+    doomed = re.fullmatch(r"delete Pod (\S+): the group needs 1 replica", forecast["RayCluster shrunk"][0])[1]
+
+    operator.start()
+    eventually(lambda: workers(kube, "shrunk"), [name for name in shrunk_before if name != doomed])
+    eventually(lambda: kube.names("Pod", {"ray.io/cluster": "suspended"}), [])
+    eventually(lambda: kube.get("Ingress", "fresh-head-ingress"))
+
+
+def test_it_says_what_would_be_left_alone_and_why(kube):
+    kube.create(ray_cluster("invalid", groups=[group(minReplicas=-1)]))
+    kube.create(ray_cluster("queued", managedBy="kueue.x-k8s.io/multikueue"))
+    kube.create(ray_cluster("secured", tlsOptions={"enabled": True}))
+    kube.create({"apiVersion": "ray.io/v1", "kind": "RayService", "metadata": {"name": "empty"}})
+    kube.create(ray_service("gradual", upgradeStrategy={"type": "NewClusterWithIncrementalUpgrade"}))
+    forecast = by_resource(plan(kube))
+    assert {name: [line.split(": ")[0] for line in lines] for name, lines in forecast.items()} == {
+        "RayCluster invalid": ["invalid spec.workerGroupSpecs[0].minReplicas"],
+        "RayCluster queued": ["note it is left alone, since spec.managedBy is kueue.x-k8s.io/multikueue"],
+        "RayCluster secured": ["unsupported spec.tlsOptions"],
+        "RayService empty": ["invalid spec"],
+        "RayService gradual": ["unsupported spec.upgradeStrategy.type"],
+    }
+
+
+def test_an_edit_that_another_operator_ignored_is_reported_and_costs_no_pod(kube):
+    cluster = kube.create(ray_cluster(groups=[group("renamed", replicas=0)]))
+    kube.set_status("RayCluster", "demo", {"observedGeneration": 1, "lastUpdateTime": "2025-01-01T00:00:00Z"})
+    owner = {"apiVersion": "ray.io/v1", "kind": "RayCluster", "name": "demo", "controller": True}
+    for node_type, name in (("head", "headgroup"), ("worker", "small")):
+        metadata = {
+            "name": f"demo-{node_type}-abcde",
+            "labels": {"ray.io/cluster": "demo", "ray.io/node-type": node_type, "ray.io/group": name},
+            "ownerReferences": [owner | {"uid": cluster["metadata"]["uid"]}],
+        }
+        kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, **template()})
+    outcome = plan(kube)
+    assert "0 would lose Pods" in outcome.stdout
+    assert "report  group small has 1 Pod but is not in the spec" in outcome.stdout
+
+
+@pytest.mark.crds("ours", "kuberay")
+@pytest.mark.parametrize("recording", ["rayservice-steady", "rayservice-upgrading"])
+def test_taking_over_from_kuberay_ends_only_a_cluster_that_it_was_replacing(kube, node, recording):
+    restored = recorded.restore(kube, recorded.takeover(recording))
+    [status] = [each["status"] for each in restored if each["kind"] == "RayService"]
+    replaced = [status["activeServiceStatus"]["rayClusterName"]] if "upgrading" in recording else []
+    forecast = by_resource(plan(kube))
+    assert len(forecast) == sum(each["apiVersion"] == "ray.io/v1" for each in restored)
+    lines = [line for block in forecast.values() for line in block]
+    drastic = [line.split()[:3] for line in lines if not line.startswith(("keep", "change", "report"))]
+    assert drastic == [["delete", "RayCluster", name] for name in replaced]
+
+
+def test_it_forecasts_the_upgrade_and_the_suspension_of_a_service(kube, operator):
+    for name in ("edited", "suspended"):
+        kube.create(ray_service(name))
+    eventually(lambda: len(kube.names("Pod")), 4)
+    operator.stop()
+    edited, suspended = kube.names("RayCluster")
+    roles = {"activeServiceStatus": {"rayClusterName": edited}, "pendingServiceStatus": None}
+    kube.set_status("RayService", "edited", roles)
+    kube.patch(
+        "RayService",
+        "edited",
+        {"spec": {"rayClusterConfig": {"headGroupSpec": head(template=template(image="ray:new"))}}},
+    )
+    kube.patch("RayService", "suspended", {"spec": {"suspend": True}})
+    forecast = by_resource(plan(kube))
+    assert list(forecast)[:2] == ["RayService edited", "RayService suspended"]
+    successor = re.match(
+        rf"delete RayCluster {edited} and its Pods: RayCluster (\S+) takes", forecast["RayService edited"][0]
+    )
+    assert f"create RayCluster {successor[1]}" in forecast["RayService edited"]
+    assert (
+        forecast["RayService suspended"][0]
+        == f"delete RayCluster {suspended} and its Pods: the service is suspended"
+    )
+
+
+@pytest.mark.crds("bare")
+def test_a_cluster_without_the_crds_has_nothing_to_plan(kube):
+    outcome = plan(kube)
+    assert (outcome.returncode, outcome.stdout, outcome.stderr) == (0, "0 Ray resources\n", "")
+
+
+def test_a_missing_right_gives_one_line(kube, plane, tmp_path):
+    token = kube.kubectl("create", "token", "default").strip()
+    write_kubeconfig(tmp_path / "config", server=plane.url, certificate=plane.certificate, token=token)
+    outcome = plan(kube, tmp_path / "config")
+    [line] = outcome.stderr.splitlines()
+    assert outcome.returncode == 1
+    assert 'cannot list resource "rayservices"' in line

@@ -1,0 +1,149 @@
+"""`ray-operator plan --preflight-only`, which `make deploy` runs first."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support.operator_process import COMMAND
+from tests.support.planes import new_namespace
+from tests.support.waiting import eventually
+
+# It looks at the whole cluster. Each KubeRay here watches one test's namespace, so only that test sees it.
+
+
+def preflight(kube, *flags, stdin=None):
+    command = [COMMAND, "plan", "--preflight-only", f"--kubeconfig={kube.kubeconfig}"]
+    done = subprocess.run(
+        [*command, f"--watch-namespace={kube.namespace}", *flags], input=stdin, capture_output=True, text=True
+    )
+    return done.returncode, (done.stdout + done.stderr).splitlines()
+
+
+def deployment(name, image, *args, replicas=1, volumes=(), **container):
+    labels = {"app.kubernetes.io/name": name}
+    pod = {"containers": [{"name": "manager", "image": image, "args": args, **container}], "volumes": volumes}
+    template = {"metadata": {"labels": labels}, "spec": pod}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
+        "metadata": {"name": name, "labels": labels},
+        "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template},
+    }
+
+
+def kuberay(*args, **fields):
+    return deployment("kuberay-operator", "quay.io/kuberay/operator:v1.7.0", *args, **fields)
+
+
+def ours(kube, *args, **fields):
+    return deployment(
+        "ray-operator", "ray-operator:dev", f"--watch-namespace={kube.namespace}", *args, **fields
+    )
+
+
+@pytest.mark.crds("bare")
+def test_it_passes_in_silence_without_crds_and_beside_our_own_deployment(kube):
+    kube.create(ours(kube))
+    assert preflight(kube) == (0, [])
+
+
+def test_kuberay_blocks_its_namespaces_until_its_last_pod_has_ended(kube):
+    home = new_namespace(kube)
+    settings = {
+        "apiVersion": "config.ray.io/v1alpha1",
+        "kind": "Configuration",
+        "watchNamespace": kube.namespace,
+    }
+    data = {"config.yaml": json.dumps(settings)}
+    home.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": data})
+    volume, mount = {"name": "v", "configMap": {"name": "settings"}}, {"name": "v", "mountPath": "/etc/ray"}
+    manifest = kuberay("--config=/etc/ray/config.yaml", volumes=[volume], volumeMounts=[mount])
+    home.create(manifest)
+    code, [line] = preflight(kube)
+    assert code == 1
+    assert f"`kubectl -n {home.namespace} scale deployment kuberay-operator --replicas=0`" in line
+    assert preflight(home) == (0, [])
+
+    home.patch("Deployment", "kuberay-operator", {"spec": {"replicas": 0}})
+    template = manifest["spec"]["template"]
+    home.create(
+        {"apiVersion": "v1", "kind": "Pod", **template, "metadata": template["metadata"] | {"name": "last"}}
+    )
+    code, [line] = preflight(kube)
+    assert code == 1 and "has not ended" in line
+    home.delete("Pod", "last")
+    eventually(lambda: home.names("Pod"), [])
+    assert preflight(kube) == (0, [])
+
+
+def test_kuberays_settings_are_compared_with_the_deployed_or_the_given_deployment(kube):
+    domain = [{"name": "CLUSTER_DOMAIN", "value": "corp.test"}]
+    kube.create(kuberay(f"--watch-namespace={kube.namespace}", "--enable-metrics", replicas=0, env=domain))
+    kube.create(ours(kube, "--enable-metrics"))
+    code, [line] = preflight(kube)
+    assert code == 0
+    assert line.startswith("warning: ") and "CLUSTER_DOMAIN=corp.test" in line
+    assert preflight(kube, "-f", "-", stdin=json.dumps(ours(kube, "--enable-metrics", env=domain))) == (0, [])
+    code, [line] = preflight(kube, "-f", "-", stdin="kind: Deployment")
+    assert code == 1 and "has no valid Deployment of ray-operator" in line
+
+
+def test_what_the_user_may_not_list_is_a_warning(kube, plane):
+    code, lines = preflight(kube, f"--kubeconfig={plane.operator_kubeconfig}")
+    assert code == 0
+    assert "warning: you may not list deployments in the whole cluster, so those were not checked" in lines
+
+
+@pytest.mark.private_plane
+@pytest.mark.crds("bare")
+def test_webhooks_that_kuberay_left_block_and_ray_jobs_draw_a_warning(kube):
+    webhook = {
+        "name": "vraycluster.kb.io",
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "clientConfig": {"service": {"namespace": kube.namespace, "name": "webhook-service"}},
+        "rules": [
+            {
+                "apiGroups": ["ray.io"],
+                "apiVersions": ["v1"],
+                "operations": ["CREATE"],
+                "resources": ["rayclusters"],
+            }
+        ],
+    }
+    kind, api_version = "ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1"
+    kube.create(
+        {"apiVersion": api_version, "kind": kind, "metadata": {"name": "left"}, "webhooks": [webhook]}
+    )
+    kube.create(bare_crd("ray.io", "RayJob"))
+    eventually(
+        lambda: kube.create({"apiVersion": "ray.io/v1", "kind": "RayJob", "metadata": {"name": "train"}})
+    )
+    code, [blocker, warning] = preflight(kube)
+    assert code == 1
+    assert (
+        blocker.startswith("blocker: ") and "`kubectl delete validatingwebhookconfiguration left`" in blocker
+    )
+    assert warning.startswith("warning: ") and warning.endswith(f"{kube.namespace}/train")
+
+
+def bare_crd(group, kind):
+    version = {
+        "name": "v1",
+        "served": True,
+        "storage": True,
+        "schema": {"openAPIV3Schema": {"type": "object"}},
+    }
+    plural = f"{kind.lower()}s"
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [version],
+        },
+    }
