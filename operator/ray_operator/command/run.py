@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from asyncio.sslproto import SSLProtocol
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 # KubeRay's, so that in one namespace the two operators never act at once.
 LEASE_NAME = "ray-operator-leader"
+# One TLS record. asyncio keeps 256 KiB for each connection, and allocates as much again for each read.
+_TLS_READ_BYTES = 2**14
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -36,6 +39,7 @@ def main(arguments: Sequence[str]) -> int:
     for warning in options.warnings:
         log.warning("%s", warning)
     tracing.install("ray-operator")
+    SSLProtocol.max_size = _TLS_READ_BYTES
     asyncio.run(_operate(options, settings))
     return 0
 
