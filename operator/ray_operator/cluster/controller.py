@@ -37,6 +37,7 @@ def register(manager: Manager, settings: Settings, options: ControllerOptions) -
     controller.watches(kinds.POD, _labelled_cluster).owns(kinds.JOB)
     for kind in kinds.CLUSTER_CHILDREN:
         controller.owns(kind)
+    controller.first(lambda cluster: cluster.status.observed_generation != cluster.metadata.generation)
     if settings.enable_metrics:
         REGISTRY.register(ClusterMetrics(manager.cache))
 

@@ -38,6 +38,7 @@ def register(manager: Manager, settings: Settings, options: ControllerOptions) -
     controller = manager.controller(kinds.RAY_SERVICE, ServiceReconciler(settings, ray), options)
     controller.owns(kinds.RAY_CLUSTER).owns(kinds.SERVICE)
     controller.watches(kinds.POD, _service_of_pod).watches(kinds.ENDPOINT_SLICE, _service_of_slice)
+    controller.first(lambda service: service.status.observed_generation != service.metadata.generation)
     if settings.enable_metrics:
         REGISTRY.register(ServiceMetrics(manager.cache))
 
