@@ -162,7 +162,7 @@ async def _first_pod_beside_neighbour(stage: Stage, added: int) -> Figures:
     neighbour, before = "fleet-0", manifests.PODS_PER_CLUSTER
     await stage.write("PATCH", f"{RAY_CLUSTERS}/{neighbour}", manifests.resized(manifests.WORKERS + added))
     await stage.until(lambda: stage.pod_counts[neighbour] > before, "the neighbour to grow")
-    waits = {}
+    waits: dict[str, float] = {}
     # Spread over the growth, since its start is gentler than its middle.
     for number in range(_PROBES):
         mark = before + added * number // _PROBES
@@ -183,11 +183,11 @@ async def _restart(stage: Stage) -> Figures:
     started = time.monotonic()
     stage.subject.start()
     await stage.until_ready([name])
-    return {"restart": stage.first_pod_at[name] - started}
+    await _until_memory_is_steady(stage)
+    return {"restart": stage.first_pod_at[name] - started, "restart_memory": stage.subject.memory_mib()}
 
 
 async def _unrelated_secrets(stage: Stage, count: int) -> Figures:
-    # After a restart, memory grows until the subject has been through every cluster.
     await _until_memory_is_steady(stage)
     before = stage.subject.memory_mib()
     await for_each(range(count), lambda n: stage.write("POST", SECRETS, manifests.secret(f"unrelated-{n}")))
@@ -196,6 +196,7 @@ async def _unrelated_secrets(stage: Stage, count: int) -> Figures:
 
 
 async def _until_memory_is_steady(stage: Stage) -> None:
+    """After a restart, for one, it grows until the subject has been through every cluster."""
     for _ in range(30):
         before = stage.subject.memory_mib()
         await asyncio.sleep(1)

@@ -50,6 +50,7 @@ def cluster_rows(scale: Scale) -> list[Row]:
         Row("fleet_memory", f"Memory with those {scale.fleet_pods:,} Pods", "MiB", 1, most=75),
         Row("beside_neighbour", f"First Pod while a neighbour adds {scale.neighbour_pods:,}", "ms", times=5),
         Row("restart", f"Restart to acting on a new cluster, at {all_pods:,} Pods", "s", 2, times=2.5),
+        Row("restart_memory", "Memory after that restart", "MiB", 1),
         Row("secrets_memory", f"Memory added by {scale.secrets:,} unrelated 10 kB Secrets", "MiB", most=0),
         *_needless_writes("cluster", scale),
     ]
