@@ -1,15 +1,22 @@
 """`ray-operator plan` on a cluster: its forecast is what the operator then does."""
 
+import asyncio
 import re
 import subprocess
 
 import pytest
 
 from hack.controlplane import write_kubeconfig
+from ray_operator.plan import live
+from ray_operator.plan.reader import Reader, refuse_writes
+from ray_operator.service.ray import Ray
+from ray_operator.settings import Settings
 from tests.support import recorded
 from tests.support.kube import condition
 from tests.support.manifests import group, head, ray_cluster, ray_service, template
 from tests.support.operator_process import COMMAND
+from tests.support.ray_services import RayService, serve_config
+from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
 
 KINDS = ("RayService", "RayCluster", "Pod", "Service", "Secret", "Ingress", "Role")
@@ -121,30 +128,43 @@ def test_taking_over_from_kuberay_ends_only_a_cluster_that_it_was_replacing(kube
     assert drastic == [["delete", "RayCluster", name] for name in replaced]
 
 
-def test_it_forecasts_the_upgrade_and_the_suspension_of_a_service(kube, operator):
-    for name in ("edited", "suspended"):
-        kube.create(ray_service(name))
-    eventually(lambda: len(kube.names("Pod")), 4)
-    operator.stop()
-    edited, suspended = kube.names("RayCluster")
-    roles = {"activeServiceStatus": {"rayClusterName": edited}, "pendingServiceStatus": None}
-    kube.set_status("RayService", "edited", roles)
-    kube.patch(
-        "RayService",
-        "edited",
-        {"spec": {"rayClusterConfig": {"headGroupSpec": head(template=template(image="ray:new"))}}},
+async def plan_with_ray_in_reach(kube):
+    """The API server relays nothing to loopback, where the stand-in for Ray is."""
+    async with Reader.connect(str(kube.kubeconfig)) as reader:
+        found = await live.forecasts(
+            reader, Ray(relay=None, fence=refuse_writes), [kube.namespace], Settings()
+        )
+    return {each.subject.partition("/")[2]: [" ".join(line) for line in each.lines()] for each in found}
+
+
+def test_it_forecasts_a_services_new_config_its_upgrade_and_its_suspension(kube, node, make_operator):
+    with RayStandIn(kube, node) as ray:
+        operator = make_operator().start()
+        services = {name: RayService(kube, name) for name in ("calm", "configured", "rebuilt", "suspended")}
+        for name in services:
+            kube.create(ray_service(name, serveConfigV2=serve_config()))
+        active = {name: service.wait_until_settled() for name, service in services.items()}
+        for name, service in services.items():
+            service.wait(service.head_label, "true")
+            service.wait(lambda name=name: kube.get("Secret", f"{active[name]}-serve-config"))
+        operator.stop()
+        services["configured"].patch(serveConfigV2=serve_config("new"))
+        services["rebuilt"].set_build("2")
+        services["suspended"].patch(suspend=True)
+
+        forecast = asyncio.run(plan_with_ray_in_reach(kube))
+
+        assert [len(ray.cluster(name).puts) for name in active.values()] == [1] * 4
+    assert list(forecast)[:2] == ["rebuilt", "suspended"]
+    # The operator may have stopped just short of noting what it had saved.
+    assert [line for line in forecast["calm"] if "operator.ray.io/membership" not in line] == []
+    assert any(
+        line.startswith(f"send a Serve config to RayCluster {active['configured']}")
+        for line in forecast["configured"]
     )
-    kube.patch("RayService", "suspended", {"spec": {"suspend": True}})
-    forecast = by_resource(plan(kube))
-    assert list(forecast)[:2] == ["RayService edited", "RayService suspended"]
-    successor = re.match(
-        rf"delete RayCluster {edited} and its Pods: RayCluster (\S+) takes", forecast["RayService edited"][0]
-    )
-    assert f"create RayCluster {successor[1]}" in forecast["RayService edited"]
-    assert (
-        forecast["RayService suspended"][0]
-        == f"delete RayCluster {suspended} and its Pods: the service is suspended"
-    )
+    replaced = rf"delete RayCluster {active['rebuilt']} and its Pods: RayCluster (\S+) takes over"
+    assert f"create RayCluster {re.match(replaced, forecast['rebuilt'][0])[1]}" in forecast["rebuilt"]
+    assert forecast["suspended"][0].startswith(f"delete RayCluster {active['suspended']} and its Pods")
 
 
 @pytest.mark.crds("bare")

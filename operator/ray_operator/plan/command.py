@@ -15,7 +15,8 @@ from ray_operator.command.options import Options
 from ray_operator.plan import deployments, documents, live, offline, preflight, survey
 from ray_operator.plan.deployments import Setup
 from ray_operator.plan.output import show
-from ray_operator.plan.reader import Reader
+from ray_operator.plan.reader import Reader, refuse_writes
+from ray_operator.service.ray import Ray
 
 _DESCRIPTION = (
     "Says what the operator would do, and changes nothing. With -f it checks manifests, and needs no "
@@ -59,7 +60,9 @@ async def _on_cluster(flags: Namespace) -> int:
         ours = given or (None if flags.config else found.ours) or local
         if not flags.preflight_only:
             settings = replace(ours.options.settings(ours.environ), openshift=await is_openshift(reader.api))
-            live.show_all(await live.forecasts(reader, flags.watch_namespace, settings))
+            # Through the API server, since plan mostly runs where Pods cannot be reached.
+            ray = Ray(relay=reader.api.transport, fence=refuse_writes)
+            live.show_all(await live.forecasts(reader, ray, flags.watch_namespace, settings))
     findings = preflight.check(found, ours, flags.watch_namespace)
     for finding in findings:
         show(str(finding))

@@ -18,7 +18,7 @@ from ray_operator import kinds
 from ray_operator.plan import clusters, services
 from ray_operator.plan.forecast import Forecast, left_alone, subject_of
 from ray_operator.plan.output import show, show_forecast
-from ray_operator.plan.reader import Reader, refuse_writes
+from ray_operator.plan.reader import Reader
 from ray_operator.service.ray import Ray
 from ray_operator.settings import Settings
 from ray_operator.steps import count
@@ -28,7 +28,9 @@ _CHILDREN: tuple[Kind[Any], ...] = (kinds.POD, kinds.JOB, kinds.ENDPOINT_SLICE, 
 _RESOURCES_AT_ONCE = 16
 
 
-async def forecasts(reader: Reader, namespaces: Sequence[str], settings: Settings) -> list[Forecast]:
+async def forecasts(
+    reader: Reader, ray: Ray, namespaces: Sequence[str], settings: Settings
+) -> list[Forecast]:
     """Resources that would lose a Pod come first."""
     served = await reader.api.served(API_VERSION)
     present = [kind for kind in _RESOURCES if kind.plural in served]
@@ -36,8 +38,6 @@ async def forecasts(reader: Reader, namespaces: Sequence[str], settings: Setting
         return []
     cache = await _snapshot(reader, namespaces, [*present, *_CHILDREN])
     client, turns = Client(reader.api, cache, Ledger()), asyncio.Semaphore(_RESOURCES_AT_ONCE)
-    # Through the API server, since plan mostly runs where Pods cannot be reached.
-    ray = Ray(relay=reader.api.transport, fence=refuse_writes)
 
     async def in_turn(kind: Kind[Any], obj: Object) -> Forecast:
         async with turns:
