@@ -71,7 +71,11 @@ def count(cluster, *resources, then="keep"):
         pytest.param(
             {"autoscalerOptions": {"version": "v1"}, "rayVersion": "2.52.0"}, id="v1-with-shell-probes"
         ),
-        pytest.param({"headGroupSpec": {"rayStartParams": {"port": "6380"}}}, id="v2-with-another-gcs-port"),
+        pytest.param(
+            {"headGroupSpec": {"rayStartParams": {"port": "6380"}}},
+            id="v2-with-another-gcs-port",
+            marks=pytest.mark.short,
+        ),
     ],
 )
 def test_the_autoscaler_adds_a_worker_for_an_actor_and_removes_that_pod_once_idle(kube, changes):
@@ -89,6 +93,7 @@ def test_the_autoscaler_adds_a_worker_for_an_actor_and_removes_that_pod_once_idl
     assert groups[-1]["replicas"] == 0
 
 
+@pytest.mark.short
 def test_with_redis_an_actor_outlives_the_head_and_deletion_empties_redis(kube):
     manifest, redis = sample("redis")
     for obj in redis:

@@ -1,6 +1,7 @@
 """The RayCluster reconciler: observe, decide, act, and write status."""
 
 import asyncio
+import logging
 import random
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -27,6 +28,8 @@ from ray_operator.fleet_metrics import ClusterMetrics
 from ray_operator.names import Reservations
 from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
 from ray_operator.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _PROGRESS_SECONDS = 1.0  # How long a status that only shows progress is held back.
 
@@ -91,7 +94,7 @@ class ClusterReconciler:
             self._settings,
             reserved=memory.names,
             last_head=memory.last_head,
-            failing=memory.failures,
+            failing={goal: failure.error for goal, failure in memory.failures.items()},
         )
         memory.names.spend(_names_in_use(seen.pods))
         return seen
@@ -105,6 +108,8 @@ class ClusterReconciler:
             cluster = await context.client.patch(kinds.RAY_CLUSTER, cluster, patch)
         for event in decision.plan.events:
             context.record(cluster, event)
+            if deleted:  # A namespace that is being deleted takes no events.
+                log.warning("%s", event.note)
         if deleted and REDIS_CLEANUP_FINALIZER not in cluster.metadata.finalizers:
             return Result()
         outcome = await Executor(context, kinds.RAY_CLUSTER, cluster).run(

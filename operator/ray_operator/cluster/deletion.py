@@ -21,6 +21,7 @@ from ray_operator.steps import Create, Plan, Step
 from ray_operator.times import seconds
 
 _DEFAULT_TIMEOUT = 300
+_CREATE_GOAL = "start the Redis clean-up"
 
 
 def clean_up(plan: Plan, seen: Observed, census: Census, settings: Settings) -> bool:
@@ -53,7 +54,7 @@ def clean_up(plan: Plan, seen: Observed, census: Census, settings: Settings) -> 
     # A running head would write its state back, and a foreground delete would collect the Job.
     if job is None and not census.heads and "foregroundDeletion" not in cluster.metadata.finalizers:
         create = Create(JOB, cleanup_job(_head_layout(cluster, settings)))
-        plan.steps.append(Step("start the Redis clean-up", "Create", "RedisCleanupJob", [create]))
+        plan.steps.append(Step(_CREATE_GOAL, "Create", "RedisCleanupJob", [create]))
     return True
 
 
@@ -64,6 +65,8 @@ def head_is_readable(seen: Observed) -> bool:
 def _obstacle(seen: Observed) -> str | None:
     if seen.storage_sharer:
         return f"RayCluster {seen.storage_sharer} uses the same keys"
+    if "because it is being terminated" in seen.failing.get(_CREATE_GOAL, ""):
+        return "the namespace is being deleted, so no Job can start in it"
     if not head_is_readable(seen):
         return "spec.headGroupSpec is invalid, and the Job is built from it"
     return None

@@ -3,7 +3,7 @@
 import base64
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from controller_runtime.client import Client
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
@@ -31,7 +31,7 @@ async def observe(
     *,
     reserved: names.Reservations,
     last_head: str = "",
-    failing: Collection[str] = (),
+    failing: Mapping[str, str] | None = None,
 ) -> Observed:
     namespace, name = cluster.metadata.namespace, cluster.metadata.name
     deleted = cluster.metadata.deletion_timestamp is not None
@@ -60,7 +60,7 @@ async def observe(
         else None,
         storage_sharer=_storage_sharer(client, cluster) if cleans_up else None,
         last_head=last_head,
-        failing=failing,
+        failing=failing or {},
         now=time.time(),
     )
 

@@ -1,6 +1,6 @@
 """Everything that deciding about one RayCluster may depend on."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ray_api.raycluster import RayCluster
@@ -32,5 +32,5 @@ class Observed:
     """Another cluster that keeps its state under the same keys in Redis. Looked for on deletion."""
     last_head: str = ""
     """The latest head that this process made or saw, which status may not name yet."""
-    failing: Collection[str] = ()
-    """The goals of the steps that failed last time."""
+    failing: Mapping[str, str] = field(default_factory=dict)
+    """The errors of the steps that failed last time, by goal."""

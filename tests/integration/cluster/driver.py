@@ -1,6 +1,7 @@
 """One RayCluster on a real API server, as a user sees it."""
 
 import itertools
+from datetime import datetime
 
 from tests.support.kube import condition
 from tests.support.manifests import ray_cluster, ray_container
@@ -23,6 +24,10 @@ def labels_of(obj):
 
 def annotations_of(obj):
     return obj["metadata"].get("annotations", {})
+
+
+def created_at(obj):
+    return datetime.fromisoformat(obj["metadata"]["creationTimestamp"]).timestamp()
 
 
 def image_of(pod):

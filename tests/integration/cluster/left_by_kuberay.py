@@ -1,7 +1,9 @@
 """A cluster as KubeRay v1.7.0 leaves it, written from its known behaviour, not by our builders."""
 
+from tests.integration.cluster.driver import is_ready
 from tests.support.manifests import ray_cluster, ray_container
 from tests.support.recorded import restore
+from tests.support.waiting import eventually
 
 THEIR_HASH = "0123456789ABCDEFGHIJKLMNOPQRSTUV"
 _THEN = "2025-01-01T00:00:00Z"
@@ -21,7 +23,8 @@ def leave(cluster, *, since=None, suspended=False, **fields):
         children += _rbac(cluster.name)
     if not suspended:
         children += _pods(cluster.name, made_from)
-    return restore(cluster.kube, [resource, *children])
+    restore(cluster.kube, [resource, *children])
+    eventually(lambda: all(map(is_ready, cluster.pods())))
 
 
 def _status(suspended):

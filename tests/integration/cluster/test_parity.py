@@ -9,6 +9,7 @@ import pytest
 from tests.integration.cluster.driver import labels_of, name_of
 from tests.support import recorded
 from tests.support.kube import condition
+from tests.support.waiting import eventually
 
 SAMPLES = recorded.sample_names("ray-cluster")
 ELSEWHERE = "kueue.x-k8s.io/multikueue"
@@ -168,10 +169,11 @@ def name_is_free(site):
     yield
     for name in site.clusters.keys() - before:
         del site.clusters[name]
-        uid = site.kube.patch(
-            "RayCluster", name, {"metadata": {"finalizers": None}, "spec": {"managedBy": ELSEWHERE}}
-        )["metadata"]["uid"]
+        released = {"metadata": {"finalizers": None}, "spec": {"managedBy": ELSEWHERE}}
+        uid = site.kube.patch("RayCluster", name, released)["metadata"]["uid"]
         site.kube.delete("RayCluster", name)
+        # Until the operator has seen that, it would make again what is deleted below.
+        eventually(lambda uid=uid: uid not in site.operator.metrics_text())
         for obj in owned(site.kube, uid, ("Pod", *OTHER_KINDS)).values():
             site.kube.delete(obj["kind"], name_of(obj), missing_ok=True)
 

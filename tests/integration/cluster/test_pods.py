@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.integration.cluster.driver import annotations_of, env_of, labels_of, name_of
+from tests.integration.cluster.driver import annotations_of, created_at, env_of, labels_of, name_of
 from tests.support.manifests import group, head, template
 from tests.support.node import PENDING, READY, SUCCEEDED, UNREADY, crash_looping, exited, failed
 from tests.support.waiting import eventually
@@ -69,7 +69,7 @@ def test_scaling_down_takes_pending_then_unready_workers_before_ready_ones(clust
 
 def test_scaling_down_takes_the_newest_of_equally_healthy_workers(cluster):
     oldest = cluster.start().names("small")
-    created = int(time.time())
+    created = created_at(*cluster.pods("small"))
     eventually(lambda: time.time() > created + 1)  # Kubernetes keeps times to the second.
     cluster.edit_group(replicas=3).ready().edit_group(replicas=1).ready()
     assert cluster.names("small") == oldest
@@ -116,13 +116,11 @@ def test_pods_that_kubernetes_still_restarts_are_left_alone(cluster):
 
 def test_a_head_that_keeps_failing_is_replaced_ever_more_slowly_and_status_says_why(cluster):
     cluster.run_pods_as(lambda pod: failed(137, "OOMKilled"))
-    born = []
     with cluster.kube.watch("Pod", cluster.selector) as pods:
         cluster.create(groups=[])
-        for count in (1, 2, 3, 4):
-            eventually(lambda count=count: len(pods.names("ADDED")) >= count)
-            born.append(time.monotonic())
-    assert born[3] - born[0] > 1.5
+        eventually(lambda: len(pods.names("ADDED")) >= 4)
+    born = [created_at(pod) for change, pod in pods.events if change == "ADDED"]
+    assert born[3] - born[1] >= 1 + 2
     cluster.reaches("Ready", "False", saying=["OOMKilled", "137"])
 
     cluster.run_pods_as(lambda pod: READY)

@@ -2,9 +2,10 @@
 
 import pytest
 
+from tests.integration.cluster.driver import created_at
 from tests.support.kube import condition
 from tests.support.manifests import group, template
-from tests.support.waiting import consistently, eventually
+from tests.support.waiting import eventually
 
 GPU = template(resources={"limits": {"cpu": "1", "nvidia.com/gpu": "1"}})
 
@@ -44,7 +45,9 @@ def test_a_replica_that_a_quota_cuts_short_is_not_remade_in_a_loop(own_site, own
     with cluster.kube.watch("Pod", {"ray.io/group": "gpu"}) as pods:
         cluster.create(groups=[group("gpu", numOfHosts=3, template=GPU)])
         cluster.reaches("Ready", "False", saying=["exceeded quota"])
-        consistently(lambda: len(pods.names("ADDED")) <= 6)
+        eventually(lambda: len(pods.names("ADDED")) >= 5)
+    born = [created_at(pod) for change, pod in pods.events if change == "ADDED"]
+    assert born[4] - born[0] >= 1 + 2  # Each attempt makes two Pods.
     set_quota(cluster.kube, {"requests.nvidia.com/gpu": "3"})
     assert len(cluster.settled().pods("gpu")) == 3
 

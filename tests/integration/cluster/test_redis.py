@@ -144,3 +144,30 @@ def test_switching_clean_up_off_releases_clusters_that_have_the_finalizer(own_si
     own_site.operator.restart()
     deleted_without_a_job(own_cluster)
     assert "finalizers" not in own_site.cluster().start(gcsFaultToleranceOptions=REDIS).get()["metadata"]
+
+
+def test_a_foreground_delete_cleans_up_too(cluster):
+    cluster.start(gcsFaultToleranceOptions=REDIS)
+    with cluster.kube.watch("Job", cluster.selector) as jobs:
+        cluster.kube.delete("RayCluster", cluster.name, propagation="Foreground")
+        eventually(lambda: job_of(cluster), timeout=90)
+        cluster.run_pods_as(lambda pod: SUCCEEDED)
+        gone(cluster)
+    assert any(job["status"].get("succeeded") for _, job in jobs.events)
+
+
+def test_an_orphaning_delete_leaves_the_pods_and_their_state(cluster):
+    before = cluster.start(gcsFaultToleranceOptions=REDIS).names()
+    cluster.kube.delete("RayCluster", cluster.name, propagation="Orphan")
+    eventually(lambda: cluster.kube.find("RayCluster", cluster.name), None, timeout=90)
+    assert cluster.names() == before and not job_of(cluster)
+
+
+def test_a_namespace_that_is_being_deleted_does_not_wait_for_a_job_that_it_refuses(own_site, own_cluster):
+    own_site.operator.start()
+    own_cluster.start(gcsFaultToleranceOptions=REDIS)
+    uid = own_cluster.get()["metadata"]["uid"]
+    own_site.kube.delete("Namespace", own_site.kube.namespace)
+    own_site.kube.delete("RayCluster", own_cluster.name, missing_ok=True)
+    gone(own_cluster)
+    eventually(lambda: f"storage namespace {uid}" in own_site.operator.log())

@@ -106,7 +106,7 @@ def test_nothing_is_written_while_idle_or_after_a_restart(own_site):
         eventually(lambda: operator.metric(RECONCILES) >= passes + len(own_site.clusters))
         return operator.writes() - writes
 
-    eventually(writes_in_a_round, 0, timeout=10)  # The last events may still be on their way.
+    eventually(writes_in_a_round, 0)  # The last events may still be on their way.
     assert writes_in_a_round() == 0
     operator.restart()
     writes_in_a_round()

@@ -76,8 +76,8 @@ def test_ready_names_the_group_its_counts_and_the_blocker(cluster, state, blocke
 
 def test_a_cluster_that_loses_its_workers_is_no_longer_ready_but_stays_provisioned(cluster):
     [worker] = cluster.start().names("small")
-    cluster.run_pods_as(workers_are(PENDING))
     cluster.node.set(worker, READY)
+    cluster.run_pods_as(workers_are(PENDING))
     cluster.kube.delete("Pod", worker)
     cluster.reaches("Ready", "False", saying=["small"])
     cluster.reaches("RayClusterProvisioned", "True", reason="AllPodRunningAndReadyFirstTime")

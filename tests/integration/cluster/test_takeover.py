@@ -72,6 +72,8 @@ def test_a_swap_restarts_nothing_and_then_writes_nothing(own_site):
         assert own_site.operator.writes() == 0
     assert pods.names("ADDED") == pods.names("DELETED") == []
     assert [without_selector(cluster.service()) for cluster in clusters] == services
+    assert not annotations_of(own_site.kube.get("Ingress", "published-head-ingress"))
+    assert own_site.kube.get("Role", "autoscaled")["rules"][-1]["resourceNames"] == ["autoscaled"]
 
 
 @pytest.mark.crds("ours", "kuberay")
