@@ -55,8 +55,8 @@ class Bench:
 
 
 def _in_brief(figures: object) -> str:
-    if isinstance(figures, tuple):
-        return "; ".join(map(_in_brief, filter(None, figures)))
+    if isinstance(figures, tuple | list):
+        return "\n  ".join(map(_in_brief, filter(None, figures)))
     assert isinstance(figures, dict)
     return " ".join(f"{key}={value:.4g}" for key, value in figures.items())
 
@@ -83,11 +83,14 @@ def _measure(bench: Bench) -> None:
     if operator:
         _show(report.table(report.cluster_rows(scale), ("Bare client", "Operator"), bare, operator))
     if parts & {"idle", "hung"}:
-        _, (healthy, hung) = bench.run("RayServices", partial(services.measure, scale=scale, parts=parts))
+        _, results = bench.run(
+            "RayServices", partial(services.measure, scale=scale, parts=parts, rounds=bench.repeats)
+        )
         headings = (f"{scale.services:,} RayServices", f"{scale.hung:,} of them hung")
-        if "idle" in parts:
-            _show(report.table(report.idle_service_rows(scale), ("", headings[0]), {}, healthy))
-        if hung:
+        if results.idle:
+            _show(report.table(report.idle_service_rows(scale), ("", headings[0]), {}, results.idle))
+        if results.hung:
+            healthy, hung = report.medians(results.healthy), report.medians(results.hung)
             _show(report.table(report.SERVICE_ROWS, headings, healthy, hung))
     if "tenfold" in parts:
         sizes = (scale.clusters, 10 * scale.clusters)

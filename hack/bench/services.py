@@ -4,6 +4,7 @@ import asyncio
 import statistics
 import time
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from hack.bench import manifests
 from hack.bench.clusters import Figures, Scale, needless_writes
@@ -12,8 +13,8 @@ from hack.bench.stage import Stage
 from hack.bench.views import RayService
 from hack.bench.wire import RAY_SERVICES, Mirror, for_each
 
-_EDITS = 40
-_BETWEEN_EDITS = 0.25
+_EDITS = 30
+_BETWEEN_EDITS = 0.17  # Together they span a polling period.
 # Long enough for each hung dashboard to have been asked, and to be holding whatever asked it.
 _HUNG_SECONDS = 6
 
@@ -56,25 +57,31 @@ class _Services:
             self._served_at[name] = time.monotonic()
 
 
-async def measure(stage: Stage, scale: Scale, parts: Collection[str]) -> tuple[Figures, Figures]:
-    """Returns the figures with healthy dashboards, and those with some hung."""
+class Results(NamedTuple):
+    idle: Figures
+    healthy: list[Figures]
+    hung: list[Figures]
+
+
+async def measure(stage: Stage, scale: Scale, parts: Collection[str], rounds: int) -> Results:
+    """Rounds with and without hung dashboards take turns, so that a slow spell falls on both."""
     names, services = [f"service-{number}" for number in range(scale.services)], _Services(stage)
     stage.alongside(services.serve.run())
     await stage.follow(services.mirror)
     await services.create(names)
-    healthy: Figures = {}
-    if "idle" in parts:
-        healthy["service_idle_writes"], healthy["service_restart_writes"] = await needless_writes(
-            stage, scale
-        )
-    if "hung" not in parts:
-        return healthy, {}
     await stage.settle()
-    edited = names[scale.hung :][:_EDITS]
-    healthy |= await _while_polling(stage, _HUNG_SECONDS) | await services.edit(edited, "second")
-    for name in names[: scale.hung]:
-        services.serve.dashboards[services.mirror.objects[name].cluster].hung = True
-    return healthy, await _while_polling(stage, _HUNG_SECONDS) | await services.edit(edited, "third")
+    results = Results({}, [], [])
+    if "idle" in parts:
+        idle, restarted = await needless_writes(stage, scale)
+        results.idle.update(service_idle_writes=idle, service_restart_writes=restarted)
+    for number in range(2 * rounds if "hung" in parts else 0):
+        hung = number % 2 == 1
+        for name in names[: scale.hung]:
+            services.serve.dashboards[services.mirror.objects[name].cluster].hung = hung
+        figures = await _while_polling(stage, _HUNG_SECONDS)
+        figures |= await services.edit(names[scale.hung :][:_EDITS], f"round-{number}")
+        (results.hung if hung else results.healthy).append(figures)
+    return results
 
 
 async def _while_polling(stage: Stage, seconds: float) -> Figures:
