@@ -86,7 +86,9 @@ class _Tender:
             note = f"The Serve config failed on RayCluster {self._member.name}, which gets its last one back"
             self._plan.events.append(Event("FailedToUpdateServeApplications", "Update", note, warning=True))
             return self._rejection()
-        if report.failed and self._own:
+        if report.failed and self._edited_since_sent(goal):
+            self._send(goal.config, goal.config_edit)
+        elif report.failed and self._own:
             self._send(goal.config, goal.config_edit, at_least=_REBUILD_DELAY)
         if not report.settled:
             return Note("ServeConfigFailed" if report.failed else "Deploying", trouble(report))
@@ -97,6 +99,12 @@ class _Tender:
             )
             self._plan.notes.append(Note("NotApplied", message))
         return None
+
+    def _edited_since_sent(self, goal: Goal) -> bool:
+        """An edit that leaves the config's meaning as it was is how a user asks for another try."""
+        if self._put:
+            return self._put.edit != goal.config_edit
+        return self._now.service.status.observed_generation != self._now.service.metadata.generation
 
     def _restore(self, report: Report) -> None:
         if self._own is None:

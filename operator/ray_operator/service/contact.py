@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from controller_runtime.client import Client
 from controller_runtime.errors import RequestError
@@ -30,6 +30,15 @@ _REPEAT_SECONDS = 120.0  # Sending the same config again within this time backs 
 _JOB_SECONDS, _JOB_RETRY_SECONDS = 90.0, 10.0
 _JOB_UNFINISHED = (None, "PENDING", "RUNNING")
 _SCRAPES_AT_ONCE = 16
+_SLOW_SECONDS, _RESPITE_SECONDS = 4.0, 5.0
+
+
+class _Hung(NamedTuple):
+    """A dashboard that is not asked for a while, so that the service's other strides need not wait for it."""
+
+    head: str
+    error: str
+    until: float
 
 
 class Link:
@@ -38,6 +47,7 @@ class Link:
     def __init__(self, ray: Ray) -> None:
         self._ray = ray
         self._dashboard: Port | None = None
+        self._hung: _Hung | None = None
         self._token = ""
         self._put: Put | None = None
         self._missed_head = ""
@@ -109,14 +119,20 @@ class Link:
         head, self._dashboard = member.census.head, None
         if head is None or not is_ready(head) or not head.status.pod_ip:
             return None, "the head Pod is not ready"
+        began = time.monotonic()
+        if self._hung and self._hung.head == head.metadata.uid and began < self._hung.until:
+            return None, self._hung.error
         port = ports.published_dashboard(member.cluster.spec.head_group_spec) if member.readable else 8265
         try:
             self._dashboard = Port(head, port, token=await self._read_token(client, member))
             return await self._ray.report(self._dashboard), ""
         except (RayError, RequestError) as error:
+            why = f"the dashboard of Pod {head.name} cannot be read: {error}"
             if isinstance(error, RayError) and error.status in (401, 403):
                 self._token = ""
-            return None, f"the dashboard of Pod {head.name} cannot be read: {error}"
+            if (now := time.monotonic()) - began > _SLOW_SECONDS:
+                self._dashboard, self._hung = None, _Hung(head.metadata.uid, why, now + _RESPITE_SECONDS)
+            return None, why
 
     async def _read_token(self, client: Client, member: Member) -> str:
         options = member.cluster.spec.auth_options

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from controller_runtime.controller import ControllerOptions
-from controller_runtime.errors import DecodeError
+from controller_runtime.errors import ApiError, DecodeError
 from controller_runtime.manager import Manager
 from controller_runtime.metrics import REGISTRY
 from controller_runtime.objects import Object, Request
@@ -89,7 +89,13 @@ class ServiceReconciler:
                 raise
             await handle_undecodable(context, kinds.RAY_SERVICE, error.object, SERVICE_FINALIZER)
             return Result()
-        return await self._act(context, seen, self._memories[request]) if seen else Result()
+        try:
+            return await self._act(context, seen, self._memories[request]) if seen else Result()
+        except ApiError as error:
+            # Steps keep their errors to themselves, so it is the service that has gone.
+            if not error.not_found:
+                raise
+            return Result()
 
     async def _observe(self, request: Request, context: Context) -> Observed | None:
         service = await context.client.get(kinds.RAY_SERVICE, *request)

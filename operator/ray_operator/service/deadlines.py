@@ -3,7 +3,8 @@
 from controller_runtime.events import Event
 from ray_api import annotations
 from ray_api import conditions as types
-from ray_operator.conditions import find
+from ray_api.rayservice import RayServiceStatus
+from ray_operator.conditions import find, reason_of
 from ray_operator.service.observed import Observed
 from ray_operator.service.retirement import duration
 from ray_operator.steps import Note, Plan
@@ -18,17 +19,27 @@ INITIALIZING_TIMED_OUT = (
 def initializing_expired(plan: Plan, seen: Observed) -> bool:
     """Once true, it stays true until the service is suspended."""
     ready = find(seen.service.status.conditions, types.READY)
-    if ready is None or ready.reason not in (types.INITIALIZING, types.INITIALIZING_TIMEOUT):
+    if ready is None:
         return False
-    if ready.reason == types.INITIALIZING:
-        started = seconds(ready.last_transition_time)
-        if seen.endpoints or not _expired(plan, seen, annotations.INITIALIZING_TIMEOUT, started):
+    if ready.reason != types.INITIALIZING_TIMEOUT:
+        if seen.endpoints or not _is_initializing(seen.service.status, ready.reason):
+            return False
+        if not _expired(plan, seen, annotations.INITIALIZING_TIMEOUT, seconds(ready.last_transition_time)):
             return False
         plan.events.append(
             Event("RayServiceInitializingTimeout", "Reconcile", INITIALIZING_TIMED_OUT, warning=True)
         )
     plan.notes.append(Note(types.INITIALIZING_TIMEOUT, INITIALIZING_TIMED_OUT))
     return True
+
+
+def _is_initializing(status: RayServiceStatus, ready_reason: str) -> bool:
+    """An invalid edit changes Ready's reason, but the first cluster goes on holding its resources."""
+    return ready_reason == types.INITIALIZING or (
+        ready_reason == types.VALIDATION_FAILED
+        and reason_of(status.conditions, types.UPGRADE_IN_PROGRESS) == types.INITIALIZING
+        and bool(status.pending_service_status.ray_cluster_name)
+    )
 
 
 def upgrade_expired(plan: Plan, seen: Observed, pending: str) -> bool:

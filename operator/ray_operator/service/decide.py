@@ -185,6 +185,10 @@ class _Run:
                 "SharedStorage",
                 f"it waits for RayCluster {sharer.name} to go, which has the same keys in Redis",
             )
+        # It may hold the very resources that this one needs.
+        dropped = {each for each, record in self._plan.records.items() if not record.served}
+        if dropped := dropped - {traffic.selected_cluster(seen.service, seen.services)}:
+            return Note("Creating", f"it waits for RayCluster {min(dropped)} to be deleted")
         if name == seen.service.status.pending_service_status.ray_cluster_name:
             self._plan.steps.append(members.creation(seen.service, goal, name))
         return Note("Creating", "it is being created")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
+from ray_api.annotations import UPGRADE_TIMEOUT
 from ray_api.meta import ObjectMeta
 from ray_api.raycluster import RayCluster
 from ray_operator import names
@@ -56,7 +57,7 @@ def for_goal(
     active, pending = found.active, found.pending
     pending_shape = records[pending].shape if pending in records else None
     if active and abandoned:
-        message = f"the upgrade timed out: {abandoned.cause}; the next edit starts another"
+        message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another: {abandoned.cause}"
         return Roles(active, "", obstacle=Note("UpgradeTimedOut", message))
     # Ahead of the revert below, so that an upgrade that KubeRay began for a mere setting is finished.
     if pending_shape == goal.shape:
