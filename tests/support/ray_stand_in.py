@@ -26,7 +26,7 @@ from tests.support.serve_model import Refused, Serve, node_id
 
 SERVE_PATH = "/api/serve/applications/"
 JOBS_PATH = "/api/jobs/"
-_DEPLOY_SECONDS = 0.1
+_DEPLOY_SECONDS = 0.01
 
 
 @dataclasses.dataclass(frozen=True)

@@ -28,8 +28,9 @@ def test_a_token_that_is_missing_or_wrong_is_reported(world):
 
     world.kube.create(secret | {"stringData": {"auth_token": "first"}})
     service.wait_for("UpToDate", "False", "403")
-    world.ray.cluster(service.pending()).token = "first"
-    service.wait_until_settled()
+    for name in service.pod_names(service.pending()):
+        world.kube.delete("Pod", name)
+    service.wait_for("Ready", "True")
 
 
 def test_tokens_and_serve_configs_stay_out_of_logs_events_and_annotations(own_world):

@@ -56,13 +56,15 @@ def test_a_typo_is_reported_and_the_old_config_serves_even_after_the_head_dies(w
     assert service.clusters() == [cluster]
 
 
-def test_a_first_config_that_fails_says_why_and_makes_no_service(world):
+def test_a_first_config_that_fails_says_why_and_is_tried_again_after_any_edit(world):
     service = world.create(serveConfigV2=serve_config(import_path="missing:app"))
     service.wait_for("UpToDate", "False", "No module named 'missing'")
     assert service.state("Ready") == ("False", "Initializing")
     assert world.kube.names("Service", service.origin) == []
     cluster = service.pending()
 
+    service.patch(serveConfigV2=serve_config(import_path="missing:app") + "# Try again\n")
+    service.wait(lambda: len(world.ray.cluster(cluster).puts), 2)
     service.patch(serveConfigV2=serve_config())
     assert service.wait_until_settled() == cluster
 
