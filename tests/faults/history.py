@@ -3,6 +3,7 @@
 import contextlib
 from collections import defaultdict
 
+from ray_operator import stored
 from tests.faults.objects import (
     is_head,
     is_live,
@@ -55,8 +56,14 @@ def never_two_heads(now):
 
 def never_two_pending_clusters(now):
     if (now.kind, now.type) == ("RayCluster", "ADDED") and owner_of(now.obj):
-        pending = {name_of(each) for each in now.siblings("RayCluster") if is_live(each)} - now.have_served
-        assert len(pending) <= 1, pending
+        pending = {name_of(each) for each in now.siblings("RayCluster") if _is_pending(each)}
+        assert len(pending - now.have_served) <= 1, pending
+
+
+def _is_pending(cluster):
+    """Once a switch to it may be under way, it has to be retired like one that has served."""
+    record = stored.read(cluster["metadata"].get("annotations", {}), stored.MEMBERSHIP, stored.Membership)
+    return is_live(cluster) and not (record and record.served)
 
 
 def traffic_moves_only_to_a_ready_cluster(now):
