@@ -39,7 +39,7 @@ Remove:   make demo-down""")
 
 
 def down() -> None:
-    _forwarder().kill()
+    _forwarder().remove()
     clusters.remove("demo")
     say(f"The demo is removed. Programs and images stay in {cache_dir()}")
 

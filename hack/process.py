@@ -198,6 +198,11 @@ class Detached:
                 process.kill()
         wait_until(lambda: not any(map(_is_alive, processes)), f"process {pid} to end")
 
+    def remove(self) -> None:
+        self.kill()
+        for path in (self.log, self._record):
+            path.unlink(missing_ok=True)
+
     def wait_until(self, condition: Callable[[], object], what: str, *, timeout: float = 120) -> None:
         """Wait for a condition, but fail at once, showing the log, if the program exits."""
 

@@ -28,7 +28,7 @@ rules:
   - apiGroups: [""]
     resources: [pods/proxy]
     verbs: [get, create, update]
-  # Auth tokens, by name. Secrets are never listed or watched.
+  # Auth tokens and Serve configs, by name. Secrets are never listed or watched.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, create, patch, delete]
