@@ -1,7 +1,7 @@
 """What must outlive the operator, as JSON in annotations, so that it works under KubeRay's CRDs too.
 
 Every later release must read these formats. Add a field only with a default; for any other change,
-raise `v` and migrate in `read`. docs/reference.md describes them.
+raise `v` and migrate in `read`. docs/stored-state.md describes them.
 """
 # ruff: noqa: RUF012
 
