@@ -153,10 +153,14 @@ def test_a_renamed_or_deleted_service_is_put_right_whatever_serve_says(world):
     service.wait_for("Ready", "True")
 
 
-def test_publishing_the_dashboard_draws_a_warning(world):
-    service = world.serving(cluster=cluster_spec(head=head(serviceType="NodePort")))
-    service.wait_for("Accepted", "True", "serviceType", "dashboard")
+def test_a_published_dashboard_and_a_repeated_port_draw_warnings_and_still_work(world):
+    repeated = {"spec": {"ports": [{"name": "dashboard", "port": 8265}, {"name": "dashboard", "port": 80}]}}
+    service = world.serving(cluster=cluster_spec(head=head(serviceType="NodePort", headService=repeated)))
+
+    service.wait_for("Accepted", "True", "serviceType", "headService.spec.ports[1]")
     assert world.kube.get("Service", service.serve_service)["spec"]["type"] == "NodePort"
+    ports = world.kube.get("Service", service.head_service)["spec"]["ports"]
+    assert [port["port"] for port in ports if port["name"] == "dashboard"] == [8265]
 
 
 def test_a_service_that_belongs_to_somebody_else_is_not_taken(world):

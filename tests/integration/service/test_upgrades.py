@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import cluster_spec, group
+from tests.support.manifests import cluster_spec, group, ray_container
 from tests.support.node import unschedulable
 from tests.support.ray_services import serve_config
 
@@ -211,3 +211,22 @@ def test_clusters_deleted_by_hand_are_made_again(world):
     active = service.wait_until_settled()
     assert world.kube.get("RayCluster", active)["metadata"]["uid"] != uid
     assert (service.clusters(), world.words(active)) == ([active], ["hello"])
+
+
+def test_a_new_serve_port_reaches_the_service_only_with_the_switch(world):
+    service = world.serving()
+    old = service.active()
+
+    def route(found):
+        return found["spec"]["selector"]["ray.io/cluster"], found["spec"]["ports"][0]["targetPort"]
+
+    def move_port(obj):
+        container = ray_container(obj["spec"]["rayClusterConfig"]["headGroupSpec"])
+        container["ports"] = [{"name": "serve", "containerPort": 8100}]
+        obj["spec"]["serveConfigV2"] = serve_config(http_options={"port": 8100})
+
+    with world.kube.watch("Service", {"ray.io/serve": f"{service.name}-serve"}) as services:
+        world.kube.edit("RayService", service.name, move_port)
+        new = service.wait_until_settled()
+        service.wait(lambda: route(services.events[-1][1]), (new, 8100))
+    assert {route(found) for _, found in services.events} <= {(old, 8000), (new, 8100)}

@@ -48,25 +48,30 @@ class Running:
     address: str
     up: bool = False
     head_label: str = "false"
-    worker_ready: bool = False
+    probes: int = 0
+    """How many steps the worker has had a proxy for."""
     serve: Serve = field(default_factory=Serve)
     hung: bool = False
-    busy: bool = False
+    busy: bool = True
     put: Put | None = None
     sending: SendConfig | None = None
     has_run: list = field(default_factory=list)
     left_at: float | None = None
     """When the serve Service last selected it."""
 
+    @property
+    def worker_ready(self):
+        return self.probes > 3
+
     def words(self):
         return [entry["deployments"][0]["user_config"]["word"] for entry in self.serve.running()]
 
     def lose_head(self):
-        self.up, self.worker_ready, self.head_label, self.serve = False, False, "false", Serve()
+        self.up, self.probes, self.head_label, self.serve = False, 0, "false", Serve()
 
     def progress(self):
         """Take one step of starting up."""
-        self.worker_ready = self.up and bool(self.serve.routes)
+        self.probes = self.probes + 1 if self.serve.routes else 0
         self.up = True
         self.serve.settle()
         self.has_run += self.words()
@@ -267,6 +272,17 @@ class Model:
             "generation": obj["metadata"]["generation"] + (changed.get("spec") != obj.get("spec")),
         }
         return changed
+
+
+def run(model, rounds, seconds=2):
+    """Let the operator and Ray get on undisturbed. Returns the writes of the last pass."""
+    for _ in range(rounds):
+        model.now += seconds
+        model.deliver()
+        for running in model.running.values():
+            running.progress()
+        writes = model.reconcile()
+    return writes
 
 
 def _patched(value, patch):

@@ -6,8 +6,9 @@ Never change a value here: make the new code read it.
 import pytest
 
 from tests.support.kube import condition
-from tests.unit.service.model import DELAY
-from tests.unit.service.test_state_machine import CONFIGS, cluster, new_model, run
+from tests.support.manifests import cluster_spec, group, head, ray_service, template
+from tests.support.ray_services import serve_config
+from tests.unit.service.model import DELAY, Model, run
 
 STATE, MEMBERSHIP = "operator.ray.io/state", "operator.ray.io/membership"
 SECRET = {
@@ -74,17 +75,24 @@ RELEASED = {
 }
 
 
+def cluster(build):
+    pods = template(env=[{"name": "BUILD", "value": build}])
+    return cluster_spec(
+        head=head(template=pods), groups=[group(maxReplicas=1)], headServiceAnnotations={"a": "b"}
+    )
+
+
 def reach(stage):
-    model = new_model()
-    settings = {"headServiceAnnotations": {"a": "b"}}
-    model.edit(rayClusterConfig=settings)
+    annotations = {"operator.ray.io/drain-timeout": "300s"}
+    fields = {"serveConfigV2": serve_config("a"), "rayClusterDeletionDelaySeconds": DELAY}
+    model = Model(ray_service(cluster=cluster("1"), annotations=annotations, **fields))
     run(model, 12)
     if stage == "rolled back":
-        model.edit(serveConfigV2=CONFIGS["failing"])
+        model.edit(serveConfigV2=serve_config("failing", import_path="missing:app"))
     if stage in ("timed out", "retired"):
         model.edit(rayClusterConfig=cluster("2"))
     if stage == "timed out":
-        model.edit(serveConfigV2=CONFIGS["failing"])
+        model.edit(serveConfigV2=serve_config("failing", import_path="missing:app"))
         model.annotate("operator.ray.io/upgrade-timeout", "10s")
     run(model, 14)
     return model
@@ -120,5 +128,7 @@ def test_a_later_release_restores_the_config_that_this_one_kept():
 
 def test_a_later_release_keeps_the_time_of_retirement():
     model = as_released("retired")
+    for running in model.running.values():
+        running.busy = False
     run(model, 1, seconds=DELAY)
     assert list(model.clusters) == [model.selected]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, head, ray_service, template
 from tests.support.ray_services import serve_config
-from tests.unit.service.model import DELAY, DRAIN_TIMEOUT, SERVE_SERVICE, Model, build_of
+from tests.unit.service.model import DELAY, DRAIN_TIMEOUT, SERVE_SERVICE, Model, build_of, run
 
 # The same ones on every run, unless HISTORIES asks for some number of new ones.
 HISTORIES = settings(
@@ -36,18 +36,8 @@ def cluster(build="1", most=1):
 def new_model():
     annotations = {"operator.ray.io/drain-timeout": f"{DRAIN_TIMEOUT}s"}
     fields = {"serveConfigV2": CONFIGS["a"], "rayClusterDeletionDelaySeconds": DELAY}
+    fields["excludeHeadPodFromServeSvc"] = True
     return Model(ray_service(cluster=cluster(), annotations=annotations, **fields))
-
-
-def run(model, rounds, seconds=2):
-    """Let the operator and Ray get on undisturbed. Returns the writes of the last pass."""
-    for _ in range(rounds):
-        model.now += seconds
-        model.deliver()
-        for running in model.running.values():
-            running.progress()
-        writes = model.reconcile()
-    return writes
 
 
 def disturb(model, what, index):
@@ -98,7 +88,7 @@ MOVES = {
     "fail": (lambda m, lost: m.reconcile(lost=lost), st.sets(st.integers(0, 3), max_size=2)),
     "crash": (crash, st.integers(0, 3)),
     "wait": (wait, st.sampled_from([1, DELAY, DRAIN_TIMEOUT])),
-    "run": (run, st.integers(1, 10)),
+    "run": (run, st.sampled_from([12, 1, 2, 3, 5, 8]), st.sampled_from([2, 20])),
 }
 # Most of the lifecycle lies a few passes after an edit.
 _LIKELIER = ["run"] * 4 + ["cluster", "cluster", "config", "disturb", "fail", "crash"]

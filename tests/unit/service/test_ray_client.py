@@ -1,0 +1,75 @@
+"""Calls to Ray, against a server that answers oddly."""
+
+import contextlib
+
+import msgspec
+import pytest
+from aiohttp import web
+
+from ray_operator.service.ray import Load, Port, Ray, RayError
+from ray_operator.service.report import gist
+from ray_operator.views import Pod
+
+RAY = Ray(relay=None, fence=lambda: None)
+
+
+@contextlib.asynccontextmanager
+async def answering(*replies, address="127.0.0.1"):
+    """Yield a port that gives these (status, text) replies in turn, and then the last again."""
+    waiting = list(replies)
+
+    async def answer(_):
+        status, text = waiting.pop(0) if waiting[1:] else waiting[0]
+        return web.Response(status=status, text=text, headers={"Location": "/moved"})
+
+    runner = web.ServerRunner(web.Server(answer))
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, address, 0).start()
+        except OSError:
+            pytest.skip(f"this machine has no {address}")
+        pod = {"metadata": {"name": "head"}, "spec": {"containers": []}, "status": {"podIP": address}}
+        yield Port(msgspec.convert(pod, Pod), runner.addresses[0][1])
+    finally:
+        await runner.cleanup()
+
+
+async def test_a_pod_with_an_ipv6_address_is_reached():
+    async with answering((200, "success"), address="::1") as port:
+        assert await RAY.proxy_is_healthy(port)
+
+
+async def test_a_redirect_is_not_followed():
+    async with answering((307, ""), (200, "success")) as port:
+        assert not await RAY.proxy_is_healthy(port)
+
+
+@pytest.mark.parametrize("text", ["<html>", "{}", '{"applications": []}'])
+async def test_an_answer_that_is_no_report_is_an_error_and_not_an_empty_serve(text):
+    async with answering((200, text)) as port:
+        with pytest.raises(RayError, match="not a report"):
+            await RAY.report(port)
+
+
+@pytest.mark.parametrize(
+    ("text", "load"),
+    [
+        ('ray_serve_replica_processing_queries{a="} 3"} 0.0\n', Load(busy=False, replicas_reported=True)),
+        ('ray_serve_replica_processing_queries{a="b"} 1e+06\n', Load(busy=True, replicas_reported=True)),
+        ("ray_serve_num_ongoing_grpc_requests 2.0\n", Load(busy=True, replicas_reported=False)),
+        ("# HELP ray_serve_replica_processing_queries 1\n", Load(busy=False, replicas_reported=False)),
+    ],
+)
+async def test_requests_in_flight_are_read_from_the_gauges(text, load):
+    async with answering((200, text)) as port:
+        assert await RAY.load(port) == load
+
+
+def test_the_gist_of_an_error_has_no_stack_frame_and_no_input():
+    text = (
+        "\x1b[36mray::build()\x1b[39m\nTraceback (most recent call last):\n"
+        '  File "a.py", line 1\n    key = "secret"\nValueError: bad\n'
+        "applications.0\n  Field required [type=missing, input_value={'key': 'secret'}, input_type=dict]\n"
+    )
+    assert gist(text) == "ray::build() ValueError: bad applications.0 Field required"
