@@ -1,6 +1,7 @@
 """Measure an operator against a bare client that does only what is unavoidable, and print Markdown tables."""
 
 import argparse
+import compileall
 import os
 import platform
 import shlex
@@ -153,6 +154,9 @@ def parse(arguments: Sequence[str]) -> Bench:
 
 def main() -> None:
     bench, started = parse(sys.argv[1:]), time.monotonic()
+    # As in the image. Without bytecode, which Python may be told not to write, a start includes compiling.
+    for folder in ("operator", "api", "hack/bench"):
+        compileall.compile_dir(REPO / folder, quiet=1)
     _measure(bench)
     machine = f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}"
     print(f"{machine}. This run took {(time.monotonic() - started) / 60:.0f} minutes.")
