@@ -45,7 +45,7 @@ def test_troubleshooting_explains_every_reason_of_up_to_date():
     assert reasons - explained == set()
 
 
-def test_the_command_for_going_back_removes_our_conditions_and_no_others(kube, plane, operator):
+def test_the_command_for_going_back_removes_our_conditions_and_no_others(kube, plane, operator, tmp_path):
     ours = {"RayCluster": {"Accepted", "Ready", "UpToDate"}, "RayService": {"Accepted", "UpToDate"}}
     kube.create(ray_cluster("demo"))
     kube.create(ray_service("demo"))
@@ -61,7 +61,7 @@ def test_the_command_for_going_back_removes_our_conditions_and_no_others(kube, p
     # Other tests share the API server.
     script = script.replace("--all-namespaces", f"--namespace={kube.namespace}")
     path = os.pathsep.join([str(program("kubectl").parent), str(program("jq").parent)])
-    environment = {"PATH": path, "KUBECONFIG": str(plane.kubeconfig)}
+    environment = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(plane.kubeconfig)}
     subprocess.run(["/bin/bash", "-eo", "pipefail", "-c", script], env=environment, check=True)
 
     for kind, removed in ours.items():
