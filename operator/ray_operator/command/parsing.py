@@ -37,6 +37,8 @@ class Parser(argparse.ArgumentParser):
             word = unknown[0].partition("=")[0]
             if word.startswith("-"):
                 self.error(f"unknown flag {word}{suggestion('--' + word.lstrip('-'), self.flags)}")
+            if word in self._commands:
+                self.error(f"put {word} before the flags")
             self.error(f"unexpected argument {word!r}{suggestion(word, self._commands)}")
         return parsed
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +32,13 @@ def parser() -> parsing.Parser:
     add("-o", "--output", choices=["yaml"], help="with -f, print the objects that would be made")
     add("--config", metavar="FILE", help="the operator's Configuration file, for its Pod defaults")
     add("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, then ~/.kube/config")
-    add("--watch-namespace", type=parsing.namespaces, default=(), metavar="A,B", help="default: all")
+    add(
+        "--watch-namespace",
+        type=parsing.namespaces,
+        default=(),
+        metavar="A,B",
+        help="default: the operator's, else all",
+    )
     flags.add_switch(
         "--preflight-only",
         help="only check that nothing is in the operator's way; -f may give its Deployment",
@@ -44,6 +51,8 @@ def main(arguments: Sequence[str]) -> int:
     flags = command.parse(arguments)
     if flags.filename and not flags.preflight_only:
         ours = _local_setup(flags)
+        for warning in ours.options.warnings:
+            print(f"warning: {warning}", file=sys.stderr)
         return offline.run(flags.filename, ours.options.settings(ours.environ), as_yaml=bool(flags.output))
     if flags.output:
         command.error("-o yaml prints what would be made of files, so it needs -f and no --preflight-only")
@@ -58,12 +67,15 @@ async def _on_cluster(flags: Namespace) -> int:
     async with Reader.connect(flags.kubeconfig) as reader:
         found = await survey.take(reader, flags.watch_namespace)
         ours = given or (None if flags.config else found.ours) or local
+        namespaces = flags.watch_namespace or ours.options.watch_namespace
+        if namespaces != flags.watch_namespace:
+            found = await survey.take(reader, namespaces)
         if not flags.preflight_only:
             settings = replace(ours.options.settings(ours.environ), openshift=await is_openshift(reader.api))
             # Through the API server, since plan mostly runs where Pods cannot be reached.
             ray = Ray(relay=reader.api.transport, fence=refuse_writes)
-            live.show_all(await live.forecasts(reader, ray, flags.watch_namespace, settings))
-    findings = preflight.check(found, ours, flags.watch_namespace)
+            live.show_all(await live.forecasts(reader, ray, namespaces, settings))
+    findings = preflight.check(found, ours, namespaces)
     for finding in findings:
         show(str(finding))
     return int(any(finding.blocks for finding in findings))

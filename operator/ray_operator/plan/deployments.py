@@ -14,6 +14,7 @@ from ray_operator.command.options import Options
 _NAME, _COMPONENT = "app.kubernetes.io/name", "app.kubernetes.io/component"
 # Mirrors and vendors keep these words in the image's name.
 _KUBERAY_IMAGE = re.compile(r"kuberay[/-]operator")
+_SETTING = re.compile("CLUSTER_DOMAIN|ENABLE_|RAYCLUSTER_|USE_INGRESS_")
 _REFERENCE = re.compile(r"\$\((\w+)\)")
 
 
@@ -59,6 +60,8 @@ def setup(deployment: Json, config: str | None) -> Setup:
         return config
 
     unread = ["variables from envFrom"] if _container(deployment).get("envFrom") else []
+    indirect = [each["name"] for each in _container(deployment).get("env") or () if "valueFrom" in each]
+    unread += [f"{name} from valueFrom" for name in indirect if _SETTING.match(name)]
     try:
         options = Options.from_flags(flags.parser().parse_leniently(_arguments(deployment))[0], read)
     except FatalError as error:

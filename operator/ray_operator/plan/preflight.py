@@ -17,6 +17,8 @@ _POD_DEFAULTS = {
     "labels": "defaultPodLabels",
     "annotations": "defaultPodAnnotations",
 }
+# Its chart passes these defaults, so only another value shows that somebody chose a limit.
+_KUBERAYS_LIMITS = {"reconcile_concurrency": 1, "qps": 100, "burst": 200}
 _NAMES_SHOWN = 5
 
 
@@ -33,9 +35,11 @@ def check(survey: Survey, ours: Setup, namespaces: Sequence[str]) -> list[Findin
     rivals = [each for each in survey.kuberays if overlap(each.setup.options.watch_namespace, namespaces)]
     findings = [
         *(finding for rival in rivals for finding in _still_running(rival)),
+        *_own_setup(ours),
         *_webhooks(survey),
         *_jobs(survey),
         *(finding for rival in rivals for finding in _settings(rival, ours)),
+        *(finding for rival in rivals for finding in _scope(rival, namespaces)),
         *(Finding(f"you may not list {what}, so those were not checked") for what in survey.forbidden),
     ]
     return sorted(findings, key=lambda finding: not finding.blocks)
@@ -52,6 +56,22 @@ def _still_running(rival: KubeRay) -> Iterator[Finding]:
         )
     elif rival.pods:
         yield Finding(f"{who} is scaled to zero, but a Pod of it has not ended; wait for that", blocks=True)
+
+
+def _own_setup(ours: Setup) -> Iterator[Finding]:
+    for refusal in ours.options.refusals(ours.environ):
+        yield Finding(f"this operator would not start: {refusal}; remove that setting", blocks=True)
+    yield from map(Finding, ours.options.warnings)
+
+
+def _scope(rival: KubeRay, namespaces: Sequence[str]) -> Iterator[Finding]:
+    theirs = rival.setup.options.watch_namespace
+    if theirs and not (namespaces and set(namespaces) <= set(theirs)):
+        listed = ",".join(theirs)
+        yield Finding(
+            f"KubeRay's Deployment {rival.namespace}/{rival.name} sets --watch-namespace={listed}, and ours "
+            f"would act in other namespaces too; to keep to those, deploy with WATCH={listed}"
+        )
 
 
 def _webhooks(survey: Survey) -> Iterator[Finding]:
@@ -113,6 +133,9 @@ def _lacking(theirs: Setup, ours: Setup) -> Iterator[str]:
         yield "--enable-metrics"
     if theirs.options.log_file and not ours.options.log_file:
         yield f"--log-file-path={theirs.options.log_file}"
+    for field, default in _KUBERAYS_LIMITS.items():
+        if (limit := getattr(theirs.options, field)) not in (None, default, getattr(ours.options, field)):
+            yield f"--{field.replace('_', '-')}={limit:g}"
     for field, key in _POD_DEFAULTS.items():
         wanted = getattr(theirs.options.pod_defaults, field)
         if wanted and wanted != getattr(ours.options.pod_defaults, field):

@@ -36,6 +36,10 @@ class Reader:
     async def get(self, path: str, query: dict[str, str] | None = None) -> Json | None:
         try:
             return msgspec.json.decode(await self.api.transport.request("GET", path, query=query), type=Json)
+        except RecursionError:
+            raise FatalError(
+                f"an object at {path} is nested too deeply to be read; mend or delete it"
+            ) from None
         except ApiError as error:
             if error.not_found:
                 return None

@@ -27,6 +27,7 @@ def failure(capsys, *arguments):
         ("--enable-metric", "did you mean --enable-metrics?"),
         ("-hello", "unknown flag --hello"),
         ("pan", "unexpected argument 'pan' (did you mean plan?)"),
+        ("--kubeconfig=x plan", "put plan before the flags"),
         ("crds all", "unexpected argument 'all'"),
         ("--qps", "--qps: expected one argument"),
         ("--qps=nan", "--qps: 'nan' is not a number"),

@@ -129,3 +129,31 @@ def test_the_config_file_is_traced_to_its_config_map(mount, source, key):
         volumes=[{"name": "v", "configMap": {"name": "settings", **source}}],
     )
     assert deployments.config_source(manifest) == ("settings", key)
+
+
+@pytest.mark.parametrize(("namespaces", "warned"), [((), True), (("a", "b"), True), (("a",), False)])
+def test_watching_more_namespaces_than_kuberay_did_draws_a_warning(namespaces, warned):
+    found = findings(kuberay("--watch-namespace=a"), namespaces=namespaces)
+    assert ["--watch-namespace=a" in line for line in found] == ([True] if warned else [])
+
+
+def test_limits_that_kuberay_was_given_are_compared_unless_they_are_its_defaults():
+    assert findings(kuberay("--qps=100", "--burst=200", "--reconcile-concurrency=1")) == []
+    [line] = findings(kuberay("--qps=5"))
+    assert "--qps=5 " in line
+    assert findings(kuberay("--qps=5"), ours=Setup(options=Options(qps=5), environ={})) == []
+
+
+def test_a_setting_that_comes_from_a_config_map_is_reported_as_unread():
+    source = {"configMapKeyRef": {"name": "settings", "key": "value"}}
+    env = [{"name": name, "valueFrom": source} for name in ("CLUSTER_DOMAIN", "GOMEMLIMIT")]
+    setup = deployments.setup(deployment(env=env), None)
+    [line] = findings(KubeRay(namespace="ops", name="kuberay-operator", setup=setup, replicas=0, pods=0))
+    assert "CLUSTER_DOMAIN" in line
+
+
+def test_our_own_deployment_blocks_if_it_could_not_start():
+    [line] = findings(ours=deployments.setup(deployment(args=["--batch-scheduler=volcano"]), None))
+    assert line.startswith("blocker: ") and "volcano" in line
+    [line] = findings(ours=Setup(options=Options(warnings=("unknown key x",)), environ={}))
+    assert line.startswith("warning: ") and "unknown key x" in line
