@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple
 import msgspec
 
 from controller_runtime.errors import ApiError, DecodeError
+from controller_runtime.nesting import cut_short
 from controller_runtime.objects import Json, Kind, Object, T, Undecodable
 from controller_runtime.transport import Transport
 
@@ -89,15 +90,18 @@ class Api:
     async def _list_pages(self, kind: Kind[T], namespace: str | None, query: dict[str, str]) -> Listing[T]:
         listing: Listing[T] = Listing([], 0)
         while True:
-            page = msgspec.json.decode(
-                await self.transport.request("GET", kind.path(namespace), query=query, timeout=_LIST_TIMEOUT),
-                type=_Page,
+            reply = await self.transport.request(
+                "GET", kind.path(namespace), query=query, timeout=_LIST_TIMEOUT
             )
-            listing.items.extend(map(kind.decode, page.items or ()))
+            try:
+                page, decode = msgspec.json.decode(reply, type=_Page), kind.decode
+            except RecursionError:
+                page, decode = msgspec.json.decode(cut_short(reply), type=_Page), kind.decode_cut
+            listing.items.extend(map(decode, page.items or ()))
             if not page.metadata.next_page:
                 return Listing(listing.items, int(page.metadata.resource_version))
             query = {**query, "continue": page.metadata.next_page}
-            del page  # It pins megabytes of raw reply.
+            del page, reply  # They pin megabytes.
             await asyncio.sleep(0)
 
     async def create(self, kind: Kind[T], manifest: Json, *, dry_run: bool = False) -> T | Undecodable:

@@ -9,13 +9,13 @@ import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import aiohttp
 from kubernetes_asyncio.client.api_client import ApiClient
 from kubernetes_asyncio.client.configuration import Configuration
 from kubernetes_asyncio.config.incluster_config import SERVICE_TOKEN_FILENAME, load_incluster_config
 from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMerger
-from yarl import URL
 
 from controller_runtime.errors import FatalError, TransportError
 
@@ -50,6 +50,8 @@ class Credentials:
             ) from None
         self.configuration.connection_pool_maxsize = 0  # Watches must never queue behind the pool's limit.
         self.configuration.trust_env = False  # It costs 0.8 ms a request; the proxy is chosen once instead.
+        # Chain and host name are still checked. Python 3.13 would also refuse CAs that kubectl accepts.
+        self.configuration.disable_strict_ssl_verification = True
         self.configuration.proxy = self.configuration.proxy or _proxy_for(self.server)
 
     @property
@@ -66,7 +68,7 @@ class Credentials:
         return session
 
     async def authorization(self, *, reload: bool = False) -> str | None:
-        """The Authorization header. `reload` reads everything anew, for after a 401."""
+        """The Authorization header. `reload` reads the token anew. Certificates are read only once."""
         if reload:
             await self._reload()
         elif self._loader and time.monotonic() - max(self._loaded_at, self._tried_at) > _REFRESH_SECONDS:
@@ -131,8 +133,8 @@ def _open_kubeconfig(paths: str, context: str | None) -> KubeConfigLoader:
 
 def _proxy_for(server: str) -> str | None:
     """The environment's proxy for the API server, honouring address ranges in NO_PROXY as Go does."""
-    url = URL(server)
-    host = url.host or ""
+    url = urlsplit(server)
+    host = url.hostname or ""
     proxies = urllib.request.getproxies_environment()
     if url.scheme not in proxies or host == "localhost" or urllib.request.proxy_bypass(host):
         return None

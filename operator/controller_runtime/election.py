@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from controller_runtime import metrics
-from controller_runtime.errors import ApiError, LeaseLostError, RequestError
+from controller_runtime.errors import ApiError, FatalError, LeaseLostError, RequestError
 from controller_runtime.lease import Lease, LeaseLock, LeaseRecord
 from controller_runtime.limits import jittered
 from controller_runtime.objects import micro_time
@@ -18,6 +18,7 @@ from controller_runtime.transport import describe
 log = logging.getLogger(__name__)
 
 _CONFLICT_PAUSE = 0.1
+_REFUSED_SECONDS = 30.0  # A Role that was applied with the operator takes a moment to count.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Elector:
         self._wall_clock = wall_clock
         self._clock = asyncio.get_running_loop().time
         self._seen: Lease | None = None
+        self._refusal: ApiError | None = None
         self._changed_at = 0.0
         self._deadline = float("-inf")
         self._leading = metrics.LEADING.labels(lock.name)
@@ -53,8 +55,17 @@ class Elector:
             raise LeaseLostError(f"lost the lease {self._lock.name}: it was not renewed in time")
 
     async def acquire(self) -> None:
+        """Raises FatalError when the lease can never be had, which would otherwise look like standing by."""
         log.info("waiting for the lease %s", self._lock.name)
+        allowed_at = self._clock()
         while not await self._attempt():
+            if self._refusal is None:
+                allowed_at = self._clock()
+            elif self._clock() - allowed_at >= _REFUSED_SECONDS:
+                raise FatalError(
+                    f"cannot take the lease {self._lock.name}: {self._refusal}; "
+                    "check that --leader-election-namespace exists, and that a Role there allows Leases"
+                )
             await asyncio.sleep(jittered(self._timing.retry, 0.2))
         self._leading.set(1)
         log.info("acquired the lease %s as %s", self._lock.name, self._identity)
@@ -66,7 +77,8 @@ class Elector:
                 async with asyncio.timeout_at(self._deadline):
                     await asyncio.sleep(self._timing.retry)
                     self.check()
-                    renewed = await self._attempt()
+                    # The write is conditional, so the record is read only when that fails.
+                    renewed = await self._attempt(read_first=False) or await self._attempt()
                 if not renewed and self._holder() not in (self._identity, None):
                     raise LeaseLostError(f"lost the lease {self._lock.name} to {self._holder()}")
         except TimeoutError:
@@ -107,10 +119,12 @@ class Elector:
     def _holder(self) -> str | None:
         return (self._seen.spec.holder_identity or None) if self._seen else None
 
-    async def _attempt(self) -> bool:
+    async def _attempt(self, *, read_first: bool = True) -> bool:
+        self._refusal = None
         try:
-            async with asyncio.timeout(self._timing.request):
-                self._observe(await self._lock.read())
+            if read_first:
+                async with asyncio.timeout(self._timing.request):
+                    self._observe(await self._lock.read())
             if not self._available():
                 return False
             sent_at = self._clock()
@@ -118,6 +132,8 @@ class Elector:
                 self._observe(await self._lock.write(self._claim(), self._seen))
         except (RequestError, TimeoutError) as error:
             log.warning("lease %s: %s", self._lock.name, describe(error))
+            if isinstance(error, ApiError) and error.status in (403, 404):
+                self._refusal = error
             return False
         # Others time the lease from when they see the change, which is after we sent it.
         self._deadline = sent_at + self._timing.renew_deadline

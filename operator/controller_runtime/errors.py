@@ -37,10 +37,12 @@ class ApiError(RequestError):
         super().__init__(message)
         self.status = status
         self.reason = reason
+        self.after_failed_attempt = False
+        """An earlier attempt ended in a server error, and so may have been applied."""
 
     @property
     def outcome_unknown(self) -> bool:
-        return self.status >= 500
+        return self.status >= 500 or self.after_failed_attempt
 
     @property
     def not_found(self) -> bool:

@@ -11,6 +11,7 @@ import msgspec
 from controller_runtime.api import Api, Listing
 from controller_runtime.errors import ApiError, FatalError, RequestError
 from controller_runtime.limits import doubling, jittered
+from controller_runtime.nesting import cut_short
 from controller_runtime.objects import (
     Kind,
     Object,
@@ -148,12 +149,16 @@ class Informer(Generic[T]):
         async with aclosing(self._api.transport.stream(self.kind.path(self._namespace), query)) as batches:
             async for lines in batches:
                 for line in filter(None, lines):
-                    self._apply(_decode_event(line))
+                    self._apply(line)
                     count += 1
                     if count % _YIELD_EVERY == 0:
                         await asyncio.sleep(0)
 
-    def _apply(self, event: _Event) -> None:
+    def _apply(self, line: bytes) -> None:
+        try:
+            event, decode = _decode_event(line), self.kind.decode
+        except RecursionError:
+            event, decode = _decode_event(cut_short(line)), self.kind.decode_cut
         if event.type == "ERROR":
             raise api_error(event.object)
         if event.type == "BOOKMARK":
@@ -162,7 +167,7 @@ class Informer(Generic[T]):
             )
             self._wake(*self._waiters)
             return
-        obj = self.kind.decode(event.object)
+        obj = decode(event.object)
         version = version_of(obj)
         if version <= self.version:
             return

@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 import msgspec
 
+from controller_runtime.nesting import CUT, cut_short
+
 Json = dict[str, Any]
 
 
@@ -133,11 +135,22 @@ class Kind(Generic[T]):
 
     def decode(self, raw: bytes | msgspec.Raw) -> T | Undecodable:
         try:
-            decoded = self._decoder.decode(raw)
-        except msgspec.ValidationError as error:
-            metadata = msgspec.json.decode(raw, type=PartialObject).metadata
-            return Undecodable(metadata, str(error), bytes(raw))
+            try:
+                decoded = self._decoder.decode(raw)
+            except msgspec.ValidationError as error:
+                return _undecodable(bytes(raw), str(error))
+        except RecursionError:
+            return self.decode_cut(cut_short(bytes(raw)))
         return self.trim(decoded) if self.trim else decoded
+
+    def decode_cut(self, raw: bytes | msgspec.Raw) -> T | Undecodable:
+        """For what came out of `cut_short`: an object that lost a part must not be acted on."""
+        whole = bytes(raw)
+        return _undecodable(whole, "it is nested too deeply") if CUT in whole else self.decode(whole)
+
+
+def _undecodable(raw: bytes, error: str) -> Undecodable:
+    return Undecodable(msgspec.json.decode(raw, type=PartialObject).metadata, error, raw)
 
 
 def key_of(obj: Object) -> Request:

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
-from yarl import URL
 
 from controller_runtime import metrics, tracing
 from controller_runtime.credentials import Credentials
@@ -65,7 +65,7 @@ class Transport:
         self._rate = rate
         self._fence = fence
         self.server = credentials.server
-        self._host = URL(self.server).authority
+        self._host = urlsplit(self.server).netloc
 
     async def close(self) -> None:
         await self._session.close()
@@ -82,7 +82,7 @@ class Transport:
     ) -> bytes:
         """The body of a successful reply. It retries only when the server asks; the queue does the rest."""
         headers = {"Content-Type": content_type} if body is not None else {}
-        reloaded = False
+        reloaded = failed = False
         for retries_left in reversed(range(_MAX_RETRIES + 1)):
             if self._rate:
                 await self._rate.wait()
@@ -98,10 +98,13 @@ class Transport:
                 reloaded = True
                 await self._credentials.authorization(reload=True)
             elif reply.retry_after is not None and retries_left:
+                failed = failed or reply.status >= 500
                 await asyncio.sleep(reply.retry_after)
             else:
                 break
-        raise api_error(reply.body, reply.status)
+        error = api_error(reply.body, reply.status)
+        error.after_failed_attempt = failed
+        raise error
 
     async def send(
         self,

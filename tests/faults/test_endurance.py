@@ -12,7 +12,8 @@ from tests.support.collector import Collector
 from tests.support.manifests import ray_cluster, template
 from tests.support.waiting import consistently, eventually
 
-PODS, IDLE_SECONDS = (10_000, 330) if "SOAK_SECONDS" in os.environ else (1_500, 12)
+SOAK = "SOAK_SECONDS" in os.environ
+PODS, IDLE_SECONDS = (10_000, 330) if SOAK else (1_500, 12)
 
 
 @pytest.mark.private_plane
@@ -33,7 +34,7 @@ def test_relisting_thousands_of_pods_delays_no_renewal(kube, proxy, make_operato
     assert len(proxy.calls("list", "pods")) >= 3 * PODS // 500
     renewals = eventually(lambda: proxy.calls("update", "leases")[1:] and proxy.calls("update", "leases"))
     # Measured from the last answer, so that a slow server is not held against the operator.
-    assert max(later.received - earlier.answered for earlier, later in itertools.pairwise(renewals)) < 10
+    assert max(later.received - earlier.answered for earlier, later in itertools.pairwise(renewals)) < 5
     assert operator.running
 
 
@@ -60,9 +61,11 @@ def test_an_idle_operator_with_a_hung_collector_writes_nothing_and_gathers_nothi
         operator.restart(graceful=False)
         eventually(lambda: reconciles() > 4)
         process, writes, passes = psutil.Process(operator.pid), len(world.proxy.calls("write")), reconciles()
-        sockets, threads = held()
+        (sockets, threads), memory = held(), process.memory_info().rss
         consistently(lambda: len(world.proxy.calls("write")), writes, duration=IDLE_SECONDS, interval=0.5)
         assert reconciles() > passes
+        # The exporter's queue of 2,048 spans fills up meanwhile.
+        assert not SOAK or process.memory_info().rss - memory < 16 * 2**20
         # Connections to Ray come and go with each poll.
         eventually(lambda: held()[0] <= sockets and held()[1] <= threads)
         assert operator.stop(timeout=20) == 0

@@ -125,6 +125,6 @@ def test_losing_the_reply_to_any_write_changes_nothing(world, scenario):
     sweep(world, scenario, LostReply, itertools.count())
 
 
-@pytest.mark.parametrize("fault", [LateAfterTimeout, LateAfterCrash])
+@pytest.mark.parametrize("fault", [LateAfterTimeout, pytest.param(LateAfterCrash, marks=pytest.mark.slow)])
 def test_any_write_that_lands_late_leaves_one_head_and_no_surplus(world, fault):
     sweep(world, Create, fault, itertools.count())

@@ -17,7 +17,7 @@ from tests.support.node import failed
 from tests.support.waiting import eventually
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 30))
-SEED = int(os.environ.get("SOAK_SEED", 1))
+SEED = int(os.environ.get("SOAK_SEED", random.randrange(10**6) if "SOAK_SECONDS" in os.environ else 1))
 STEPS_PER_ROUND = 25
 CLUSTERS = {
     "plain": {},

@@ -8,7 +8,7 @@ from tests.support.manifests import group, ray_cluster
 from tests.support.waiting import eventually
 
 
-@pytest.mark.parametrize("seconds", [5, 60])
+@pytest.mark.parametrize("seconds", [5, pytest.param(60, marks=pytest.mark.slow)])
 def test_with_a_late_pod_watch_creates_equal_the_shortfall_and_deletes_the_surplus(world, seconds):
     def workers():
         return len(world.live(role="worker"))

@@ -231,3 +231,19 @@ def test_a_reconcile_that_ends_well_resets_the_retry_delay(kube, run_toys, resul
     runtime = run_toys(fail_thrice)
     kube.create(toy("a"))
     eventually(lambda: (runtime.reconciler.count("a"), runtime.controller.queue._failures), (4, {}))
+
+
+def test_passes_and_their_background_calls_leave_no_task_behind(kube, run_toys):
+    async def spawn(request, context):
+        if runtime.reconciler.count("a") < 100:
+            context.spawn(asyncio.sleep(0))
+
+    async def tasks():
+        return len(asyncio.all_tasks())
+
+    runtime = run_toys(spawn)
+    runtime.settle(kube)
+    before = runtime.call(tasks())
+    kube.create(toy("a"))
+    eventually(lambda: runtime.reconciler.count("a") >= 100)
+    eventually(lambda: runtime.call(tasks()) <= before)

@@ -45,6 +45,15 @@ def test_other_failures_are_left_to_the_queue(proxy, get, status, retry_after):
     assert (raised.value.status, len(proxy.calls("get"))) == (status, 1)
 
 
+@pytest.mark.parametrize(("first", "unknown"), [(504, True), (429, False)])
+def test_a_refusal_does_not_hide_an_earlier_attempt_that_may_have_been_applied(proxy, get, first, unknown):
+    proxy.when("get", times=1).refuse(first, retry_after=0)
+    proxy.when("get").refuse(403)
+    with pytest.raises(ApiError) as raised:
+        get()
+    assert (raised.value.status, raised.value.outcome_unknown) == (403, unknown)
+
+
 def test_a_refused_watch_keeps_retry_after(proxy, run_toys):
     proxy.when("watch", "pods", times=1).refuse(429, retry_after=2)
     run_toys()

@@ -103,3 +103,9 @@ async def test_no_proxy_is_honoured_with_address_ranges(kubeconfig, monkeypatch,
     monkeypatch.setenv("NO_PROXY", no_proxy)
     credentials = await loaded(kubeconfig(server=f"https://{host}"))
     assert bool(credentials.configuration.proxy) == proxied
+
+
+async def test_certificates_are_verified_as_strictly_as_kubectl_does_on_every_python(kubeconfig):
+    configuration = (await loaded(kubeconfig())).configuration
+    assert configuration.verify_ssl
+    assert configuration.disable_strict_ssl_verification

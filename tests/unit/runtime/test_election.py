@@ -8,7 +8,7 @@ import time
 import pytest
 
 from controller_runtime.election import Elector
-from controller_runtime.errors import ApiError, LeaseLostError, TransportError
+from controller_runtime.errors import ApiError, FatalError, LeaseLostError, TransportError
 from controller_runtime.lease import Lease, LeaseRecord
 
 pytestmark = pytest.mark.looptime
@@ -253,3 +253,30 @@ async def test_on_a_bad_network_two_candidates_may_never_write_at_once(seed):
         for task in processes:
             task.cancel()
     assert len(terms) > 3
+
+
+async def test_a_renewal_is_one_request():
+    async def count():
+        trips.append(now())
+
+    (elector, lock), trips = candidate(Record(), "a"), []
+    await elector.acquire()
+    lock.there = count
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(elector.hold(), 21)
+    assert len(trips) == 10
+
+
+@pytest.mark.parametrize("status", [403, 404])
+async def test_a_lease_that_is_refused_for_half_a_minute_ends_the_process_but_an_outage_does_not(status):
+    async def forbidden():
+        raise ApiError(status, "", "not here")
+
+    elector, lock = candidate(Record(), "a")
+    lock.there = refused
+    waiting = asyncio.create_task(elector.acquire())
+    await asyncio.sleep(600)
+    lock.there, started = forbidden, now()
+    with pytest.raises(FatalError, match="unit: not here; check that --leader-election-namespace"):
+        await waiting
+    assert 27 <= now() - started <= 33
