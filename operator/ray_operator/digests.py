@@ -26,7 +26,12 @@ _EMPTY_COUNTS = frozenset(
     ("labelSelector", "namespaceSelector", "headService", "authOptions", "gcsFaultToleranceOptions")
 )
 _QUANTITY_MAPS = frozenset(("limits", "requests", "overhead"))
-_STRING_MAPS = frozenset(("labels", "annotations", "nodeSelector", "rayStartParams", "matchLabels"))
+_STRING_MAPS = frozenset(
+    (
+        *("labels", "annotations", "nodeSelector", "rayStartParams", "matchLabels"),
+        *("headServiceAnnotations", "headServiceCustomLabels", "volumeAttributes"),
+    )
+)
 
 
 def meaning(value: Any, key: str = "") -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ray_api.meta import Json
-from ray_api.queries import ray_container
+from ray_api.queries import is_serve_port, ray_container
 from ray_api.raycluster import HeadGroupSpec, WorkerGroupSpec
 
 Group = HeadGroupSpec | WorkerGroupSpec
@@ -57,4 +57,4 @@ def head_ports(head: HeadGroupSpec, *, essential: bool) -> dict[str, int]:
 
 def serve_ports(head: HeadGroupSpec) -> dict[str, int]:
     ports = head_ports(head, essential=False)
-    return {name: number for name, number in ports.items() if name == "serve" or name.startswith("serve-")}
+    return {name: number for name, number in ports.items() if is_serve_port(name)}

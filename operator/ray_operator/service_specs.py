@@ -26,7 +26,12 @@ class Base(NamedTuple):
     @classmethod
     def of(cls, service: Json | None) -> "Base":
         metadata = (service or {}).get("metadata") or {}
-        spec = (service or {}).get("spec") or {}
+        spec = dict((service or {}).get("spec") or {})
+        timeout = ((spec.get("sessionAffinityConfig") or {}).get("clientIP") or {}).get("timeoutSeconds")
+        if not timeout or spec.get("sessionAffinity") != "ClientIP":
+            spec.pop(
+                "sessionAffinityConfig", None
+            )  # The server would fill it in or drop it, again and again.
         annotations = metadata.get("annotations") or {}
         return cls(
             labels=metadata.get("labels") or {},
@@ -47,7 +52,7 @@ def merge_ports(users: Sequence[Json], generated: Sequence[Json]) -> list[Json]:
     merged: dict[str, Json] = {}
     taken = set()
     for port in (*users, *generated):
-        name, protocol = port.get("name") or f"{port['port']}-port", port.get("protocol") or "TCP"
+        name, protocol = _name_of(port), port.get("protocol") or "TCP"
         if name in merged or (port["port"], protocol) in taken:
             continue
         taken.add((port["port"], protocol))
@@ -55,6 +60,11 @@ def merge_ports(users: Sequence[Json], generated: Sequence[Json]) -> list[Json]:
         given = {key: value for key, value in port.items() if value}
         merged[name] = {**given, "name": name, "protocol": protocol, "targetPort": target}
     return [merged[name] for name in sorted(merged)]
+
+
+def _name_of(port: Json) -> str:
+    protocol = port.get("protocol") or "TCP"
+    return port.get("name") or f"{port['port']}-{'port' if protocol == 'TCP' else protocol.lower()}"
 
 
 def must_be_replaced(wanted: Json, live: Json) -> bool:
@@ -105,7 +115,7 @@ def _in_effect(key: str, value: object, current: object) -> bool:
 
 def _in_order(ports: Iterable[Json]) -> list[Json]:
     """A Service's only port may have no name, which is no reason to give it one."""
-    named = [{**port, "name": port.get("name") or f"{port['port']}-port"} for port in ports]
+    named = [{**port, "name": _name_of(port)} for port in ports]
     return sorted(named, key=lambda port: str(port["name"]))
 
 

@@ -1,1 +1,1 @@
-"""The RayCluster reconciler. Only `observe` and `reconciler` do I/O."""
+"""The RayCluster reconciler. Only `observe` and `controller` do I/O."""

@@ -20,6 +20,11 @@ def is_contested(now: Situation, wanted: Wanted) -> bool:
     return live is not None and not claimable(wanted, live, now.cluster)
 
 
+def is_in_place(now: Situation, wanted: Wanted) -> bool:
+    live = now.seen.children.get(wanted.key)
+    return live is not None and not live.metadata.deletion_timestamp and claimable(wanted, live, now.cluster)
+
+
 def converge_all(now: Situation, wanted: Sequence[Wanted]) -> Plan:
     plan = Plan()
     for each in wanted:
@@ -51,7 +56,7 @@ def converge_rbac(now: Situation, wanted: Sequence[Wanted]) -> Plan:
     return plan
 
 
-def remove_others(now: Situation, wanted: Sequence[Wanted]) -> Plan:
+def remove_others(now: Situation, wanted: Sequence[Wanted], *, head_service: Wanted) -> Plan:
     needed = {each.key for each in wanted}
     unwanted, notes = [], []
     for key, live in now.seen.children.items():
@@ -60,7 +65,9 @@ def remove_others(now: Situation, wanted: Sequence[Wanted]) -> Plan:
             continue
         if kind is kinds.SERVICE and labels.SERVE in live.metadata.labels and now.layout.serves:
             continue  # The Gateway of one of KubeRay's incremental upgrades may route to it.
-        if _still_in_use(now, kind, live):
+        if kind is kinds.SERVICE and is_head_service(live) and not is_in_place(now, head_service):
+            notes.append(Note("Replacing", f"Service {name} stays until Service {head_service.name} is made"))
+        elif _still_in_use(now, kind, live):
             notes.append(
                 Note("OutdatedPods", f"{kind.name} {name} stays until the Pods that use it are replaced")
             )
@@ -92,4 +99,4 @@ def _still_in_use(now: Situation, kind: Kind[Child], live: Child) -> bool:
         )
     head = now.census.head
     in_use = head is not None and head.spec.service_account_name == live.metadata.name
-    return kind is kinds.SERVICE_ACCOUNT and now.layout.autoscaling and in_use
+    return kind is kinds.SERVICE_ACCOUNT and in_use

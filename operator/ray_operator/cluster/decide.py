@@ -17,7 +17,7 @@ from ray_operator.conditions import is_true, unsupported
 from ray_operator.kinds import RAY_CLUSTER, SERVICE, SERVICE_ACCOUNT
 from ray_operator.pods.layout import Layout
 from ray_operator.settings import Settings
-from ray_operator.steps import Plan
+from ray_operator.steps import Note, Plan
 from ray_operator.stored import ClusterState
 
 
@@ -48,6 +48,8 @@ def _suspend(plan: Plan, seen: Observed, census: Census, *, held: bool) -> bool:
         plan.notes.append(held_note("the cluster is suspended although spec.suspend is not set"))
     elif not asked and not begun:
         return False
+    elif not asked or not census.empty:
+        plan.notes.append(Note("Suspending", "a suspension has begun, and ends once every Pod is gone"))
     # Status says that it has begun before any Pod goes, so it is finished even if the field is set back.
     if census.living and (begun or done):
         plan.steps.append(pods.delete_all("suspend the cluster", census.living, "the cluster is suspended"))
@@ -89,6 +91,8 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
     rbac = wanted.rbac(layout, now.census.head)
     networking, impossible = wanted.networking(layout, held=now.parent.held)
     rbac_plan, token_plan = children.converge_rbac(now, rbac), token.decide(now)
+    can_start = token_plan.usable and children.is_in_place(now, networking[0])
+    now = dataclasses.replace(now, replacements_can_start=can_start)
     pod_plan = PodPlan()
     if not suspended and not token_plan.blocks_pods:
         pod_plan = pods.keep_running(
@@ -98,7 +102,7 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
             may_add_workers=not children.is_contested(now, networking[0]),
         )
     services_plan = children.converge_all(now, networking)
-    services_plan.extend(children.remove_others(now, [*rbac, *networking]))
+    services_plan.extend(children.remove_others(now, [*rbac, *networking], head_service=networking[0]))
     services_plan.notes += impossible
     for part in (
         pods.settle_ownership(now.parent, now.census),

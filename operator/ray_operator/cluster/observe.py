@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 
 from controller_runtime.client import Client
+from controller_runtime.errors import RequestError
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_api.queries import fault_tolerant
 from ray_api.raycluster import RayCluster
@@ -41,7 +42,7 @@ async def observe(
     account = users_account(layout) if layout and layout.autoscaling else None
     # With a head in place the account has done its part, and it would cost a request on every pass.
     check_account = account and not Census.of(cluster, pods).heads
-    found = await _secrets(client, cluster) if layout else {}
+    found, unread = await _secrets(client, cluster) if layout else ({}, {})
     return Observed(
         cluster=cluster,
         review=review,
@@ -49,11 +50,10 @@ async def observe(
         pods=pods,
         children=await _children(client, cluster, layout),
         secrets=found,
+        unread_secrets=unread,
         new_token=base64.b64encode(secrets.token_bytes(32)).decode() if cluster.spec.auth_options else "",
         account_missing=bool(
-            account
-            and check_account
-            and not await client.get(kinds.SERVICE_ACCOUNT, namespace, account, live=True)
+            account and check_account and await _account_is_missing(client, namespace, account)
         ),
         cleanup_job=await client.get(kinds.JOB, namespace, names.redis_cleanup_job(name))
         if cleans_up
@@ -81,12 +81,23 @@ async def _children(client: Client, cluster: RayCluster, layout: Layout | None) 
     return found
 
 
-async def _secrets(client: Client, cluster: RayCluster) -> dict[str, Secret]:
-    found = {}
+async def _secrets(client: Client, cluster: RayCluster) -> tuple[dict[str, Secret], dict[str, str]]:
+    """Those found, and the errors. A Secret that cannot be read is no reason to stop repairing Pods."""
+    found, errors = {}, {}
     for name in token.secrets_to_read(cluster, takeover.stored_state(cluster)):
-        if secret := await client.get(kinds.SECRET, cluster.metadata.namespace, name):
-            found[name] = secret
-    return found
+        try:
+            if secret := await client.get(kinds.SECRET, cluster.metadata.namespace, name):
+                found[name] = secret
+        except RequestError as error:
+            errors[name] = str(error)
+    return found, errors
+
+
+async def _account_is_missing(client: Client, namespace: str, account: str) -> bool:
+    try:
+        return not await client.get(kinds.SERVICE_ACCOUNT, namespace, account, live=True)
+    except RequestError:
+        return False  # If it is, the API server refuses the head and says so.
 
 
 def _storage_sharer(client: Client, cluster: RayCluster) -> str | None:

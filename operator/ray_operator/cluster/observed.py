@@ -23,6 +23,8 @@ class Observed:
     children: Mapping[Key, Child] = field(default_factory=dict)
     """Those that the cluster owns, and those that have a name that it needs."""
     secrets: Mapping[str, Secret] = field(default_factory=dict)
+    unread_secrets: Mapping[str, str] = field(default_factory=dict)
+    """The error for each that could not be read."""
     new_token: str = ""
     """For the token Secret, should it have to be made."""
     account_missing: bool = False

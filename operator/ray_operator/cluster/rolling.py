@@ -8,6 +8,7 @@ from ray_api.queries import max_unavailable, ray_container, target_replicas
 from ray_api.raycluster import WorkerGroupSpec
 from ray_api.versions import parse_version
 from ray_operator.adoption import held_note
+from ray_operator.cluster.head import restart_is_disabled
 from ray_operator.cluster.replicas import Health, Replica, rehearsal, removal
 from ray_operator.cluster.situation import PodPlan, Situation
 from ray_operator.cluster.staleness import built_from
@@ -28,9 +29,16 @@ def is_outdated(now: Situation, replica: Replica) -> bool:
 
 
 def report_head(plan: PodPlan, now: Situation) -> None:
-    if now.census.head and now.census.head.name in now.stale.outdated:
-        remedy = "delete it" if now.layout.serves else f"delete it, or {_USE_RECREATE}"
-        plan.notes.append(_outdated_note(now, f"the head Pod {now.census.head.name} is outdated", remedy))
+    head = now.census.head
+    if head is None or head.name not in now.stale.outdated:
+        return
+    what = f"the head Pod {head.name} is outdated"
+    if not now.layout.autoscaling and any(each.name == "autoscaler" for each in head.spec.containers):
+        what += ", and its autoscaler no longer has rights"
+    remedy = "delete it" if now.layout.serves else f"delete it, or {_USE_RECREATE}"
+    if restart_is_disabled(now.cluster):
+        remedy = f"remove the annotation {annotations.DISABLE_HEAD_RESTART} and then {remedy}"
+    plan.notes.append(_outdated_note(now, what, remedy))
 
 
 def update(
@@ -60,8 +68,10 @@ def _due(now: Situation, group: WorkerGroupSpec, kept: Sequence[Replica], health
     """An outdated replica that is down already costs nothing to replace: a revert recovers through that."""
     up = [replica for replica in kept if all(map(health.passes, replica))]
     down = [replica for replica in kept if not all(map(health.passes, replica))]
-    size = max(target_replicas(group), len(kept))
+    size = target_replicas(group)
     budget = max(max_unavailable(now.cluster.metadata.annotations, size) - (size - len(up)), 0)
+    if len(kept) > size:
+        budget = 0  # They would not be replaced, and which of a surplus goes is for the autoscaler to say.
     outdated_up = [replica for replica in up if is_outdated(now, replica)]
     return [replica for replica in down if is_outdated(now, replica)] + outdated_up[:budget]
 
@@ -88,7 +98,11 @@ def _progress_note(
 
 
 def _outdated_note(now: Situation, what: str, remedy: str) -> Note:
-    return held_note(what) if now.parent.held else Note("OutdatedPods", f"{what}; {remedy}")
+    if now.parent.held:
+        return held_note(what)
+    if not now.replacements_can_start:
+        remedy = "new Pods could not start until the head Service and the token are in place"
+    return Note("OutdatedPods", f"{what}; {remedy}")
 
 
 def _cannot_join(now: Situation, group: WorkerGroupSpec) -> Note | None:

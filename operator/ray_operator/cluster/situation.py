@@ -31,6 +31,8 @@ class Situation:
     parent: Parent
     state: ClusterState
     stale: Staleness
+    replacements_can_start: bool = False
+    """The head Service and the token that new Pods need are in place, which no dry run shows."""
 
     @property
     def cluster(self) -> RayCluster:
@@ -38,7 +40,7 @@ class Situation:
 
     @property
     def may_replace_outdated(self) -> bool:
-        return not self.parent.held and not self.seen.review.problems
+        return self.replacements_can_start and not self.parent.held and not self.seen.review.problems
 
 
 @dataclass(slots=True, kw_only=True)

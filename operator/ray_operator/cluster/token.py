@@ -26,6 +26,8 @@ class TokenPlan(NamedTuple):
     in_use: bool
     """Pods may be running with a token."""
     blocks_pods: bool = False
+    usable: bool = False
+    """A new Pod would find its token, or needs none."""
 
 
 def options_in_force(cluster: RayCluster, state: ClusterState) -> AuthOptions | None:
@@ -49,11 +51,16 @@ def decide(now: Situation) -> TokenPlan:
     name = secret_name(now.layout.name, options)
     in_use = _remove_unused(plan, now, name) or options is not None
     if options is None or name is None:
-        return TokenPlan(plan, in_use)
+        return TokenPlan(plan, in_use, usable=True)
     plan.wake(_POLL_SECONDS)
     secret = now.seen.secrets.get(name)
-    if secret is None and not options.secret_name:
+    if error := now.seen.unread_secrets.get(name):
+        plan.notes.append(Note("StepFailed", f"could not read Secret {name}: {error}"))
+        plan.wake(_BLOCKED_POLL_SECONDS)
+    elif secret is None and not options.secret_name:
         plan.steps.append(Step(CREATE_GOAL, "Create", "", [_creation(now, name)]))
+        if now.stale.outdated and CREATE_GOAL not in now.seen.failing:
+            plan.wake(0)  # Their replacement waits for the Secret.
     elif (
         secret
         and not options.secret_name
@@ -70,7 +77,7 @@ def decide(now: Situation) -> TokenPlan:
     elif behind := [pod.name for pod in now.census.living if 0 < _read_token_at(pod) < _changed_at(secret)]:
         message = f"Secret {name} changed after Pod {listing(behind)} read its token; delete those Pods"
         plan.notes.append(Note("TokenChanged", message))
-    return TokenPlan(plan, in_use)
+    return TokenPlan(plan, in_use, usable=bool(secret and secret.data.get(TOKEN_KEY)))
 
 
 def _remove_unused(plan: Plan, now: Situation, needed: str | None) -> bool:
@@ -79,7 +86,7 @@ def _remove_unused(plan: Plan, now: Situation, needed: str | None) -> bool:
     secret = now.seen.secrets.get(name)
     if not now.state.token_auth or name == needed:
         return False
-    if now.stale.needs_restart or now.parent.held:
+    if now.stale.needs_restart or now.parent.held or name in now.seen.unread_secrets:
         return True  # A container that restarts reads the Secret again.
     if secret and is_controlled_by(secret, now.cluster):
         plan.steps.append(Step("delete the token Secret", "Delete", "", [Delete(SECRET, secret)]))

@@ -165,7 +165,9 @@ def _ingress(layout: Layout, head_service: Wanted) -> Wanted:
         "pathType": options.path_type or "Prefix",
         "backend": {"service": {"name": layout.head_service, "port": {"number": port}}},
     }
-    optional = {"tls": list(options.tls), "ingressClassName": given.get(annotations.INGRESS_CLASS)}
+    # The server drops empty fields, which would then seem to be missing on every pass.
+    tls = [{key: value for key, value in entry.items() if value} for entry in options.tls]
+    optional = {"tls": tls, "ingressClassName": given.get(annotations.INGRESS_CLASS)}
     spec = {
         "rules": [{**({"host": options.host} if options.host else {}), "http": {"paths": [path]}}],
         **{key: value for key, value in optional.items() if value},

@@ -1,5 +1,6 @@
 """Keeps each worker group at its size. No group waits for another."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from ray_api import conditions as types
@@ -88,15 +89,24 @@ class _Group:
     def _remove_misshapen(self) -> None:
         hosts = self._spec.num_of_hosts
         wrong = self._where(lambda replica: len(replica) != hosts or is_multi_host(replica) != (hosts > 1))
-        if wrong and self._now.parent.held:
-            # KubeRay removes a replica that lacks Pods, but lets any other shape run on.
-            left = [each for each in wrong if not (is_multi_host(each) and len(each) < hosts)]
-            if left := [each for each in left if not any(map(is_dead, each))]:
-                self._plan.notes.append(held_note(f"group {self._name} has Pods that do not fit numOfHosts"))
-                self._target = max(self._target - -(-sum(map(len, left)) // hosts), 0)
-                self._drop(left)
-                wrong = [each for each in wrong if each not in left]
+        if self._now.parent.held:
+            # KubeRay removes a replica that is dead or lacks Pods, but lets any other shape run on.
+            broken = [
+                each
+                for each in wrong
+                if any(map(is_dead, each)) or (is_multi_host(each) and len(each) < hosts)
+            ]
+            self._set_aside([each for each in wrong if each not in broken])
+            wrong = broken
         self._remove("the misshapen replicas", wrong, f"a replica needs {count(hosts, 'Pod')}")
+
+    def _set_aside(self, misfits: Sequence[Replica]) -> None:
+        """Their Pods run on, in place of as many as they would fill of the target."""
+        if misfits:
+            self._plan.notes.append(held_note(f"group {self._name} has Pods that do not fit numOfHosts"))
+            filled = math.ceil(sum(map(len, misfits)) / self._spec.num_of_hosts)
+            self._target = max(self._target - filled, 0)
+            self._drop(misfits)
 
     def _remove_surplus(self) -> None:
         surplus = len(self._kept) - self._target

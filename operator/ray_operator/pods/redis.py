@@ -31,7 +31,18 @@ def storage(cluster: RayCluster) -> tuple[str, str] | None:
     if "." not in host:
         host += f".{cluster.metadata.namespace}"
     address = f"{host.partition('.svc')[0]}:{port or 6379}"
-    return address, env_value(head, _NAMESPACE) or storage_namespace(cluster)
+    return address, env_value(head, _NAMESPACE) or _namespace_source(cluster, head) or storage_namespace(
+        cluster
+    )
+
+
+def _namespace_source(cluster: RayCluster, head: Json) -> str | None:
+    """A value that is read from elsewhere is known only by where that is."""
+    entry: Json = next((each for each in reversed(head.get("env") or ()) if each["name"] == _NAMESPACE), {})
+    for field, kind in (("configMapKeyRef", "ConfigMap"), ("secretKeyRef", "Secret")):
+        if source := (entry.get("valueFrom") or {}).get(field):
+            return f"<key {source.get('key')} of {kind} {cluster.metadata.namespace}/{source.get('name')}>"
+    return None
 
 
 def _credentials(layout: Layout) -> dict[str, RedisCredential]:

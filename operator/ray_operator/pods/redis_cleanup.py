@@ -41,11 +41,11 @@ def cleanup_job(layout: Layout) -> Json:
             key: value for key, value in head["metadata"]["annotations"].items() if key not in _HEADS_OWN
         },
     }
-    pod = {
-        key: value for key, value in head["spec"].items() if key not in ("initContainers", "resourceClaims")
-    }
+    dropped = ("initContainers", "resourceClaims", "schedulingGates")
+    pod = {key: value for key, value in head["spec"].items() if key not in dropped}
     pod.update(containers=[_container(layout, pod["containers"][0])], restartPolicy="Never")
-    if selector := pod.get("nodeSelector"):
+    # A runtime class may exist only on the nodes with accelerators.
+    if (selector := pod.get("nodeSelector")) and not pod.get("runtimeClassName"):
         pod["nodeSelector"] = {
             key: value for key, value in selector.items() if not _ACCELERATOR_LABEL.search(key)
         }

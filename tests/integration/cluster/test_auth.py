@@ -86,3 +86,17 @@ def test_the_generated_secret_goes_once_no_pod_needs_it(cluster):
     for name in cluster.names():
         cluster.kube.delete("Pod", name)
     eventually(lambda: cluster.kube.find("Secret", cluster.name), None)
+
+
+@pytest.mark.private_plane
+def test_a_secret_that_cannot_be_read_is_reported_and_stops_no_repair(plane, own_site, own_cluster):
+    own_site.operator.start()
+    [worker] = own_cluster.start(authOptions=TOKEN).names("small")
+
+    def without_secrets(role):
+        role["rules"] = [rule for rule in role["rules"] if "secrets" not in rule["resources"]]
+
+    plane.kube.edit("ClusterRole", "ray-operator", without_secrets)
+    eventually(lambda: "could not read Secret" in str(own_cluster.another_pass().status()))
+    own_cluster.node.set(worker, failed())
+    eventually(lambda: own_cluster.names("small") - {worker})

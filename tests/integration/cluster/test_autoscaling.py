@@ -112,6 +112,7 @@ def test_switching_the_autoscaler_off_takes_its_rights_away(cluster):
         "UpToDate", "False"
     )
     eventually(lambda: allowed(cluster, cluster.name, "patch", "ray.io", "rayclusters", cluster.name), False)
+    assert cluster.kube.get("ServiceAccount", cluster.name)
     cluster.kube.delete("Pod", *cluster.names("headgroup"))
     eventually(lambda: [name for kind in RBAC for name in cluster.kube.names(kind, cluster.selector)], [])
 

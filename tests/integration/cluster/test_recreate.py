@@ -66,3 +66,36 @@ def test_an_edit_made_while_the_operator_is_down_lands(own_site, own_cluster):
     own_cluster.set_image(NEW_IMAGE)
     own_site.operator.start()
     assert not own_cluster.settled().names() & before
+
+
+def test_nothing_is_deleted_until_the_token_that_new_pods_need_exists(cluster):
+    before, name = cluster.start(upgradeStrategy=RECREATE).names(), f"{cluster.name}-mine"
+    cluster.patch(authOptions={"mode": "token", "secretName": name}).reaches(
+        "UpToDate", "False", saying=[name]
+    )
+    assert cluster.another_pass().names() == before
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
+    cluster.kube.create(secret | {"stringData": {"auth_token": "mine"}})
+    generated = cluster.another_pass().settled().names()
+    assert not generated & before
+    assert not cluster.patch(authOptions={"secretName": None}).settled().names() & generated
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_nothing_is_deleted_for_a_renamed_head_service_that_cannot_be_made(cluster, workers):
+    before = cluster.start(upgradeStrategy=RECREATE, groups=[group(replicas=workers)]).names()
+    refused = {"metadata": {"name": f"{cluster.name}-front"}, "spec": {"ports": [{"port": 99999}]}}
+    cluster.patch(headGroupSpec={"headService": refused}).reaches("UpToDate", "False", saying=["99999"])
+    assert cluster.another_pass().names() == before
+    assert cluster.selected_by() == cluster.names("headgroup")
+    cluster.patch(headGroupSpec={"headService": {"spec": None}}).settled()
+    assert not cluster.kube.find("Service", cluster.head_service)
+
+
+def test_a_head_that_must_not_restart_is_kept_and_the_advice_says_so(cluster):
+    pinned = {"ray.io/disable-provisioned-head-restart": "true"}
+    before = cluster.start(upgradeStrategy=RECREATE, annotations=pinned).names()
+    cluster.patch(headGroupSpec={"template": template(image=NEW_IMAGE)}).reaches(
+        "UpToDate", "False", saying=pinned
+    )
+    assert cluster.names() == before

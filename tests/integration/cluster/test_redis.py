@@ -171,3 +171,10 @@ def test_a_namespace_that_is_being_deleted_does_not_wait_for_a_job_that_it_refus
     own_site.kube.delete("RayCluster", own_cluster.name, missing_ok=True)
     gone(own_cluster)
     eventually(lambda: f"storage namespace {uid}" in own_site.operator.log())
+
+
+def test_a_storage_namespace_read_from_one_key_is_shared(site, cluster):
+    source = {"configMapKeyRef": {"name": cluster.name, "key": "namespace"}}
+    reading = head(template=template(env=[{"name": "RAY_external_storage_namespace", "valueFrom": source}]))
+    site.cluster().start(gcsFaultToleranceOptions=REDIS, head=reading)
+    deleted_without_a_job(cluster.start(gcsFaultToleranceOptions=REDIS, head=reading))

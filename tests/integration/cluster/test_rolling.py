@@ -163,3 +163,13 @@ def test_a_rayservices_cluster_is_never_rolled(cluster):
     before = cluster.start(annotations=ROLLING, labels={"ray.io/originated-from-crd": "RayService"}).names()
     cluster.set_image(NEW_IMAGE).reaches("UpToDate", "False")
     assert cluster.names() == before
+
+
+def test_a_roll_leaves_a_surplus_to_the_autoscaler(cluster):
+    before = cluster.start(
+        annotations=ROLLING, enableInTreeAutoscaling=True, groups=[group(replicas=3)]
+    ).names()
+    cluster.edit_group(replicas=1, template=template(image=NEW_IMAGE)).reaches("UpToDate", "False")
+    assert cluster.another_pass().names() == before
+    cluster.edit_group(scaleStrategy={"workersToDelete": sorted(cluster.names("small"))[:2]})
+    assert images(cluster.settled()) == {NEW_IMAGE: 1}

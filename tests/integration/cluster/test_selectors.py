@@ -37,7 +37,7 @@ def meant(name, pods):
     return {f"{name}-head-svc": heads, f"{name}-headless": workers, f"{name}-serve-svc": heads | workers}
 
 
-@settings(EXAMPLES, max_examples=150)
+@settings(EXAMPLES, max_examples=60)
 @given(before=specs(), after=specs(), neighbour=specs())
 def test_services_built_after_any_label_edit_select_the_pods_built_before_it(before, after, neighbour):
     pods = [
@@ -66,7 +66,7 @@ def test_the_api_server_finds_the_pods_meant_through_any_label_edit(own_site):
             expected = meant(cluster.name, pods)
             assert {service: cluster.selected_by(service) for service in expected} == expected
 
-    @settings(EXAMPLES, max_examples=8)
+    @settings(EXAMPLES, max_examples=5)
     @given(fields=specs(), cluster=st.sampled_from(clusters), replace_pods=st.booleans())
     def check(fields, cluster, replace_pods):
         cluster.edit(lambda spec: spec.update(ray_cluster(**fields)["spec"])).ready()

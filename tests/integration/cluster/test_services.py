@@ -262,3 +262,8 @@ def test_somebody_elses_ingress_is_neither_changed_nor_deleted(cluster):
     cluster.event("FailedToCreateIngress")
     cluster.patch(headGroupSpec={"enableIngress": False}).settled()
     assert cluster.kube.get("Ingress", name) == theirs
+
+
+def test_unnamed_ports_that_differ_only_in_protocol_are_both_kept(cluster):
+    cluster.start(head=head(headService={"spec": {"ports": [{"port": 53}, {"port": 53, "protocol": "UDP"}]}}))
+    assert ports_of(cluster.service()).items() >= {"53-port": 53, "53-udp": 53}.items()

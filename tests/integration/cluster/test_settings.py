@@ -86,11 +86,20 @@ def test_nothing_is_written_while_idle_or_after_a_restart(own_site):
     operator.start()
     service = {
         "metadata": {"labels": {"a": "1"}},
-        "spec": {"ports": [{"port": 1}], "sessionAffinity": "ClientIP"},
+        "spec": {
+            "ports": [{"port": 1}],
+            "sessionAffinity": "ClientIP",
+            "sessionAffinityConfig": {"clientIP": {}},
+        },
     }
     own_site.cluster("everything").create(
         annotations=ROLLING | {"ray.io/enable-serve-service": "true", "kubernetes.io/ingress.class": "nginx"},
-        head=head(serviceType="LoadBalancer", enableIngress=True, headService=service),
+        head=head(
+            serviceType="LoadBalancer",
+            enableIngress=True,
+            ingressOptions={"tls": [{"hosts": []}]},
+            headService=service,
+        ),
         groups=[group(numOfHosts=2)],
         enableInTreeAutoscaling=True,
         authOptions={"mode": "token"},

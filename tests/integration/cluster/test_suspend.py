@@ -33,6 +33,7 @@ def test_a_suspension_that_has_begun_completes_before_the_cluster_resumes(cluste
     [worker] = cluster.names("small")
     cluster.hold(worker)
     cluster.patch(suspend=True).reaches("RayClusterSuspending", "True")
+    cluster.reaches("UpToDate", "False", reason="Suspending")
     cluster.patch(suspend=False).reaches("RayClusterSuspending", "True")
     assert not cluster.pods()
     cluster.release(worker)

@@ -149,6 +149,13 @@ def test_a_later_edit_restarts_a_recreate_cluster_only_if_it_shapes_pods(cluster
     assert not cluster.edit_group(rayStartParams={"num-cpus": "3"}).settled().names() & found["pods"]
 
 
+def test_workers_that_do_not_fit_num_of_hosts_run_on_until_the_next_edit(cluster, take_over):
+    found = take_over(groups=[group(replicas=2)], since={"groups": [group(numOfHosts=2)]})
+    cluster.reaches("UpToDate", "False", reason="AwaitingEdit", saying=["numOfHosts"])
+    assert cluster.names() == found["pods"]
+    assert len(cluster.another_pass().settled().names("small") - found["pods"]) == 2
+
+
 def test_dead_pods_are_replaced_while_the_rest_is_held(cluster, take_over):
     found = take_over(since={"groups": [group(template=template(image=NEW_IMAGE))]})
     cluster.node.set(*cluster.pods("small"), failed())
@@ -222,7 +229,7 @@ def test_a_second_takeover_holds_what_kuberay_ignored_meanwhile(own_site, own_cl
     assert cluster.names() == before
 
 
-@pytest.mark.crds("ours", "kuberay")
+@pytest.mark.crds("kuberay")
 def test_no_recorded_cluster_loses_a_pod_or_reads_as_outdated(own_site):
     kube, clusters = own_site.kube, {}
     for sample in map(recorded.sample, recorded.sample_names("ray-cluster")):

@@ -8,12 +8,14 @@ from ray_api.raycluster import RayCluster
 from ray_operator.cluster.decide import decide
 from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.review import review
-from ray_operator.names import Reservations
+from ray_operator.kinds import SERVICE
+from ray_operator.names import Reservations, head_service
+from ray_operator.pods.auth import secret_name
 from ray_operator.pods.build import head_pod, worker_prototype
 from ray_operator.pods.layout import Layout
 from ray_operator.settings import Settings
 from ray_operator.steps import Create
-from ray_operator.views import Pod
+from ray_operator.views import Child, Pod, Secret, SecretMeta
 from tests.support.manifests import ray_cluster
 
 
@@ -37,16 +39,33 @@ def built_worker(**fields):
 
 
 def decision_for(cluster, pods=(), *, now=0.0, settings=None):
-    """`pods` are manifests."""
+    """`pods` are manifests. With any, the head Service and the token Secret exist as well."""
     settings = settings or Settings()
+    existing = _service_and_secret(cluster) if pods else {}
     seen = Observed(
         cluster=cluster,
         review=review(cluster, settings),
         now=now,
         names=Reservations(random.Random(0)),
         pods=[msgspec.json.decode(msgspec.json.encode(pod), type=Pod) for pod in pods],
+        **existing,
     )
     return decide(seen, settings)
+
+
+def _service_and_secret(cluster):
+    [service] = [
+        each
+        for each in created(decision_for(cluster), "Service")
+        if each["metadata"]["name"] == head_service(cluster)
+    ]
+    secret = Secret(metadata=SecretMeta(), data={"auth_token": b"token"})
+    return {
+        "children": {
+            (SERVICE, head_service(cluster)): msgspec.json.decode(msgspec.json.encode(service), type=Child)
+        },
+        "secrets": {secret_name(cluster.metadata.name, cluster.spec.auth_options): secret},
+    }
 
 
 def actions(decision, verb, kind):

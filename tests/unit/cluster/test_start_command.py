@@ -162,3 +162,10 @@ def test_the_clean_up_job_reads_every_form_of_redis_address(tmp_path, environmen
         command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
     )
     assert (result.stdout.strip(), result.returncode) == (call, 1)
+
+
+def test_the_clean_up_job_waits_for_no_gate_and_stays_where_its_runtime_class_is():
+    pod = {"runtimeClassName": "nvidia", "nodeSelector": {"gpu": "yes"}, "schedulingGates": [{"name": "a"}]}
+    job = cleanup_job(layout_of(gcsFaultToleranceOptions={}, head=head(template=template(pod=pod))))
+    spec = job["spec"]["template"]["spec"]
+    assert spec["nodeSelector"] == {"gpu": "yes"} and "schedulingGates" not in spec
