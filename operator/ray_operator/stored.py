@@ -104,6 +104,8 @@ class Membership(Record, frozen=True, kw_only=True):
     """A digest for the head and for each group, of all that takes a new cluster to change."""
     settings: dict[str, str] = {}
     """A digest for each value that is changed in place, as last taken from the RayService."""
+    start: str = ""
+    """A digest of the Serve options that it was made for, which Serve reads only when it starts."""
     proxy_port: int = 0
     proxy_tls: bool = False
     served: bool = False

@@ -139,16 +139,16 @@ def through_the_api_server(deployed):
         set_arguments(usual)
 
 
-def proxied_puts(admin):
+def proxied_calls(admin):
     lines = admin.request("GET", "/metrics").text.splitlines()
     counts = [line for line in lines if line.startswith("apiserver_request_total{")]
-    return sum(float(line.split()[-1]) for line in counts if 'subresource="proxy",verb="PUT"' in line)
+    return sum(float(line.split()[-1]) for line in counts if 'subresource="proxy"' in line)
 
 
 def test_a_cluster_with_token_auth_is_run_and_retired_through_the_api_server(
     kube, client, admin, through_the_api_server
 ):
-    puts_before = proxied_puts(admin)
+    calls_before = proxied_calls(admin)
     cluster = echo_cluster(kube, authOptions={"mode": "token"})
     service = create_echo(kube, cluster=cluster, rayClusterDeletionDelaySeconds=0)
     service.wait_until_settled()
@@ -164,4 +164,4 @@ def test_a_cluster_with_token_auth_is_run_and_retired_through_the_api_server(
     service.wait(lambda: load.answers("keep-alive", "hello 2"))
     totals = load.stop()["keep-alive"]
     assert totals["lost"] == 0, totals
-    assert proxied_puts(admin) >= puts_before + 2
+    assert proxied_calls(admin) >= calls_before + 20

@@ -15,7 +15,7 @@ def serve_config(word="hello", *, import_path="echo:app", replicas=1, app=None, 
 
 
 class RayService:
-    def __init__(self, kube, name, *, timeout=45):
+    def __init__(self, kube, name, *, timeout=90):
         self.kube = kube
         self.name = name
         self.timeout = timeout

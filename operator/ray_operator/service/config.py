@@ -91,7 +91,7 @@ class _Tender:
         elif report.failed and self._own:
             self._send(goal.config, goal.config_edit, at_least=_REBUILD_DELAY)
         if not report.settled:
-            return Note("ServeConfigFailed" if report.failed else "Deploying", trouble(report))
+            return Note(_reason_for(report), trouble(report))
         if ignored := ignored_options(report, goal.start_options):
             message = (
                 f"spec.serveConfigV2: Serve reads {listing(ignored)} only when it starts; "
@@ -160,3 +160,10 @@ class _Tender:
             "ServeConfigFailed",
             f"spec.serveConfigV2: {self.record.rollback.cause}{meanwhile}; edit it to try again",
         )
+
+
+def _reason_for(report: Report) -> str:
+    if report.failed:
+        return "ServeConfigFailed"
+    unhealthy = any(app.status == "UNHEALTHY" for app in report.applications.values())
+    return "ApplicationUnhealthy" if unhealthy else "Deploying"

@@ -16,20 +16,18 @@ from ray_operator.pod_health import is_ready, is_running
 from ray_operator.pods.auth import TOKEN_KEY, secret_name
 from ray_operator.pods.probes import serve_proxy
 from ray_operator.service import retirement
-from ray_operator.service.observed import Contact, Drain, Member, Put
-from ray_operator.service.ray import Load, Port, Ray, RayError
+from ray_operator.service.drain import Drainer
+from ray_operator.service.observed import Contact, Member, Put
+from ray_operator.service.ray import Port, Ray, RayError
 from ray_operator.service.report import Report
 from ray_operator.service.situation import SendConfig
 from ray_operator.stored import Membership
-from ray_operator.views import Pod
 
 log = logging.getLogger(__name__)
 
 _SECRET_CHECK_SECONDS = 300.0
 _REPEAT_SECONDS = 120.0  # Sending the same config again within this time backs off.
-_JOB_SECONDS, _JOB_RETRY_SECONDS = 90.0, 10.0
-_JOB_UNFINISHED = (None, "PENDING", "RUNNING")
-_SCRAPES_AT_ONCE = 16
+_MISS_SECONDS = 1.5  # Passes can follow each other at once, and a miss is tolerated for this long.
 _SLOW_SECONDS, _RESPITE_SECONDS = 4.0, 5.0
 
 
@@ -42,7 +40,7 @@ class _Hung(NamedTuple):
 
 
 class Link:
-    """Losing one in a restart costs at most a repeated call, or a longer drain."""
+    """Losing one in a restart costs at most a repeated call."""
 
     def __init__(self, ray: Ray) -> None:
         self._ray = ray
@@ -50,16 +48,16 @@ class Link:
         self._hung: _Hung | None = None
         self._token = ""
         self._put: Put | None = None
-        self._missed_head = ""
+        self._first_miss = ("", 0.0)
         self._secret_read_at = 0.0
-        self._job_deadline: float | None = None
-        self._job_submitted_at = 0.0
-        self._quiet_since: float | None = None
+        self._drainer = Drainer(ray)
 
     async def ask(self, client: Client, service: RayService, member: Member) -> Contact:
         put, record = self._put, member.stored_record()
         if record and record.retired_at:
-            return Contact(drain=await self._drain(client, service, member, record))
+            report, _ = await self._report(client, member)
+            due = record.retired_at + retirement.deletion_delay(service)
+            return Contact(drain=await self._drainer.ask(member, self._dashboard, report, due=due))
         async with asyncio.TaskGroup() as tasks:
             head_proxy = tasks.create_task(self._head_proxy(service, member))
             report, error = await self._report(client, member)
@@ -84,8 +82,7 @@ class Link:
         return self._send(call, self._put, self._dashboard, record)
 
     def close_connections(self) -> Coroutine[Any, Any, None]:
-        self._job_submitted_at = time.time()
-        return self._submit_job(self._dashboard)
+        return self._drainer.submit_job(self._dashboard)
 
     async def _send(
         self, call: SendConfig, put: Put, dashboard: Port | None, record: Callable[[Event], None]
@@ -108,13 +105,6 @@ class Link:
         log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.note)
         record(event)
 
-    async def _submit_job(self, dashboard: Port | None) -> None:
-        try:
-            if dashboard:
-                await self._ray.submit_closing_job(dashboard)
-        except RayError as error:
-            log.warning("could not ask a retired cluster to close its connections: %s", error)
-
     async def _report(self, client: Client, member: Member) -> tuple[Report | None, str]:
         head, self._dashboard = member.census.head, None
         if head is None or not is_ready(head) or not head.status.pod_ip:
@@ -122,7 +112,8 @@ class Link:
         began = time.monotonic()
         if self._hung and self._hung.head == head.metadata.uid and began < self._hung.until:
             return None, self._hung.error
-        port = ports.published_dashboard(member.cluster.spec.head_group_spec) if member.readable else 8265
+        group = member.cluster.spec.head_group_spec
+        port = ports.published_dashboard(group) if member.readable else ports.dashboard(group)
         try:
             self._dashboard = Port(head, port, token=await self._read_token(client, member))
             return await self._ray.report(self._dashboard), ""
@@ -152,11 +143,13 @@ class Link:
             return None
         if not is_running(head) or not head.status.pod_ip:
             return False
-        if await self._ray.proxy_is_healthy(Port(head, *serve_proxy(member.cluster))):
-            self._missed_head = ""
-            return True
-        missed_before, self._missed_head = self._missed_head == head.metadata.uid, head.metadata.uid
-        return False if missed_before else None
+        healthy = await self._ray.proxy_is_healthy(Port(head, *serve_proxy(member.cluster)))
+        if healthy is not False:
+            self._first_miss = ("", 0.0)
+            return healthy
+        if self._first_miss[0] != head.metadata.uid:
+            self._first_miss = (head.metadata.uid, time.monotonic())
+        return False if time.monotonic() - self._first_miss[1] > _MISS_SECONDS else None
 
     def _own_config_is_known(self, record: Membership | None, report: Report, put: Put | None) -> bool:
         """Whether what runs is what the Secret holds, so that it need not be read."""
@@ -164,44 +157,3 @@ class Link:
             return False
         sent = put.digest if put and put.outcome == "accepted" else record.sent
         return record.own_echo == report.echo and sent in (record.own, "")
-
-    async def _drain(self, client: Client, service: RayService, member: Member, record: Membership) -> Drain:
-        report, _ = await self._report(client, member)
-        if (job := await self._closing_job()) in _JOB_UNFINISHED:
-            return Drain(needs_job=job is None and time.time() - self._job_submitted_at > _JOB_RETRY_SECONDS)
-        if time.time() < record.retired_at + retirement.deletion_delay(service) - retirement.QUIET_SECONDS:
-            return Drain()
-        quiet, now = retirement.is_quiet(report, await self._loads(member)), time.time()
-        if quiet is None:
-            return Drain()
-        self._quiet_since = (self._quiet_since or now) if quiet else None
-        return Drain(quiet_for=now - (self._quiet_since or now))
-
-    async def _closing_job(self) -> str | None:
-        """Until it has ended, clients still send requests. One that cannot run is not waited for long."""
-        self._job_deadline = self._job_deadline or time.time() + _JOB_SECONDS
-        if self._dashboard is None or time.time() > self._job_deadline:
-            return "GIVEN_UP"
-        try:
-            status = await self._ray.closing_job(self._dashboard)
-        except RayError:
-            return "GIVEN_UP"
-        if status not in _JOB_UNFINISHED:
-            self._job_deadline = time.time()
-        return status
-
-    async def _loads(self, member: Member) -> dict[str, Load | None]:
-        spec = member.cluster.spec
-        groups: dict[str, ports.Group] = {each.group_name: each for each in spec.worker_group_specs}
-        at_once = asyncio.Semaphore(_SCRAPES_AT_ONCE)
-
-        async def scrape(pod: Pod) -> Load | None:
-            async with at_once:
-                return await self._ray.load(
-                    Port(pod, ports.metrics(groups.get(pod.group, spec.head_group_spec)))
-                )
-
-        pods = [pod for pod in member.census.living if is_running(pod) and pod.status.pod_ip]
-        async with asyncio.TaskGroup() as tasks:
-            running = {pod.status.pod_ip: tasks.create_task(scrape(pod)) for pod in pods}
-        return {address: task.result() for address, task in running.items()}

@@ -1,6 +1,7 @@
 """The RayService reconciler: observe, decide, act, and write status."""
 
 import asyncio
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -85,6 +86,8 @@ class ServiceReconciler:
             ):
                 seen = await self._with_contacts(request, context, seen)
         except DecodeError as error:
+            if error.kind is kinds.RAY_CLUSTER:
+                return await _report_undecodable_cluster(request, context, error)
             if error.kind is not kinds.RAY_SERVICE:
                 raise
             await handle_undecodable(context, kinds.RAY_SERVICE, error.object, SERVICE_FINALIZER)
@@ -167,6 +170,18 @@ class ServiceReconciler:
                 context.spawn(link.send(call, partial(context.record, service)))
             else:
                 context.spawn(link.close_connections())
+
+
+async def _report_undecodable_cluster(request: Request, context: Context, error: DecodeError) -> Result:
+    """Nothing can be decided without it. Deleting the service leaves it to the garbage collector."""
+    service = await context.client.get(kinds.RAY_SERVICE, *request)
+    if service and not service.metadata.deletion_timestamp:
+        now = time.time()
+        new = status.blocked(service, review(service), f"{error}; mend or delete that RayCluster", now)
+        await write_status(context.client, kinds.RAY_SERVICE, service, service.status, new, now)
+    elif service and (patch := metadata_patch(service, {}, {SERVICE_FINALIZER: False})):
+        await context.client.patch(kinds.RAY_SERVICE, service, patch)
+    return Result()
 
 
 def _identity(member: Member) -> tuple[str, str]:

@@ -5,8 +5,6 @@ in status, create it, send it the config, mark it as served, point the serve Ser
 in status, mark the old cluster as retired, delete that. So a restart at any point only repeats a stride.
 """
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
 from controller_runtime.events import Event
@@ -14,10 +12,20 @@ from ray_api import conditions as types
 from ray_api.annotations import SERVICE_FINALIZER
 from ray_operator import stored
 from ray_operator.adoption import after_edit, is_held, noting_children
-from ray_operator.children import Parent, Wanted
+from ray_operator.children import Parent
 from ray_operator.conditions import find, unsupported, written_by_another
 from ray_operator.kinds import RAY_SERVICE
-from ray_operator.service import config, deadlines, in_place, members, retirement, roles, teardown, traffic
+from ray_operator.service import (
+    config,
+    deadlines,
+    in_place,
+    members,
+    retirement,
+    roles,
+    routing,
+    teardown,
+    traffic,
+)
 from ray_operator.service.observed import Member, Observed
 from ray_operator.service.review import Goal
 from ray_operator.service.roles import Roles
@@ -28,6 +36,8 @@ from ray_operator.stored import Abandoned, Adoption, ServiceState
 
 # Ray tells nobody of a change, so it is polled.
 _POLL_SECONDS_STEADY, _POLL_SECONDS_CHANGING = 5.0, 2.0
+# Of a pending cluster's problems, those that waiting will not mend keep their reason.
+_FAULTS = ("ServeConfigFailed", "NoServePort", "SharedStorage")
 
 
 def decide(seen: Observed, settings: Settings) -> Decision:
@@ -101,10 +111,11 @@ class _Run:
         active, pending = self._member(self.roles.active), self._member(self.roles.pending)
         if active:
             plan.records[active.name] = replace(plan.records[active.name], served=True, retired_at=0)
-            if problem := self._tend(active):
+            problem = self._tend(active)
+            if problem := problem or (self._dead_port(active) if active.name == self.roles.target else None):
                 plan.notes.append(Note(problem.reason, f"RayCluster {active.name}: {problem.message}"))
         successor = self._prepare(pending, active) if self.roles.pending else None
-        if self._goal and (front := successor or active):
+        if self._phase == "running" and (front := successor or active):
             self._route(front, active)
         self._retire_others()
         if active or self.roles.pending:
@@ -147,29 +158,32 @@ class _Run:
         if self._goal is None:
             return None
         problem = (problem or self._unfit(pending, active)) if pending else self._create(self._goal, name)
-        if pending and problem is None:
-            was_marked = plan.records[name].served
-            plan.records[name] = replace(plan.records[name], served=True)
-            plan.notes.insert(
-                first,
-                Note("Upgrading" if active else types.INITIALIZING, f"RayCluster {name} is taking over"),
-            )
-            return pending if was_marked else None
-        assert problem is not None
-        cause = f"RayCluster {name}: {problem.message}"
+        cause = f"RayCluster {name}: {problem.message}" if problem else f"RayCluster {name} is taking over"
+        waiting = "Upgrading" if active else types.INITIALIZING
+        plan.notes.insert(
+            first, Note(problem.reason if problem and problem.reason in _FAULTS else waiting, cause)
+        )
         if active and deadlines.upgrade_expired(plan, self._now.seen, name):
             self.state = replace(
                 self.state, abandoned=Abandoned(edit=self._now.seen.review.edit, cause=cause)
             )
             note = f"Gave up the upgrade to RayCluster {name}; the UpToDate condition says why"
             plan.events.append(Event("UpgradeTimedOut", "Reconcile", note, warning=True))
-        waiting = "Upgrading" if active else types.INITIALIZING
-        plan.notes.insert(first, Note(problem.reason if problem.reason in _FAULTS else waiting, cause))
-        return None
+            return None
+        if problem:
+            return None
+        was_marked = plan.records[name].served
+        plan.records[name] = replace(plan.records[name], served=True)
+        return pending if was_marked else None
+
+    def _dead_port(self, member: Member) -> Note | None:
+        return routing.dead_port(self._now, member, self._plan.records[member.name])
 
     def _unfit(self, pending: Member, active: Member | None) -> Note | None:
         if traffic.wanted_serve_service(self._now, pending) is None:
             return traffic.NO_SERVE_PORT
+        if active and (dead := self._dead_port(pending)):
+            return dead
         report = pending.contact.report
         why = traffic.unfit(self._now, pending, report, active) if report else "Ray has not answered yet"
         return Note("Unfit", why) if why else None
@@ -194,12 +208,9 @@ class _Run:
         return Note("Creating", "it is being created")
 
     def _route(self, front: Member, active: Member | None) -> None:
-        """The head Service follows one pass behind the serve Service, once the switch is a fact."""
-        serve = traffic.wanted_serve_service(self._now, front)
-        if serve is None:
-            self._plan.notes.append(traffic.NO_SERVE_PORT)
-        head = traffic.wanted_head_service(self._now, active) if active else None
-        wanted: Sequence[Wanted] = [each for each in (serve, head) if each]
+        wanted = routing.route(self._plan, self._now, front, active)
+        if wanted is None:
+            return
         converged = traffic.converge_services(self._plan, self._now, wanted)
         status, adoption = (
             self._now.service.status,
@@ -243,11 +254,14 @@ class _Run:
         return adopting
 
 
-_FAULTS = ("ServeConfigFailed", "NoServePort", "SharedStorage")
-
-
 def _with_cluster_blocker(member: Member, problem: Note) -> Note:
     """Serve waits for Pods, and only the cluster knows what those wait for."""
+    if member.cluster.spec.suspend:
+        remedy = "set the RayCluster's own spec.suspend to false, unless a queue is to do that"
+        return Note(
+            problem.reason,
+            f"it is suspended, and rayClusterConfig.suspend only reaches new clusters; {remedy}",
+        )
     conditions = member.cluster.status.conditions
     for kind in (types.ACCEPTED, types.READY):
         verdict = find(conditions, kind)

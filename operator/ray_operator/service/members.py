@@ -42,7 +42,8 @@ def with_proxy(record: Membership, http_options: Json) -> Membership:
 
 def manifest(service: RayService, goal: Goal, name: str) -> Json:
     record = with_proxy(
-        Membership(v=1, shape=goal.shape, settings=goal.digests), goal.start_options["http_options"]
+        Membership(v=1, shape=goal.shape, settings=goal.digests, start=goal.start_digest),
+        goal.start_options["http_options"],
     )
     own = {key: value for key, value in stamp(record, active=False).items() if value is not None}
     return {
@@ -89,9 +90,10 @@ def enrol(now: Situation, member: Member) -> Membership:
     """A first record for a cluster that another operator made."""
     service, cluster, goal = now.service, member.cluster, now.goal
     pending = service.status.pending_service_status.ray_cluster_name
-    if not member.readable:
-        return Membership(v=1, served=member.name != pending)
     vouched = goal if member.name == _found_current_by_kuberay(service, now.settings) else None
+    if not member.readable:
+        shape, digests = (vouched.shape, vouched.digests) if vouched else ((), {})
+        return Membership(v=1, shape=shape, settings=digests, served=member.name != pending)
     settings = settings_of(
         cluster.spec,
         # Its other labels and annotations may be anybody's, and must never be removed.

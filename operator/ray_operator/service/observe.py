@@ -4,17 +4,15 @@ import time
 from collections.abc import Collection
 
 from controller_runtime.client import Client
-from controller_runtime.objects import controller_of, is_controlled_by
-from ray_api import rayservice
 from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
 from ray_api.validation import validate_cluster
 from ray_operator import kinds, names
 from ray_operator.cluster.census import Census
 from ray_operator.service.observed import Member, Observed
+from ray_operator.service.ownership import belongs
 from ray_operator.service.review import Review
 from ray_operator.service.traffic import selected_cluster, serve_service
-from ray_operator.services import origin_labels
 from ray_operator.views import Child
 
 
@@ -32,7 +30,7 @@ async def observe(
     for name in (in_status | {selected_cluster(service, services)}) - clusters.keys() - {""}:
         # Live, since one kind's cache can lag behind another's, and a cluster taken for lost is replaced.
         cluster = await client.get(kinds.RAY_CLUSTER, namespace, name, live=True)
-        if cluster and _belongs(cluster, service):
+        if cluster and belongs(cluster, service):
             clusters[name] = cluster
         elif cluster:
             taken.append(name)
@@ -46,12 +44,6 @@ async def observe(
         failing=failing,
         now=time.time(),
     )
-
-
-def _belongs(cluster: RayCluster, service: RayService) -> bool:
-    if controller_of(cluster):
-        return is_controlled_by(cluster, service)
-    return origin_labels(rayservice.KIND, service.metadata.name).items() <= cluster.metadata.labels.items()
 
 
 async def _member(client: Client, cluster: RayCluster) -> Member:

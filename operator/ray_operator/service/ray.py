@@ -23,6 +23,7 @@ from ray_operator.views import Pod
 _SERVE_PATH, _JOBS_PATH = "/api/serve/applications/", "/api/jobs/"
 _READ_SECONDS, _HEALTH_SECONDS, _RELAYED_SECONDS = 5.0, 2.0, 10.0
 _PUT_SECONDS = 70.0  # The PUT that starts Serve waits up to 60 s for the head's proxy.
+_RELAY_REFUSALS = (401, 403, 429)
 _LARGEST_REPLY = 64 * 2**20
 _IN_FLIGHT = re.compile(
     rb"^ray_serve_(?:num_ongoing_(?:http|grpc)_requests|(replica)_processing_queries)(?:\{.*\})? ([0-9.e+]+)",
@@ -31,7 +32,7 @@ _IN_FLIGHT = re.compile(
 
 
 class RayError(Exception):
-    """A call did not succeed. The text is safe to show: it quotes no token and no config."""
+    """A call did not succeed. With a status, the text has Ray's words, which may quote part of a config."""
 
     def __init__(self, message: str, status: int = 0, *, transient: bool = False) -> None:
         super().__init__(message)
@@ -85,11 +86,12 @@ class Ray:
     async def deploy(self, dashboard: Port, config: bytes) -> None:
         await self._call(dashboard, "PUT", _SERVE_PATH, body=config, timeout=_PUT_SECONDS)
 
-    async def proxy_is_healthy(self, proxy: Port) -> bool:
+    async def proxy_is_healthy(self, proxy: Port) -> bool | None:
+        """None if the API server would not pass the question on."""
         try:
             await self._call(proxy, "GET", SERVE_HEALTH_PATH, timeout=_HEALTH_SECONDS)
-        except RayError:
-            return False
+        except RayError as error:
+            return None if self._relay and error.status in _RELAY_REFUSALS else False
         return True
 
     async def load(self, metrics: Port) -> Load | None:

@@ -70,10 +70,15 @@ def is_quiet(report: Report | None, loads: Mapping[str, Load | None]) -> bool | 
     """
     if any(load and load.busy for load in loads.values()):
         return False
+    answered = {address for address, load in loads.items() if load}
     reporting = {address for address, load in loads.items() if load and load.replicas_reported}
     if report is None:
-        return True if reporting and all(loads.values()) else None
-    return True if report.replica_hosts & loads.keys() <= reporting else None
+        return True if reporting and answered == loads.keys() else None
+    # While an application is being built, or has failed to build, Ray does not list its replicas.
+    hosts = report.replica_hosts | {proxy.node_ip for proxy in report.proxies.values()}
+    witnesses = hosts & loads.keys() if report.settled else loads.keys()
+    known = answered and witnesses <= answered and report.replica_hosts & loads.keys() <= reporting
+    return True if known else None
 
 
 def _delete(plan: ServicePlan, member: Member, why: str) -> None:

@@ -28,6 +28,10 @@ class Goal:
     """A digest of the config's text, so that even a new comment has a failed config tried again."""
     start_options: Json
 
+    @property
+    def start_digest(self) -> str:
+        return exact_digest(self.start_options)[:8]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Review:

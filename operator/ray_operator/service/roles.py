@@ -56,7 +56,9 @@ def for_goal(
 ) -> Roles:
     active, pending = found.active, found.pending
     pending_shape = records[pending].shape if pending in records else None
-    if active and abandoned:
+    if pending in records and records[pending].start not in ("", goal.start_digest):
+        pending_shape = ()  # Neither Serve nor the workers' probes can take the new options.
+    if active and abandoned and not can_become(records[active].shape, goal.shape):
         message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another: {abandoned.cause}"
         return Roles(active, "", obstacle=Note("UpgradeTimedOut", message))
     # Ahead of the revert below, so that an upgrade that KubeRay began for a mere setting is finished.

@@ -4,12 +4,13 @@ from msgspec.structs import replace
 
 from ray_api import conditions as types
 from ray_api.raycluster import HeadInfo, RayClusterStatus
-from ray_api.rayservice import AppStatus, ClusterServeStatus, DeploymentStatus, RayServiceStatus
+from ray_api.rayservice import AppStatus, ClusterServeStatus, DeploymentStatus, RayService, RayServiceStatus
 from ray_operator.conditions import Conditions, describe, find, is_true, reason_of
 from ray_operator.executor import Outcome
 from ray_operator.service.deadlines import INITIALIZING_TIMED_OUT
 from ray_operator.service.observed import Observed
 from ray_operator.service.report import Report
+from ray_operator.service.review import Review
 from ray_operator.service.situation import Decision
 from ray_operator.service.traffic import serve_service
 from ray_operator.steps import Note, count
@@ -49,6 +50,13 @@ def compute(seen: Observed, decision: Decision, outcome: Outcome) -> RayServiceS
         pending_service_status=_cluster_status(seen, decision.pending),
         observed_generation=service.metadata.generation,
     )
+
+
+def blocked(service: RayService, review: Review, why: str, now: float) -> RayServiceStatus:
+    """The status as it was, but for saying why no pass can be made."""
+    conditions = Conditions(service.status.conditions, service.metadata.generation, now)
+    conditions.set_up_to_date(review.problems, [Note("NotAccepted", why)])
+    return replace(service.status, conditions=conditions.result())
 
 
 def moves_on(old: RayServiceStatus, new: RayServiceStatus) -> bool:

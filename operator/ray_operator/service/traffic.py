@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from controller_runtime.objects import controller_of, is_controlled_by
+from controller_runtime.objects import is_controlled_by
 from ray_api import labels, rayservice
 from ray_api.raycluster import RayClusterSpec
 from ray_api.rayservice import RayService
@@ -14,6 +14,7 @@ from ray_operator.children import Wanted, converge, remove_unwanted
 from ray_operator.kinds import POD, SERVICE
 from ray_operator.pod_health import blocker, is_ready
 from ray_operator.service.observed import Member
+from ray_operator.service.ownership import belongs
 from ray_operator.service.report import Report
 from ray_operator.service.situation import ServicePlan, Situation
 from ray_operator.steps import Note, Patch, Step
@@ -29,16 +30,10 @@ NO_SERVE_PORT = Note(
 
 def serve_service(service: RayService, found: Mapping[str, Child]) -> Child | None:
     """The live one. Just after a rename it still has its old name."""
-    origin = services.origin_labels(rayservice.KIND, service.metadata.name)
-    named = found.get(names.serve_service(service))
-    for each in (named, *found.values()):
-        if each is None or labels.SERVE not in each.metadata.labels:
-            continue
-        if is_controlled_by(each, service) or (
-            not controller_of(each) and origin.items() <= each.metadata.labels.items()
-        ):
-            return each
-    return None
+    candidates = filter(None, (found.get(names.serve_service(service)), *found.values()))
+    return next(
+        (each for each in candidates if labels.SERVE in each.metadata.labels and belongs(each, service)), None
+    )
 
 
 def selected_cluster(service: RayService, found: Mapping[str, Child]) -> str:

@@ -92,3 +92,14 @@ def test_a_rayservice_that_another_controller_manages_is_left_alone(world):
     world.serving()
     assert (other.get(), other.clusters()) == (before, [])
     assert "finalizers" not in before["metadata"]
+
+
+def test_a_cluster_that_cannot_be_decoded_is_reported_and_does_not_block_deletion(world):
+    service = world.serving()
+    path = world.kube.path("RayCluster", service.active()).replace("/v1/", "/v1alpha1/")
+    headers = {"Content-Type": "application/merge-patch+json"}
+    world.kube.request("PATCH", path, data='{"spec": {"suspend": "perhaps"}}', headers=headers)
+
+    service.wait_for("UpToDate", "False", service.active(), "cannot be decoded")
+    world.kube.delete("RayService", service.name)
+    service.wait(lambda: (world.kube.find("RayService", service.name), service.clusters()), (None, []))

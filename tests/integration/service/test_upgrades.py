@@ -230,3 +230,16 @@ def test_a_new_serve_port_reaches_the_service_only_with_the_switch(world):
         new = service.wait_until_settled()
         service.wait(lambda: route(services.events[-1][1]), (new, 8100))
     assert {route(found) for _, found in services.events} <= {(old, 8000), (new, 8100)}
+
+
+@pytest.mark.parametrize("refused", ["a field", "a name"])
+def test_a_serve_service_edit_that_cannot_land_does_not_hold_up_the_switch(world, refused):
+    service = world.serving()
+    taken = {"metadata": {"name": f"{service.active()}-head-svc"}}
+    service.set_build(
+        "2", serveService=taken if refused == "a name" else {"spec": {"sessionAffinity": "Odd"}}
+    )
+
+    new = service.wait_for_pending()
+    service.wait(lambda: (service.target(), service.active()), (new, new))
+    service.wait_for("UpToDate", "False", "Service")

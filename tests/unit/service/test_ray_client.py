@@ -1,14 +1,23 @@
 """Calls to Ray, against a server that answers oddly."""
 
+import asyncio
 import contextlib
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import msgspec
 import pytest
 from aiohttp import web
 
+from controller_runtime.transport import Reply
+from ray_api.raycluster import RayCluster
+from ray_operator.cluster.census import Census
+from ray_operator.service import drain
+from ray_operator.service.observed import Drain, Member
 from ray_operator.service.ray import Load, Port, Ray, RayError
 from ray_operator.service.report import gist
 from ray_operator.views import Pod
+from tests.support.manifests import ray_cluster
 
 RAY = Ray(relay=None, fence=lambda: None)
 
@@ -43,6 +52,29 @@ async def test_a_pod_with_an_ipv6_address_is_reached():
 async def test_a_redirect_is_not_followed():
     async with answering((307, ""), (200, "success")) as port:
         assert not await RAY.proxy_is_healthy(port)
+
+
+@pytest.mark.parametrize(("status", "healthy"), [(200, True), (503, False), (429, None), (403, None)])
+async def test_a_refusal_by_the_api_server_says_nothing_about_a_proxy(status, healthy):
+    relay = SimpleNamespace(send=AsyncMock(return_value=Reply(status, b"")))
+    async with answering((200, "")) as port:
+        assert await Ray(relay=relay, fence=lambda: None).proxy_is_healthy(port) is healthy
+
+
+async def test_scrapes_that_hang_share_one_deadline(monkeypatch):
+    monkeypatch.setattr(drain, "SCRAPE_SECONDS", 0.01)
+    pods = [
+        {
+            "metadata": {"name": f"p{n}"},
+            "spec": {"containers": []},
+            "status": {"phase": "Running", "podIP": f"{n}"},
+        }
+        for n in range(100)
+    ]
+    census = Census(living=msgspec.convert(pods, list[Pod]))
+    member = Member(cluster=msgspec.convert(ray_cluster(), RayCluster), census=census)
+    never_answers = SimpleNamespace(load=lambda port: asyncio.Event().wait())
+    assert await drain.Drainer(never_answers).ask(member, None, None, due=0) == Drain(quiet_for=0)
 
 
 @pytest.mark.parametrize("text", ["<html>", "{}", '{"applications": []}'])

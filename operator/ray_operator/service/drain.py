@@ -1,0 +1,89 @@
+"""Follows a retired cluster until it has no clients: the job that sends them away, then Ray's gauges."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from ray_operator import ports
+from ray_operator.pod_health import is_running
+from ray_operator.service import retirement
+from ray_operator.service.observed import Drain, Member
+from ray_operator.service.ray import Load, Port, Ray, RayError
+from ray_operator.service.report import Report
+from ray_operator.views import Pod
+
+log = logging.getLogger(__name__)
+
+_JOB_SECONDS, _JOB_RETRY_SECONDS = 90.0, 10.0
+_JOB_UNFINISHED = (None, "PENDING", "RUNNING")
+_SCRAPES_AT_ONCE = 32
+# The service's pass waits for the scrapes. So they share one deadline, and rest after a slow failure.
+SCRAPE_SECONDS, _SLOW_SECONDS, _RESPITE_SECONDS = 10.0, 4.0, 20.0
+
+
+class Drainer:
+    """Losing one in a restart costs at most a longer drain."""
+
+    def __init__(self, ray: Ray) -> None:
+        self._ray = ray
+        self._job_deadline: float | None = None
+        self._job_submitted_at = 0.0
+        self._scrape_at = 0.0
+        self._quiet_since: float | None = None
+
+    async def ask(
+        self, member: Member, dashboard: Port | None, report: Report | None, *, due: float
+    ) -> Drain:
+        """`due` is when the deletion delay ends."""
+        if (job := await self._closing_job(dashboard)) in _JOB_UNFINISHED:
+            self._quiet_since = None
+            return Drain(needs_job=job is None and time.time() - self._job_submitted_at > _JOB_RETRY_SECONDS)
+        began = time.time()
+        if began < max(due - retirement.QUIET_SECONDS, self._scrape_at):
+            return Drain()
+        quiet, now = retirement.is_quiet(report, await self._loads(member)), time.time()
+        if quiet is None and now - began > _SLOW_SECONDS:
+            self._scrape_at = now + _RESPITE_SECONDS
+        self._quiet_since = (self._quiet_since or now) if quiet else None
+        return Drain(quiet_for=now - (self._quiet_since or now))
+
+    async def submit_job(self, dashboard: Port | None) -> None:
+        self._job_submitted_at = time.time()
+        try:
+            if dashboard:
+                await self._ray.submit_closing_job(dashboard)
+        except RayError as error:
+            log.warning("could not ask a retired cluster to close its connections: %s", error)
+
+    async def _closing_job(self, dashboard: Port | None) -> str | None:
+        """Until it has ended, clients still send requests. One that cannot run is not waited for long."""
+        self._job_deadline = self._job_deadline or time.time() + _JOB_SECONDS
+        if dashboard is None or time.time() > self._job_deadline:
+            return "GIVEN_UP"
+        try:
+            status = await self._ray.closing_job(dashboard)
+        except RayError:
+            return "GIVEN_UP"
+        if status not in _JOB_UNFINISHED:
+            self._job_deadline = time.time()
+        return status
+
+    async def _loads(self, member: Member) -> dict[str, Load | None]:
+        """By each running Pod's address. None for one that did not answer."""
+        spec = member.cluster.spec
+        groups: dict[str, ports.Group] = {each.group_name: each for each in spec.worker_group_specs}
+        pods = [pod for pod in member.census.living if is_running(pod) and pod.status.pod_ip]
+        loads: dict[str, Load | None] = {pod.status.pod_ip: None for pod in pods}
+        at_once = asyncio.Semaphore(_SCRAPES_AT_ONCE)
+
+        async def scrape(pod: Pod) -> None:
+            port = Port(pod, ports.metrics(groups.get(pod.group, spec.head_group_spec)))
+            async with at_once:
+                loads[pod.status.pod_ip] = await self._ray.load(port)
+
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SCRAPE_SECONDS), asyncio.TaskGroup() as tasks:
+                for pod in pods:
+                    tasks.create_task(scrape(pod))
+        return loads
