@@ -2,9 +2,11 @@
 
 import pytest
 
+from ray_api.serve_config import convert_serve_config
 from ray_operator.service.ray import Load
-from ray_operator.service.report import Report
+from ray_operator.service.report import Report, describes, rebuild
 from ray_operator.service.retirement import is_quiet
+from tests.support import recorded
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, head, ray_service, template
 from tests.support.ray_services import serve_config
@@ -100,6 +102,14 @@ def test_a_cluster_that_was_made_suspended_says_how_to_start_it():
     for _ in range(3):
         model.reconcile()
     assert "RayCluster's own spec.suspend" in verdict(model)
+
+
+def test_rays_recorded_report_is_recognised_as_the_config_that_kuberay_sent():
+    report = typed(recorded.serve_reply(), Report)
+    [service] = [obj for obj in recorded.takeover("rayservice-steady") if obj["kind"] == "RayService"]
+    assert describes(report, convert_serve_config(service["spec"]["serveConfigV2"]))
+    assert describes(report, rebuild(report))
+    assert not describes(report, convert_serve_config(serve_config("other")))
 
 
 IDLE, BLANK = Load(busy=False, replicas_reported=True), Load(busy=False, replicas_reported=False)

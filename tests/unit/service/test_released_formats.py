@@ -24,9 +24,9 @@ RELEASED = {
         (
             '{"v":1,"shape":["7f03b30c4254b865","814ca0f76e9ede6c"],"settings":{"spec headService'
             'Annotations":"83128913","spec workerGroupSpecs small maxReplicas":"4d8d4508","spec w'
-            'orkerGroupSpecs small replicas":"cf528d46"},"proxyPort":8000,"served":true,"sent":"a'
-            '67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c8016","ownEcho":"31592'
-            '061c592d62b"}'
+            'orkerGroupSpecs small replicas":"cf528d46"},"start":"d37b3f82","proxyPort":8000,"ser'
+            'ved":true,"sent":"a67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c801'
+            '6","ownEcho":"31592061c592d62b"}'
         ),
     ],
     "rolled back": [
@@ -34,11 +34,11 @@ RELEASED = {
         (
             '{"v":1,"shape":["7f03b30c4254b865","814ca0f76e9ede6c"],"settings":{"spec headService'
             'Annotations":"83128913","spec workerGroupSpecs small maxReplicas":"4d8d4508","spec w'
-            'orkerGroupSpecs small replicas":"cf528d46"},"proxyPort":8000,"served":true,"sent":"a'
-            '67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c8016","ownEcho":"31592'
-            '061c592d62b","rollback":{"config":"cf6abdd987446a87","cause":"application echo is DE'
-            "PLOY_FAILED: Deploying app 'echo' failed with exception: ModuleNotFoundError: No mod"
-            "ule named 'missing'\"}}"
+            'orkerGroupSpecs small replicas":"cf528d46"},"start":"d37b3f82","proxyPort":8000,"ser'
+            'ved":true,"sent":"a67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c801'
+            '6","ownEcho":"31592061c592d62b","rollback":{"config":"cf6abdd987446a87","cause":"app'
+            "lication echo is DEPLOY_FAILED: Deploying app 'echo' failed with exception: ModuleNo"
+            "tFoundError: No module named 'missing'\"}}"
         ),
     ],
     "timed out": [
@@ -50,9 +50,9 @@ RELEASED = {
         (
             '{"v":1,"shape":["7f03b30c4254b865","814ca0f76e9ede6c"],"settings":{"spec headService'
             'Annotations":"83128913","spec workerGroupSpecs small maxReplicas":"4d8d4508","spec w'
-            'orkerGroupSpecs small replicas":"cf528d46"},"proxyPort":8000,"served":true,"sent":"a'
-            '67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c8016","ownEcho":"31592'
-            '061c592d62b"}'
+            'orkerGroupSpecs small replicas":"cf528d46"},"start":"d37b3f82","proxyPort":8000,"ser'
+            'ved":true,"sent":"a67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c801'
+            '6","ownEcho":"31592061c592d62b"}'
         ),
     ],
     "retired": [
@@ -60,16 +60,16 @@ RELEASED = {
         (
             '{"v":1,"shape":["7f03b30c4254b865","814ca0f76e9ede6c"],"settings":{"spec headService'
             'Annotations":"83128913","spec workerGroupSpecs small maxReplicas":"4d8d4508","spec w'
-            'orkerGroupSpecs small replicas":"cf528d46"},"proxyPort":8000,"served":true,"retiredA'
-            't":1700000040,"sent":"a67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765'
-            'c8016","ownEcho":"31592061c592d62b"}'
+            'orkerGroupSpecs small replicas":"cf528d46"},"start":"d37b3f82","proxyPort":8000,"ser'
+            'ved":true,"retiredAt":1700000046,"sent":"a67fb940765c8016","echo":"31592061c592d62b"'
+            ',"own":"a67fb940765c8016","ownEcho":"31592061c592d62b"}'
         ),
         (
             '{"v":1,"shape":["2f71045490581913","814ca0f76e9ede6c"],"settings":{"spec headService'
             'Annotations":"83128913","spec workerGroupSpecs small maxReplicas":"4d8d4508","spec w'
-            'orkerGroupSpecs small replicas":"cf528d46"},"proxyPort":8000,"served":true,"sent":"a'
-            '67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c8016","ownEcho":"31592'
-            '061c592d62b"}'
+            'orkerGroupSpecs small replicas":"cf528d46"},"start":"d37b3f82","proxyPort":8000,"ser'
+            'ved":true,"sent":"a67fb940765c8016","echo":"31592061c592d62b","own":"a67fb940765c801'
+            '6","ownEcho":"31592061c592d62b"}'
         ),
     ],
 }
