@@ -208,14 +208,13 @@ class Controller:
         )
 
     def _finished(self, item: Item, result: Result) -> str:
-        if result.requeue and result.requeue_after is None:
+        if result.requeue_after is not None:
+            self.queue.add_after(item.key, result.requeue_after, "timer")
+        if result.requeue:
             self.queue.retry(item.key, "requeue", item.priority)
             return "requeue"
         self.queue.forget(item.key)
-        if result.requeue_after is None:
-            return "success"
-        self.queue.add_after(item.key, result.requeue_after, "timer")
-        return "requeue_after"
+        return "success" if result.requeue_after is None else "requeue_after"
 
     def _failed(self, item: Item, error: BaseException, span: tracing.Span, *, overdue: bool) -> str:
         if isinstance(error, LeaseLostError):

@@ -17,7 +17,7 @@ class Result(NamedTuple):
     requeue: bool = False
     """Run again after the key's growing retry delay."""
     requeue_after: float | None = None
-    """Run again in this many seconds at the latest. It resets the retry delay."""
+    """Run again in this many seconds at the latest. Without `requeue`, it resets the retry delay."""
 
 
 class Slot:

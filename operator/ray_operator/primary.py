@@ -48,10 +48,8 @@ async def write_status(client: Client, kind: Kind[T], obj: T, old: Status, new: 
 
 
 def next_pass(plan: Plan, outcome: Outcome) -> Result:
-    if outcome.undecided:
-        return Result(requeue=True)
     delays = [delay for delay in (plan.wake_in, outcome.retry_in()) if delay is not None]
-    return Result(requeue_after=min(delays, default=None))
+    return Result(requeue=bool(outcome.undecided), requeue_after=min(delays, default=None))
 
 
 class _Status(Model, frozen=True, kw_only=True):

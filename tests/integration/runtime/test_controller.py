@@ -180,6 +180,17 @@ def test_requeue_after_and_resync_wake_a_key_without_an_event(kube, run_toys):
         assert runs[2].at - runs[1].at >= 0.1
 
 
+@pytest.mark.parametrize("timer", [0.05, 600])
+def test_a_key_that_asks_for_a_retry_and_a_timer_runs_at_the_sooner(kube, run_toys, timer):
+    async def both(request, context):
+        return Result(requeue=True, requeue_after=timer)
+
+    runtime = run_toys(both)
+    kube.create(toy("a"))
+    # Retry delays alone would take most of an hour to allow twenty runs, and the long timer allows one.
+    eventually(lambda: runtime.reconciler.count("a") >= (20 if timer < 1 else 3))
+
+
 def test_a_lent_slot_lets_other_keys_run(kube, run_toys):
     async def hang(request, context):
         async with context.slot.lent():
