@@ -14,10 +14,11 @@ help: ## List the targets
 $(VENV): requirements/dev.txt pyproject.toml
 	@echo 'Installing the Python packages into .venv' >&2
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON")'
-	@test -x $(BIN)/uv || $(PYTHON) -m venv .venv
+	@test -x $(BIN)/uv || $(PYTHON) -m venv .venv || \
+		{ rm -rf .venv; echo 'Python cannot make a virtual environment: on Debian, install python3-venv' >&2; exit 1; }
 	@test -x $(BIN)/uv || $(BIN)/python -m pip install --quiet "$$(grep -o '^uv==[^ ]*' $<)"
 	@$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r $<
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@$(BIN)/uv pip install --quiet --python $(BIN)/python --build-constraint requirements/build.txt --no-deps --editable .
 	@touch $@
 
 test: $(VENV) ## Run the unit tests and those on a real API server (no Docker, no root)
@@ -48,7 +49,8 @@ demo-down: $(VENV) ## Remove all that the demo started
 image: $(VENV) ## Build the operator's image [IMG=] [BASE_IMAGE=]
 	@$(BIN)/python -m hack.image $(IMG)
 
-DEPLOYMENT = --image='$(IMG)' --namespace='$(NAMESPACE)' --watch='$(WATCH)' $(if $(filter-out 0,$(JAEGER)),--jaeger)
+DEPLOYMENT = --image='$(IMG)' --namespace='$(NAMESPACE)' --watch='$(WATCH)' \
+	$(if $(filter-out 0,$(JAEGER)),--jaeger) $(if $(filter-out 0,$(KUBERNETES_PROXY)),--kubernetes-proxy)
 
 deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [JAEGER=1]
 	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT)

@@ -26,8 +26,13 @@ class KindCluster:
     def up(self) -> None:
         if not self.is_up():
             say("Starting a kind cluster")
-            self.folder.mkdir(parents=True, exist_ok=True)
+            self.reset_folder()
             self._kind("create", "cluster", f"--kubeconfig={self.kubeconfig}", "--wait=5m")
+
+    def reset_folder(self) -> None:
+        """A cluster that was deleted by other means leaves its record of loaded images behind."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir(parents=True)
 
     def down(self) -> None:
         if self.folder.exists():

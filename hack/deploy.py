@@ -64,15 +64,21 @@ def _check_watched_namespaces(kubectl: Kubectl, installation: Installation) -> N
 
 def _check_other_installations(kubectl: Kubectl, installation: Installation) -> None:
     """Installations in different namespaces hold different leases, so both would act."""
-    selector = f"--selector={PART_OF}={NAME},{INSTANCE}!={installation.namespace}"
+    # By name, since an installation that was made with kustomize lacks the labels.
+    selector = f"--field-selector=metadata.name={NAME}"
     for binding in kubectl.get("clusterrolebinding,rolebinding", "--all-namespaces", selector):
-        metadata = binding["metadata"]
-        served = metadata.get("namespace")
-        if metadata["name"] == NAME and (not installation.watch or served in (None, *installation.watch)):
-            other = metadata["labels"].get(INSTANCE)
+        served = binding["metadata"].get("namespace")
+        homes = {each.get("namespace") for each in binding.get("subjects") or () if each["name"] == NAME}
+        other = next(iter(homes - {installation.namespace, None}), None)
+        # A RayCluster of the same name has a binding like this for its autoscaler.
+        if (
+            other
+            and not binding["metadata"].get("ownerReferences")
+            and (not installation.watch or served in (None, *installation.watch))
+        ):
             raise ToolError(
                 f"the operator in the namespace {other} already watches {served or 'all namespaces'}; "
-                f"update it with NAMESPACE={other}, or first run `make undeploy NAMESPACE={other}`"
+                f"update it with NAMESPACE={other}, or first remove it (`make undeploy NAMESPACE={other}`)"
             )
 
 
@@ -142,13 +148,15 @@ def main() -> None:
     parser.add_argument("action", choices=("apply", "remove", "print"))
     for flag in ("--image", "--namespace", "--watch"):
         parser.add_argument(flag, default="")
-    parser.add_argument("--jaeger", action="store_true")
+    for flag in ("--jaeger", "--kubernetes-proxy"):
+        parser.add_argument(flag, action="store_true")
     flags = parser.parse_args()
     installation = Installation(
         image=flags.image or DEFAULT_IMAGE,
         namespace=flags.namespace or DEFAULT_NAMESPACE,
         watch=tuple(sorted(set(flags.watch.replace(",", " ").split()))),
         jaeger=flags.jaeger,
+        kubernetes_proxy=flags.kubernetes_proxy,
     )
     if flags.action == "print":
         print(*(path.read_text() for path in crd_files()), yaml.dump_all(render(installation)), sep="---\n")

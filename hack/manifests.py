@@ -30,6 +30,7 @@ class Installation:
     namespace: str = DEFAULT_NAMESPACE
     watch: tuple[str, ...] = ()
     jaeger: bool = False
+    kubernetes_proxy: bool = False
 
     def __post_init__(self) -> None:
         for name in (self.namespace, *self.watch):
@@ -57,7 +58,11 @@ def render(installation: Installation) -> list[Object]:
 
 
 def _kustomize(installation: Installation) -> list[Object]:
-    chosen = {"namespaced": bool(installation.watch), "jaeger": installation.jaeger}
+    chosen = {
+        "kubernetes-proxy": installation.kubernetes_proxy,
+        "namespaced": bool(installation.watch),
+        "jaeger": installation.jaeger,
+    }
     with tempfile.TemporaryDirectory() as folder:
         # kustomize takes only relative paths.
         config = os.path.relpath(REPO / "config", Path(folder).resolve())

@@ -17,6 +17,8 @@ spec:
         app.kubernetes.io/name: ray-operator
     spec:
       serviceAccountName: ray-operator
+      # Reconciles get 30 s to end, and only then is the lease given up.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}

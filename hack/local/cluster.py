@@ -31,6 +31,7 @@ class LocalCluster:
         self.down()
         # Nothing can be fetched from inside.
         system.prepare()
+        system.check_kernel()
         for toolset in (tools.KUBECTL, tools.CONTROL_PLANE, tools.NODE):
             tools.ensure(toolset)
         images.archives()

@@ -18,6 +18,8 @@ _PACKAGE_OF_PROGRAM = {
     "mmdebstrap": "mmdebstrap",
 }
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_DELEGATED = Path("/sys/fs/cgroup/cgroup.subtree_control")  # Version 2 only.
+_CONTROLLERS = {"cpu", "cpuset", "memory", "pids"}
 
 
 def prepare() -> None:
@@ -36,3 +38,14 @@ def prepare() -> None:
         run("sh", "-c", "apt-get update || true")
         quiet = {"DEBIAN_FRONTEND": "noninteractive"}
         run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env=quiet)
+
+
+def check_kernel() -> None:
+    """Stop now, rather than after minutes of building images."""
+    if not Path("/proc/sys/net/bridge/bridge-nf-call-iptables").exists():
+        raise ToolError("the local cluster's Services need a kernel module: run `modprobe br_netfilter`")
+    if _DELEGATED.exists() and (missing := _CONTROLLERS - set(_DELEGATED.read_text().split())):
+        switches = " ".join(f"+{name}" for name in sorted(missing))
+        raise ToolError(
+            f"the kubelet needs more control group controllers: run `echo {switches} > {_DELEGATED}`"
+        )

@@ -50,7 +50,8 @@ def target(request):
 
 
 def _start_kind(request, cluster):
-    cluster.folder.mkdir(parents=True, exist_ok=True)
+    if not cluster.is_up():
+        cluster.reset_folder()
     option = request.config.option
     option.cluster_name, option.kubeconfig, option.keep_cluster = cluster.name, cluster.kubeconfig, True
     # pytest-kind would otherwise download old versions of these.

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.e2e.serve.harness import Load, answer, create_echo, echo_cluster
+from tests.support.planes import kubernetes_proxy_patch
 from tests.support.ray_services import serve_config
 
 SERVE_API = "http://echo-head-svc:8265/api/serve/applications/"
@@ -125,18 +126,18 @@ def test_bounds_and_services_change_in_place_and_the_autoscalers_count_stays(kub
 def through_the_api_server(deployed):
     """The deployed operator, with --use-kubernetes-proxy."""
 
-    def set_arguments(arguments):
-        change = {"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": arguments}
-        deployed.kube.patch("Deployment", "ray-operator", [change])
+    def patch(role, deployment):
+        deployed.kube.patch("ClusterRole", "ray-operator", role)
+        deployed.kube.patch("Deployment", "ray-operator", deployment)
         deployed.kube.kubectl("rollout", "status", "deployment/ray-operator", "--timeout=180s")
 
-    pod = deployed.kube.get("Deployment", "ray-operator")["spec"]["template"]["spec"]
-    usual = pod["containers"][0]["args"]
+    rules = deployed.kube.get("ClusterRole", "ray-operator")["rules"]
+    template = deployed.kube.get("Deployment", "ray-operator")["spec"]["template"]
     try:
-        set_arguments([*usual, "--use-kubernetes-proxy"])
+        patch(kubernetes_proxy_patch("ClusterRole"), kubernetes_proxy_patch("Deployment"))
         yield
     finally:
-        set_arguments(usual)
+        patch({"rules": rules}, [{"op": "replace", "path": "/spec/template", "value": template}])
 
 
 def proxied_calls(admin):

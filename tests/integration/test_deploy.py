@@ -57,7 +57,10 @@ def test_deploy_is_restricted_and_repeatable_and_undeploy_spares_users_objects(a
     succeed("deploy", admin, IMG="example.test/operator:1", JAEGER=1)
     assert versions(admin) == before
 
+    # As after `kubectl apply -k`, which adds no labels.
+    admin.patch("ClusterRoleBinding", "ray-operator", {"metadata": {"labels": None}})
     refused = make("deploy", admin.kubeconfig, NAMESPACE="second")
+    succeed("deploy", admin, IMG="example.test/operator:1", JAEGER=1)
     assert refused.returncode != 0
     assert "the operator in the namespace ray-system already watches all namespaces" in refused.stdout
     assert admin.find("Namespace", "second") is None
@@ -149,3 +152,10 @@ def test_an_overlay_alone_gives_what_make_deploy_applies(overlay, variables):
 
     printed = make("manifests", os.devnull, **variables).stdout
     assert unlabelled(printed) == unlabelled(Kubectl()("kustomize", REPO / "config" / overlay))
+
+
+@pytest.mark.parametrize("watch", ["", "a"])
+@pytest.mark.parametrize("asked", [0, 1])
+def test_the_right_to_call_pods_through_the_api_server_comes_only_with_the_flag(asked, watch):
+    printed = make("manifests", os.devnull, KUBERNETES_PROXY=asked, WATCH=watch).stdout
+    assert printed.count("- pods/proxy") == printed.count("- --use-kubernetes-proxy") == asked

@@ -72,7 +72,8 @@ def test_it_forecasts_what_the_operator_then_does_and_writes_nothing(kube, node,
     [change] = forecast["RayCluster edited"]
     assert change.startswith("change Service edited-head-svc (metadata.annotations[a.test/key]")
     assert "hunter2" not in outcome.stdout
-    assert [line.split()[:2] for line in forecast["RayCluster suspended"]] == [["delete", "Pod"]] * 3
+    suspension = [line for line in forecast["RayCluster suspended"] if not line.startswith("report ")]
+    assert [line.split()[:2] for line in suspension] == [["delete", "Pod"]] * 3
     made = [line.split()[1] for line in forecast["RayCluster fresh"]]
     assert made == ["Secret", "Pod", "Pod", "Service", "Ingress"]
     doomed = re.fullmatch(r"delete Pod (\S+): the group needs 1 replica", forecast["RayCluster shrunk"][0])[1]

@@ -13,6 +13,8 @@ import traceback
 import uuid
 from pathlib import Path
 
+import yaml
+
 from hack.controlplane import ControlPlane, write_kubeconfig
 from hack.paths import REPO, crd_files
 from tests.support.kube import Kube, load_manifests
@@ -43,10 +45,19 @@ class Plane:
         for name in ("service-account", "role", "leader-election"):
             for obj in load_manifests(REPO / "config" / "rbac" / f"{name}.yaml"):
                 self.kube.apply(_cluster_wide(obj))
+        self.kube.patch("ClusterRole", "ray-operator", kubernetes_proxy_patch("ClusterRole"))
         token = self.kube.within("ray-system").kubectl("create", "token", "ray-operator", "--duration=24h")
         write_kubeconfig(
             self.operator_kubeconfig, server=self.url, certificate=self.certificate, token=token.strip()
         )
+
+
+def kubernetes_proxy_patch(kind):
+    """The JSON patch that config/components/kubernetes-proxy has for the ClusterRole or the Deployment."""
+    component = yaml.safe_load((REPO / "config/components/kubernetes-proxy/kustomization.yaml").read_text())
+    return next(
+        yaml.safe_load(each["patch"]) for each in component["patches"] if each["target"]["kind"] == kind
+    )
 
 
 def _cluster_wide(obj):

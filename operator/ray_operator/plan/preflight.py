@@ -128,7 +128,7 @@ def _lacking(theirs: Setup, ours: Setup) -> Iterator[str]:
         if _effect(name, value) != _effect(name, ours.environ.get(name, "")):
             yield f"{name}={value}"
     if theirs.options.use_kubernetes_proxy and not ours.options.use_kubernetes_proxy:
-        yield "--use-kubernetes-proxy"
+        yield "--use-kubernetes-proxy (for ours, KUBERNETES_PROXY=1)"
     if theirs.options.enable_metrics and not ours.options.enable_metrics:
         yield "--enable-metrics"
     if theirs.options.log_file and not ours.options.log_file:
