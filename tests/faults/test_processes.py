@@ -1,6 +1,5 @@
 """The operator's process, or the API server's, is stopped, frozen or cut off. Timings are the real ones."""
 
-import json
 import signal
 import time
 
@@ -122,10 +121,8 @@ def test_an_api_server_restart_restarts_no_pod(idle_world, control_plane):
 def test_a_rotated_token_costs_neither_the_lease_nor_a_pod(world, plane):
     world.run_cluster()
     proxy, leader = world.proxy, holder(world.kube)
-    config = json.loads(proxy.kubeconfig.read_text())
     fresh = plane.kube.within("ray-system").kubectl("create", "token", "ray-operator").strip()
-    config["users"][0]["user"]["token"] = fresh
-    proxy.kubeconfig.write_text(json.dumps(config))
+    proxy.set_token(fresh)
     revoked = proxy.when(where=lambda call: fresh not in call.headers["Authorization"]).refuse(401)
     proxy.cut_watches()
     world.scale(2)

@@ -210,6 +210,14 @@ class Proxy:
     def open_watches(self, resource=None):
         return [stream.call for stream in self._open_streams(resource)]
 
+    def set_token(self, token):
+        """Change the kubeconfig in one step: hooks run in threads, and the client may be reading it."""
+        config = json.loads(self.kubeconfig.read_text())
+        config["users"][0]["user"]["token"] = token
+        draft = self.kubeconfig.with_suffix(f".{threading.get_ident()}")
+        draft.write_text(json.dumps(config))
+        draft.replace(self.kubeconfig)
+
     def heal(self):
         """Release every rule."""
         for rule in list(self._rules):

@@ -1,7 +1,5 @@
 """Which failures the client retries itself, and how it treats the server."""
 
-import json
-
 import pytest
 
 from controller_runtime.errors import ApiError, TransportError
@@ -14,12 +12,6 @@ def get(kube, run_toys):
     kube.create(toy("a"))
     runtime = run_toys()
     return lambda name="a": runtime.call(runtime.manager.api.get(TOY, kube.namespace, name))
-
-
-def set_token(proxy, token):
-    config = json.loads(proxy.kubeconfig.read_text())
-    config["users"][0]["user"]["token"] = token
-    proxy.kubeconfig.write_text(json.dumps(config))
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -71,13 +63,13 @@ def test_a_401_reloads_the_credentials_once(proxy, get):
 @pytest.mark.parametrize("verb", ["list", "watch"])
 def test_a_rotated_token_is_picked_up_after_a_401(kube, plane, proxy, run_toys, admin_token, verb):
     def rotate(call):
-        set_token(proxy, admin_token)
+        proxy.set_token(admin_token)
         call.headers["Authorization"] = "Bearer revoked"
 
     def has_old_token(call):
         return admin_token not in call.headers["Authorization"]
 
-    set_token(proxy, plane.operator_token)
+    proxy.set_token(plane.operator_token)
     proxy.when(verb, where=has_old_token).before(rotate)
     proxy.when(where=has_old_token).before(
         lambda call: call.headers.update(Authorization=f"Bearer {admin_token}")
@@ -85,7 +77,7 @@ def test_a_rotated_token_is_picked_up_after_a_401(kube, plane, proxy, run_toys, 
     runtime = run_toys()
     kube.create(toy("a"))
     eventually(lambda: runtime.cached(TOY))
-    assert proxy.calls(verb)[0].status == 401
+    eventually(lambda: proxy.calls(verb)[0].status, 401)
 
 
 def test_a_request_without_an_answer_ends_at_its_deadline(proxy, run_toys):
