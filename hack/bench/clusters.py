@@ -125,7 +125,8 @@ async def needless_writes(stage: Stage, scale: Scale) -> tuple[int, int]:
     settled = await stage.settle()
     await asyncio.sleep(scale.idle_seconds)
     idle = await stage.traffic()
-    stage.subject.stop()
+    # Off the loop, which also serves the simulated dashboards: the subject would report them as hung.
+    await asyncio.to_thread(stage.subject.stop)
     stage.subject.start()
     # One new cluster shows that the subject is at work again. What a first one costs is then taken off.
     restarted = await _cost_of_a_cluster(stage, "after-restart", idle, wait=scale.idle_seconds)
