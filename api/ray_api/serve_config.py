@@ -15,6 +15,11 @@ class ServeConfig(msgspec.Struct, frozen=True, gc=False):
     digest: str
 
 
+def as_config(encoded: bytes) -> ServeConfig:
+    """For a config that is JSON already."""
+    return ServeConfig(encoded, hashlib.sha256(encoded).hexdigest()[:16])
+
+
 class ServeConfigError(ValueError):
     """The text cannot be sent to Ray. The message has the line and the remedy, and no value of the config."""
 
@@ -65,5 +70,4 @@ def _convert(text: str) -> ServeConfig | str:
     if not isinstance(config, dict):
         found = "is empty" if config is None else "is not a YAML mapping"
         return f"{found}; write a Serve config that starts with `applications:`, as `serve build` prints it"
-    encoded = msgspec.json.encode(config, order="sorted")
-    return ServeConfig(encoded, hashlib.sha256(encoded).hexdigest()[:16])
+    return as_config(msgspec.json.encode(config, order="sorted"))

@@ -68,7 +68,7 @@ class Api:
                 "Authorization": f"Bearer {config['users'][0]['user']['token']}",
                 "Accept-Encoding": "identity",
             },
-            timeout=aiohttp.ClientTimeout(sock_read=300),
+            timeout=aiohttp.ClientTimeout(total=300),
         )
 
     async def __aenter__(self) -> Self:

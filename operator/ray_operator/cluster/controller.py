@@ -1,8 +1,11 @@
 """The RayCluster reconciler: observe, decide, act, and write status."""
 
 import asyncio
+import base64
 import logging
 import random
+import secrets
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -26,6 +29,7 @@ from ray_operator.conditions import verdict_events
 from ray_operator.executor import Executor, Outcome, StepFailure
 from ray_operator.fleet_metrics import ClusterMetrics
 from ray_operator.names import Reservations
+from ray_operator.per_edit import PerEdit
 from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
 from ray_operator.settings import Settings
 
@@ -56,8 +60,7 @@ class _Memory:
 
     uid: str
     names: Reservations
-    reviewed: tuple[object, ...] = ()
-    review: Review | None = None
+    review: PerEdit[Review] = field(default_factory=PerEdit)
     failures: dict[str, StepFailure] = field(default_factory=dict)
     last_head: str = ""
     status_due: float | None = None
@@ -84,14 +87,13 @@ class ClusterReconciler:
         return await self._pass(context, await self._observe(context, cluster, memory), memory)
 
     async def _observe(self, context: Context, cluster: RayCluster, memory: _Memory) -> Observed:
-        inputs = (cluster.metadata.generation, cluster.metadata.labels, cluster.metadata.annotations)
-        if memory.review is None or memory.reviewed != inputs:
-            memory.reviewed, memory.review = inputs, review(cluster, self._settings)
         seen = await observe(
             context.client,
             cluster,
-            memory.review,
+            memory.review.get(cluster, lambda: review(cluster, self._settings)),
             self._settings,
+            now=time.time(),
+            new_token=base64.b64encode(secrets.token_bytes(32)).decode() if cluster.spec.auth_options else "",
             reserved=memory.names,
             last_head=memory.last_head,
             failing={goal: failure.error for goal, failure in memory.failures.items()},

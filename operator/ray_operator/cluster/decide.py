@@ -9,7 +9,7 @@ from ray_api import conditions as types
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_operator.adoption import held_note, is_held, noting_children
 from ray_operator.children import Parent
-from ray_operator.cluster import children, deletion, head, pods, staleness, takeover, token, wanted
+from ray_operator.cluster import children, deletion, head, ownership, pods, staleness, takeover, token, wanted
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.situation import Decision, PodPlan, Situation
@@ -105,7 +105,7 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
     services_plan.extend(children.remove_others(now, [*rbac, *networking], head_service=networking[0]))
     services_plan.notes += impossible
     for part in (
-        pods.settle_ownership(now.parent, now.census),
+        ownership.settle(now.parent, now.census),
         rbac_plan,
         token_plan.plan,
         pod_plan,

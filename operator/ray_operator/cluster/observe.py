@@ -1,8 +1,5 @@
 """Observing: reads what deciding about a RayCluster needs, from the cache wherever that has it."""
 
-import base64
-import secrets
-import time
 from collections.abc import Mapping
 
 from controller_runtime.client import Client
@@ -30,7 +27,9 @@ async def observe(
     review: Review,
     settings: Settings,
     *,
+    now: float,
     reserved: names.Reservations,
+    new_token: str = "",
     last_head: str = "",
     failing: Mapping[str, str] | None = None,
 ) -> Observed:
@@ -51,7 +50,7 @@ async def observe(
         children=await _children(client, cluster, layout),
         secrets=found,
         unread_secrets=unread,
-        new_token=base64.b64encode(secrets.token_bytes(32)).decode() if cluster.spec.auth_options else "",
+        new_token=new_token,
         account_missing=bool(
             account and check_account and await _account_is_missing(client, namespace, account)
         ),
@@ -61,7 +60,7 @@ async def observe(
         storage_sharer=_storage_sharer(client, cluster) if cleans_up else None,
         last_head=last_head,
         failing=failing or {},
-        now=time.time(),
+        now=now,
     )
 
 

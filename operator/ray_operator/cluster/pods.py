@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from ray_api import annotations, labels
 from ray_api import conditions as types
 from ray_api.queries import target_replicas
-from ray_operator.children import Parent, claim
 from ray_operator.cluster import head, rolling, token, workers
-from ray_operator.cluster.census import Census
 from ray_operator.cluster.replicas import rehearsal
 from ray_operator.cluster.situation import PodPlan, Situation
 from ray_operator.kinds import POD
-from ray_operator.steps import Create, Delete, Note, Patch, Plan, Step, listing
+from ray_operator.steps import Create, Delete, Note, Step, listing
 from ray_operator.views import Pod
 
 _RECREATE_GOAL = "recreate the cluster"
@@ -69,18 +67,3 @@ def delete_all(
         failed_subject="PodCollection",
         replica_failure=types.FAILED_DELETE_ALL_PODS,
     )
-
-
-def settle_ownership(parent: Parent, census: Census) -> Plan:
-    """Adopt the Pods that an orphaning delete or a restore has left, and report those of another owner."""
-    plan = Plan()
-    if census.ownerless:
-        actions = [Patch(POD, pod, {"metadata": claim(parent, pod)}) for pod in census.ownerless]
-        plan.steps.append(Step("adopt Pods", "Update", "", actions, why="adopted", fresh_owner=True))
-    if foreign := [pod.name for pod in census.foreign if not pod.terminating]:
-        message = (
-            f"Pod {listing(foreign)} has this cluster's label but another owner, so it is left alone, "
-            f"yet Services may select it; remove its label {labels.CLUSTER}"
-        )
-        plan.notes.append(Note("ForeignPods", message))
-    return plan

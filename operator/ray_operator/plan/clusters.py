@@ -37,7 +37,9 @@ def as_new(cluster: RayCluster, settings: Settings) -> Forecast:
 
 
 async def as_found(client: Client, cluster: RayCluster, settings: Settings) -> Forecast:
-    seen = await observe(client, cluster, review(cluster, settings), settings, reserved=_names(cluster))
+    seen = await observe(
+        client, cluster, review(cluster, settings), settings, now=time.time(), reserved=_names(cluster)
+    )
     decision = decide(seen, settings)
     if decision.suspended and decision.census.living:
         decision = _once_suspending(seen, decision, settings)

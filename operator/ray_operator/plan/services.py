@@ -50,9 +50,9 @@ def _once_it_serves(seen: Observed, member: Member, settings: Settings) -> Itera
 
 
 async def as_found(client: Client, ray: Ray, service: RayService, settings: Settings) -> Forecast:
-    seen = await observe(client, service, review(service))
+    seen = await observe(client, service, review(service), now=time.time())
     asked = {
-        name: dataclasses.replace(member, contact=await Link(ray).ask(client, service, member))
+        name: dataclasses.replace(member, contact=await Link(ray, time.time).ask(client, service, member))
         for name, member in seen.members.items()
         if not member.deleted
     }

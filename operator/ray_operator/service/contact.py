@@ -42,15 +42,16 @@ class _Hung(NamedTuple):
 class Link:
     """Losing one in a restart costs at most a repeated call."""
 
-    def __init__(self, ray: Ray) -> None:
+    def __init__(self, ray: Ray, clock: Callable[[], float]) -> None:
         self._ray = ray
+        self._clock = clock
         self._dashboard: Port | None = None
         self._hung: _Hung | None = None
         self._token = ""
         self._put: Put | None = None
         self._first_miss = ("", 0.0)
         self._secret_read_at = 0.0
-        self._drainer = Drainer(ray)
+        self._drainer = Drainer(ray, clock)
 
     async def ask(self, client: Client, service: RayService, member: Member) -> Contact:
         put, record = self._put, member.stored_record()
@@ -69,14 +70,14 @@ class Link:
             secret = await client.get(kinds.SECRET, service.metadata.namespace, name)
         except RequestError as failure:
             return replace(contact, report=None, error=f"its own Serve config cannot be read: {failure}")
-        self._secret_read_at = time.time()
+        self._secret_read_at = self._clock()
         return replace(contact, secret_read=True, secret=secret)
 
     def send(self, call: SendConfig, record: Callable[[Event], None]) -> Coroutine[Any, Any, None]:
         """The PUT counts as running from now, although it starts only when the result is awaited."""
         last = self._put
         repeated = (
-            last and last.digest == call.config.digest and time.time() - last.ended_at < _REPEAT_SECONDS
+            last and last.digest == call.config.digest and self._clock() - last.ended_at < _REPEAT_SECONDS
         )
         self._put = Put(call.config.digest, call.edit, repeats=last.repeats + 1 if last and repeated else 1)
         return self._send(call, self._put, self._dashboard, record)
@@ -101,7 +102,7 @@ class Link:
             note = f"Could not send RayCluster {call.cluster} {whose}: {how}"
             event = Event("FailedToUpdateServeApplications", "Update", note, warning=True)
         finally:
-            self._put = put._replace(ended_at=time.time())
+            self._put = put._replace(ended_at=self._clock())
         log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.note)
         record(event)
 
@@ -153,7 +154,7 @@ class Link:
 
     def _own_config_is_known(self, record: Membership | None, report: Report, put: Put | None) -> bool:
         """Whether what runs is what the Secret holds, so that it need not be read."""
-        if record is None or report.failed or time.time() - self._secret_read_at > _SECRET_CHECK_SECONDS:
+        if record is None or report.failed or self._clock() - self._secret_read_at > _SECRET_CHECK_SECONDS:
             return False
         sent = put.digest if put and put.outcome == "accepted" else record.sent
         return record.own_echo == report.echo and sent in (record.own, "")

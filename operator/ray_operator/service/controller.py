@@ -20,6 +20,7 @@ from ray_operator import kinds, stored
 from ray_operator.conditions import verdict_events
 from ray_operator.executor import Executor, StepFailure
 from ray_operator.fleet_metrics import ServiceMetrics
+from ray_operator.per_edit import PerEdit
 from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
 from ray_operator.service import status
 from ray_operator.service.contact import Link
@@ -62,8 +63,7 @@ class _Memory:
     """What makes a pass cheaper or quieter. Losing it in a restart does no harm."""
 
     uid: str
-    reviewed: tuple[object, ...] = ()
-    review: Review | None = None
+    review: PerEdit[Review] = field(default_factory=PerEdit)
     failures: dict[str, StepFailure] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)
     """By the cluster's UID."""
@@ -108,17 +108,15 @@ class ServiceReconciler:
         memory = self._memories.get(request)
         if memory is None or memory.uid != service.metadata.uid:
             memory = self._memories[request] = _Memory(service.metadata.uid)
-        inputs = (service.metadata.generation, service.metadata.labels, service.metadata.annotations)
-        if memory.review is None or memory.reviewed != inputs:
-            memory.reviewed, memory.review = inputs, review(service)
-        return await observe(context.client, service, memory.review, failing=memory.failures)
+        verdict = memory.review.get(service, lambda: review(service))
+        return await observe(context.client, service, verdict, now=time.time(), failing=memory.failures)
 
     async def _with_contacts(self, request: Request, context: Context, earlier: Observed) -> Observed | None:
         """Ray can be slow, so Kubernetes is read again after it. An answer holds only for the same head."""
         memory = self._memories[request]
         asked = [member for member in earlier.members.values() if not member.deleted]
         memory.links = {
-            uid: memory.links.get(uid) or Link(self._ray)
+            uid: memory.links.get(uid) or Link(self._ray, time.time)
             for uid in (each.cluster.metadata.uid for each in asked)
         }
         async with context.slot.lent(), asyncio.TaskGroup() as tasks:

@@ -141,28 +141,27 @@ class _Run:
         problem = config.tend(self._plan, self._now, member, goal)
         if goal is None:
             return None
-        first = len(self._plan.notes)
-        if step := in_place.update(
-            self._plan, self._now, goal, member, active=member.name == self.roles.active
-        ):
+        active, lagging = member.name == self.roles.active, ServicePlan(records=self._plan.records)
+        if step := in_place.update(lagging, self._now, goal, member, active=active):
             self._update = (member.name, step)
-        if member.name == self.roles.pending and problem:
-            del self._plan.notes[first:]  # What blocks the cluster says more than what lags behind.
+        self._plan.remarks += lagging.remarks
+        # What blocks a pending cluster says more than what lags behind on it.
+        if active or not problem:
+            self._plan.notes += lagging.notes
         return _with_cluster_blocker(member, problem) if problem else None
 
     def _prepare(self, pending: Member | None, active: Member | None) -> Member | None:
         """Brings the pending cluster on. Returns it once the serve Service is to select it."""
         plan, name = self._plan, self.roles.pending
-        first = len(plan.notes)
         problem = self._tend(pending) if pending else None
         if self._goal is None:
             return None
         problem = (problem or self._unfit(pending, active)) if pending else self._create(self._goal, name)
         cause = f"RayCluster {name}: {problem.message}" if problem else f"RayCluster {name} is taking over"
         waiting = "Upgrading" if active else types.INITIALIZING
-        plan.notes.insert(
-            first, Note(problem.reason if problem and problem.reason in _FAULTS else waiting, cause)
-        )
+        reason = problem.reason if problem and problem.reason in _FAULTS else waiting
+        # The first note gives the condition its reason. Only an obstacle to any upgrade comes before this.
+        plan.notes.insert(1 if self.roles.obstacle else 0, Note(reason, cause))
         if active and deadlines.upgrade_expired(plan, self._now.seen, name):
             self.state = replace(
                 self.state, abandoned=Abandoned(edit=self._now.seen.review.edit, cause=cause)

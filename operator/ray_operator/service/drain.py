@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from ray_operator import ports
@@ -25,8 +25,9 @@ SCRAPE_SECONDS, _SLOW_SECONDS, _RESPITE_SECONDS = 10.0, 4.0, 20.0
 class Drainer:
     """Losing one in a restart costs at most a longer drain."""
 
-    def __init__(self, ray: Ray) -> None:
+    def __init__(self, ray: Ray, clock: Callable[[], float]) -> None:
         self._ray = ray
+        self._clock = clock
         self._job_deadline: float | None = None
         self._job_submitted_at = 0.0
         self._scrape_at = 0.0
@@ -38,18 +39,20 @@ class Drainer:
         """`due` is when the deletion delay ends."""
         if (job := await self._closing_job(dashboard)) in _JOB_UNFINISHED:
             self._quiet_since = None
-            return Drain(needs_job=job is None and time.time() - self._job_submitted_at > _JOB_RETRY_SECONDS)
-        began = time.time()
+            return Drain(
+                needs_job=job is None and self._clock() - self._job_submitted_at > _JOB_RETRY_SECONDS
+            )
+        began = self._clock()
         if began < max(due - retirement.QUIET_SECONDS, self._scrape_at):
             return Drain()
-        quiet, now = retirement.is_quiet(report, await self._loads(member)), time.time()
+        quiet, now = retirement.is_quiet(report, await self._loads(member)), self._clock()
         if quiet is None and now - began > _SLOW_SECONDS:
             self._scrape_at = now + _RESPITE_SECONDS
         self._quiet_since = (self._quiet_since or now) if quiet else None
         return Drain(quiet_for=now - (self._quiet_since or now))
 
     async def submit_job(self, dashboard: Port | None) -> None:
-        self._job_submitted_at = time.time()
+        self._job_submitted_at = self._clock()
         try:
             if dashboard:
                 await self._ray.submit_closing_job(dashboard)
@@ -58,15 +61,15 @@ class Drainer:
 
     async def _closing_job(self, dashboard: Port | None) -> str | None:
         """Until it has ended, clients still send requests. One that cannot run is not waited for long."""
-        self._job_deadline = self._job_deadline or time.time() + _JOB_SECONDS
-        if dashboard is None or time.time() > self._job_deadline:
+        self._job_deadline = self._job_deadline or self._clock() + _JOB_SECONDS
+        if dashboard is None or self._clock() > self._job_deadline:
             return "GIVEN_UP"
         try:
             status = await self._ray.closing_job(dashboard)
         except RayError:
             return "GIVEN_UP"
         if status not in _JOB_UNFINISHED:
-            self._job_deadline = time.time()
+            self._job_deadline = self._clock()
         return status
 
     async def _loads(self, member: Member) -> dict[str, Load | None]:

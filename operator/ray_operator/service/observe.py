@@ -1,6 +1,5 @@
 """Observing: reads what Kubernetes holds of a RayService. `contact` adds what Ray says."""
 
-import time
 from collections.abc import Collection
 
 from controller_runtime.client import Client
@@ -17,7 +16,7 @@ from ray_operator.views import Child
 
 
 async def observe(
-    client: Client, service: RayService, review: Review, *, failing: Collection[str] = ()
+    client: Client, service: RayService, review: Review, *, now: float, failing: Collection[str] = ()
 ) -> Observed:
     namespace, status = service.metadata.namespace, service.status
     services = await _services(client, service)
@@ -42,7 +41,7 @@ async def observe(
         services=services,
         endpoints=await _endpoints(client, serve_service(service, services)),
         failing=failing,
-        now=time.time(),
+        now=now,
     )
 
 

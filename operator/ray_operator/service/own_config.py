@@ -6,10 +6,9 @@ import zlib
 from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
 from ray_api import labels
 from ray_api.raycluster import RayCluster
-from ray_api.serve_config import ServeConfig
+from ray_api.serve_config import ServeConfig, as_config
 from ray_operator import names
 from ray_operator.kinds import RAY_CLUSTER, SECRET
-from ray_operator.service.report import as_config
 from ray_operator.steps import Create, Patch, Step
 from ray_operator.views import Secret
 

@@ -1,13 +1,12 @@
 """What Ray's dashboard says about Serve, and what follows from it."""
 
-import hashlib
 import re
 from typing import Any
 
 import msgspec
 
 from ray_api.meta import Json
-from ray_api.serve_config import ServeConfig
+from ray_api.serve_config import ServeConfig, as_config
 from ray_operator.digests import exact_digest
 
 _LONGEST_CAUSE = 1000
@@ -77,10 +76,6 @@ class Report(msgspec.Struct, frozen=True):
         return {
             replica.node_ip for each in deployments for replica in each.replicas if replica.state == "RUNNING"
         }
-
-
-def as_config(encoded: bytes) -> ServeConfig:
-    return ServeConfig(encoded, hashlib.sha256(encoded).hexdigest()[:16])
 
 
 def rebuild(report: Report) -> ServeConfig:

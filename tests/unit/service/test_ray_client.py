@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -74,7 +75,7 @@ async def test_scrapes_that_hang_share_one_deadline(monkeypatch):
     census = Census(living=msgspec.convert(pods, list[Pod]))
     member = Member(cluster=msgspec.convert(ray_cluster(), RayCluster), census=census)
     never_answers = SimpleNamespace(load=lambda port: asyncio.Event().wait())
-    assert await drain.Drainer(never_answers).ask(member, None, None, due=0) == Drain(quiet_for=0)
+    assert await drain.Drainer(never_answers, time.time).ask(member, None, None, due=0) == Drain(quiet_for=0)
 
 
 @pytest.mark.parametrize("text", ["<html>", "{}", '{"applications": []}'])
