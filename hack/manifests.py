@@ -3,7 +3,6 @@
 import copy
 import json
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import yaml
 from hack.kubectl import Kubectl, Object
 from hack.paths import REPO
 from hack.process import ToolError
+from ray_api.validation.syntax import is_dns_label
 
 NAME = "ray-operator"
 JAEGER = "ray-operator-jaeger"
@@ -34,7 +34,7 @@ class Installation:
 
     def __post_init__(self) -> None:
         for name in (self.namespace, *self.watch):
-            if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name):
+            if not is_dns_label(name):
                 raise ToolError(f"{name!r} cannot name a namespace: use up to 63 of a-z, 0-9 and '-'")
 
 

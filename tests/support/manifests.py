@@ -69,3 +69,12 @@ def ray_container(group_spec):
 def _resource(kind, name, labels, annotations, spec):
     metadata = merged({"name": name}, {"labels": labels, "annotations": annotations})
     return {"apiVersion": "ray.io/v1", "kind": kind, "metadata": metadata, "spec": spec}
+
+
+def places(value, path=()):
+    children = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for key, child in children:
+        yield (*path, key)
+        yield from places(child, (*path, key))

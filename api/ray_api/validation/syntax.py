@@ -26,6 +26,10 @@ def is_dns_name(text: str) -> bool:
     return len(text) <= 253 and _DNS_NAME.fullmatch(text) is not None
 
 
+def is_dns_label(text: str) -> bool:
+    return len(text) <= 63 and "." not in text and is_dns_name(text)
+
+
 def is_label_value(text: str) -> bool:
     return not text or _LABEL_VALUE.fullmatch(text) is not None
 
@@ -45,7 +49,7 @@ def check_resource_name(name: str, longest: int) -> Iterator[Problem]:
             f"has {len(name)} characters, too many for the names of its Services; "
             f"create it anew with at most {longest}",
         )
-    elif not (is_dns_name(name) and "." not in name and name[0].isalpha()):
+    elif not (is_dns_label(name) and name[0].isalpha()):
         yield Problem(
             "metadata.name",
             f"{shown(name)} cannot start a Service's name; create it anew with lower-case letters, digits "
@@ -54,7 +58,7 @@ def check_resource_name(name: str, longest: int) -> Iterator[Problem]:
 
 
 def check_service_name(name: str, path: str) -> Iterator[Problem]:
-    if name and not (len(name) <= 63 and is_dns_name(name) and "." not in name):
+    if name and not is_dns_label(name):
         yield Problem(
             path, f"{shown(name)} cannot name a Service; use at most 63 lower-case letters, digits or '-'"
         )

@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
-from ray_api import labels
+from controller_runtime.objects import controller_of, is_controlled_by
 from ray_api.raycluster import AuthOptions, RayCluster
-from ray_operator import names
+from ray_operator import names, owned_secret
 from ray_operator.children import name_conflict
 from ray_operator.cluster.situation import Situation
-from ray_operator.kinds import RAY_CLUSTER, SECRET
+from ray_operator.kinds import SECRET
 from ray_operator.pod_health import ray_status
 from ray_operator.pods.auth import TOKEN_KEY, secret_name
-from ray_operator.steps import Create, Delete, Note, Plan, Step, listing
+from ray_operator.steps import Delete, Note, Plan, Step, listing
 from ray_operator.stored import ClusterState
 from ray_operator.times import seconds
 from ray_operator.views import Pod, Secret
@@ -58,7 +57,8 @@ def decide(now: Situation) -> TokenPlan:
         plan.notes.append(Note("StepFailed", f"could not read Secret {name}: {error}"))
         plan.wake(_BLOCKED_POLL_SECONDS)
     elif secret is None and not options.secret_name:
-        plan.steps.append(Step(CREATE_GOAL, "Create", "", [_creation(now, name)]))
+        create = owned_secret.creation(now.cluster, name, {TOKEN_KEY: now.seen.new_token.encode()})
+        plan.steps.append(Step(CREATE_GOAL, "Create", "", [create]))
         if now.stale.outdated and CREATE_GOAL not in now.seen.failing:
             plan.wake(0)  # Their replacement waits for the Secret.
     elif (
@@ -92,17 +92,6 @@ def _remove_unused(plan: Plan, now: Situation, needed: str | None) -> bool:
         plan.steps.append(Step("delete the token Secret", "Delete", "", [Delete(SECRET, secret)]))
         return True
     return False
-
-
-def _creation(now: Situation, name: str) -> Create:
-    metadata = {
-        "name": name,
-        "namespace": now.cluster.metadata.namespace,
-        "labels": {labels.CLUSTER: now.layout.name},
-        "ownerReferences": [owner_reference(RAY_CLUSTER, now.cluster)],
-    }
-    data = {TOKEN_KEY: now.seen.new_token.encode()}
-    return Create(SECRET, {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data})
 
 
 def _changed_at(secret: Secret) -> float:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 from controller_runtime.errors import FatalError
+from ray_api.validation.syntax import is_dns_label
 
 _TRUE = ("1", "t", "T", "true", "TRUE", "True")
 _FALSE = ("0", "f", "F", "false", "FALSE", "False")
-_NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
 class UsageError(FatalError):
@@ -75,7 +75,7 @@ def boolean(text: str) -> bool:
 
 
 def namespace(text: str) -> str:
-    if text and not _NAMESPACE.fullmatch(text):
+    if text and not is_dns_label(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not the name of a namespace")
     return text
 

@@ -10,7 +10,7 @@ from ray_api.meta import Json, ObjectMeta
 from ray_api.problems import Problem
 from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
-from ray_api.validation.syntax import check_labels, is_dns_name, shown
+from ray_api.validation.syntax import check_labels, is_dns_label, shown
 from ray_operator.command.parsing import nearest
 from ray_operator.plan.admission import admit
 from ray_operator.plan.documents import Document
@@ -126,7 +126,7 @@ def _as_new(resource: Resource) -> Resource:
 def _check_metadata(resource: Resource) -> list[Problem]:
     problems = list(check_labels(resource.metadata.labels, "metadata.labels"))
     namespace = resource.metadata.namespace
-    if len(namespace) > 63 or "." in namespace or not is_dns_name(namespace):
+    if not is_dns_label(namespace):
         problems.append(
             Problem(
                 "metadata.namespace",

@@ -3,13 +3,13 @@
 import gzip
 import zlib
 
-from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
+from controller_runtime.objects import controller_of, is_controlled_by
 from ray_api import labels
 from ray_api.raycluster import RayCluster
 from ray_api.serve_config import ServeConfig, as_config
-from ray_operator import names
-from ray_operator.kinds import RAY_CLUSTER, SECRET
-from ray_operator.steps import Create, Patch, Step
+from ray_operator import names, owned_secret
+from ray_operator.kinds import SECRET
+from ray_operator.steps import Patch, Step
 from ray_operator.views import Secret
 
 _KEY = "config.v1.json.gz"
@@ -35,14 +35,9 @@ def read(secret: Secret | None, cluster: RayCluster) -> ServeConfig | None:
 
 def saving(secret: Secret | None, cluster: RayCluster, config: ServeConfig) -> Step:
     name = names.serve_config_secret(cluster.metadata.name)
-    metadata = {
-        "labels": {labels.CLUSTER: cluster.metadata.name},
-        "ownerReferences": [owner_reference(RAY_CLUSTER, cluster)],
-    }
     data = {_KEY: gzip.compress(config.json, mtime=0)}
     goal = f"keep the Serve config in Secret {name}"
     if secret:
-        return Step(goal, "Update", "", [Patch(SECRET, secret, {"metadata": metadata, "data": data})])
-    identity = {"name": name, "namespace": cluster.metadata.namespace}
-    manifest = {"apiVersion": "v1", "kind": "Secret", "metadata": {**identity, **metadata}, "data": data}
-    return Step(goal, "Create", "", [Create(SECRET, manifest)])
+        patch = {"metadata": owned_secret.ownership(cluster), "data": data}
+        return Step(goal, "Update", "", [Patch(SECRET, secret, patch)])
+    return Step(goal, "Create", "", [owned_secret.creation(cluster, name, data)])

@@ -6,7 +6,7 @@ import pytest
 from ray_api import validation
 from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
-from tests.support.manifests import cluster_spec, group, head, ray_cluster, ray_service, template
+from tests.support.manifests import cluster_spec, group, head, places, ray_cluster, ray_service, template
 
 HEAD = "spec.headGroupSpec"
 GROUP = "spec.workerGroupSpecs[0]"
@@ -227,15 +227,6 @@ def test_a_problem_quotes_no_password():
     )
     assert len(problems(manifest)) == 2
     assert "hunter2" not in str(problems(manifest))
-
-
-def places(value, path=()):
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    for key, child in children:
-        yield (*path, key)
-        yield from places(child, (*path, key))
 
 
 def test_no_value_in_any_place_makes_validation_raise():

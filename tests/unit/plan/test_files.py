@@ -13,7 +13,16 @@ from hack.paths import REPO
 from ray_api.yaml_loader import load_documents
 from ray_operator.plan import command
 from tests.support import recorded
-from tests.support.manifests import cluster_spec, group, head, merged, ray_cluster, ray_service, template
+from tests.support.manifests import (
+    cluster_spec,
+    group,
+    head,
+    merged,
+    places,
+    ray_cluster,
+    ray_service,
+    template,
+)
 
 SAMPLES = REPO / "config" / "samples"
 CLUSTER = ray_cluster(groups=[group(template=template(env=[{"name": "GREETING", "value": "héllo 🙂"}]))])
@@ -269,15 +278,6 @@ def test_a_warning_does_not_fail_the_check(plan, manifests, warning):
     outcome = plan(*manifests)
     assert (outcome.code, len(outcome.warnings)) == (0, 1)
     assert warning in outcome.warnings[0]
-
-
-def places(value, path=()):
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    for key, child in children:
-        yield (*path, key)
-        yield from places(child, (*path, key))
 
 
 @pytest.mark.parametrize("junk", [None, -5, "", "x", [], [None], {}], ids=repr)
