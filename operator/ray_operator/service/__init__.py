@@ -1,1 +1,4 @@
-"""The RayService reconciler. Only `observe`, `ray_client`, `ray_calls` and `reconciler` do I/O."""
+"""The RayService reconciler.
+
+Only `controller`, `observe`, `contact`, `dashboard`, `drain` and `ray` do I/O.
+"""

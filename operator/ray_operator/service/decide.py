@@ -7,37 +7,31 @@ in status, mark the old cluster as retired, delete that. So a restart at any poi
 
 from msgspec.structs import replace
 
-from controller_runtime.events import Event
-from ray_api import conditions as types
 from ray_api.annotations import SERVICE_FINALIZER
 from ray_operator import stored
 from ray_operator.adoption import after_edit, is_held, noting_children
 from ray_operator.children import Parent
-from ray_operator.conditions import find, unsupported, written_by_another
+from ray_operator.conditions import unsupported, written_by_another
 from ray_operator.kinds import RAY_SERVICE
 from ray_operator.service import (
-    config,
     deadlines,
-    in_place,
     members,
     retirement,
-    roles,
     routing,
+    succession,
     teardown,
     traffic,
+    upkeep,
 )
 from ray_operator.service.observed import Member, Observed
-from ray_operator.service.review import Goal
-from ray_operator.service.roles import Roles
+from ray_operator.service.roles import Roles, as_found, for_goal
 from ray_operator.service.situation import Decision, Phase, ServicePlan, Situation
 from ray_operator.settings import Settings
-from ray_operator.steps import Note, Step
-from ray_operator.stored import Abandoned, Adoption, ServiceState
+from ray_operator.steps import Note
+from ray_operator.stored import Adoption, ServiceState
 
 # Ray tells nobody of a change, so it is polled.
 _POLL_SECONDS_STEADY, _POLL_SECONDS_CHANGING = 5.0, 2.0
-# Of a pending cluster's problems, those that waiting will not mend keep their reason.
-_FAULTS = ("ServeConfigFailed", "NoServePort", "SharedStorage")
 
 
 def decide(seen: Observed, settings: Settings) -> Decision:
@@ -57,15 +51,16 @@ def decide(seen: Observed, settings: Settings) -> Decision:
     phase = "running" if supported else "unsupported"
     if supported and deadlines.initializing_expired(plan, seen):
         phase = "timed out"
-    run = _Run(plan, now, state, phase)
+    roles = _roles(plan, now, state, phase)
+    state = _stride(plan, now, roles, state, phase)
     return Decision(
         plan=plan,
-        before_status=run.decide(),
-        state=run.state,
+        before_status=members.store_records(plan, now, active=roles.active),
+        state=state,
         finalizers=finalizers,
         phase=phase,
-        active=run.roles.active,
-        pending=run.roles.pending,
+        active=roles.active,
+        pending=roles.pending,
     )
 
 
@@ -91,179 +86,77 @@ def _situation(seen: Observed, settings: Settings, state: ServiceState) -> Situa
     )
 
 
-class _Run:
-    """One pass over a service that is neither suspended nor deleted."""
-
-    def __init__(self, plan: ServicePlan, now: Situation, state: ServiceState, phase: Phase) -> None:
-        self.state = state
-        self.roles = Roles("", "") if phase == "timed out" else roles.as_found(now, plan.records)
-        self._plan, self._now, self._phase = plan, now, phase
-        self._goal = now.goal if phase == "running" else None
-        self._update: tuple[str, Step] | None = None
-
-    def decide(self) -> list[str]:
-        """Returns the goals that must succeed before status is written."""
-        plan = self._plan
-        if self._goal:
-            self.roles = roles.for_goal(self._now, self._goal, self.roles, plan.records, self.state.abandoned)
-        if self.roles.obstacle:
-            plan.notes.append(self.roles.obstacle)
-        active, pending = self._member(self.roles.active), self._member(self.roles.pending)
-        if active:
-            plan.records[active.name] = replace(plan.records[active.name], served=True, retired_at=0)
-            problem = self._tend(active)
-            if problem := problem or (self._dead_port(active) if active.name == self.roles.target else None):
-                plan.notes.append(Note(problem.reason, f"RayCluster {active.name}: {problem.message}"))
-        successor = self._prepare(pending, active) if self.roles.pending else None
-        if self._phase == "running" and (front := successor or active):
-            self._route(front, active)
-        self._retire_others()
-        if active or self.roles.pending:
-            plan.wake(_POLL_SECONDS_CHANGING if self._is_changing(active) else _POLL_SECONDS_STEADY)
-        return self._store_records()
-
-    def _member(self, name: str) -> Member | None:
-        return self._now.members[name] if name in self._plan.records else None
-
-    def _is_changing(self, active: Member | None) -> bool:
-        report = active.contact.report if active else None
-        if active is None or report is None or self.roles.pending:
-            return True
-        label_open = (
-            not active.contact.head_proxy and not self._now.service.spec.exclude_head_pod_from_serve_svc
-        )
-        return label_open or not report.settled
-
-    def _tend(self, member: Member) -> Note | None:
-        """Returns what keeps the spec's config from running on it, if that is meant for it."""
-        goal = self._goal if member.name == self.roles.target else None
-        traffic.label_head(self._plan, self._now, member)
-        problem = config.tend(self._plan, self._now, member, goal)
-        if goal is None:
-            return None
-        active, lagging = member.name == self.roles.active, ServicePlan(records=self._plan.records)
-        if step := in_place.update(lagging, self._now, goal, member, active=active):
-            self._update = (member.name, step)
-        self._plan.remarks += lagging.remarks
-        # What blocks a pending cluster says more than what lags behind on it.
-        if active or not problem:
-            self._plan.notes += lagging.notes
-        return _with_cluster_blocker(member, problem) if problem else None
-
-    def _prepare(self, pending: Member | None, active: Member | None) -> Member | None:
-        """Brings the pending cluster on. Returns it once the serve Service is to select it."""
-        plan, name = self._plan, self.roles.pending
-        problem = self._tend(pending) if pending else None
-        if self._goal is None:
-            return None
-        problem = (problem or self._unfit(pending, active)) if pending else self._create(self._goal, name)
-        cause = f"RayCluster {name}: {problem.message}" if problem else f"RayCluster {name} is taking over"
-        waiting = "Upgrading" if active else types.INITIALIZING
-        reason = problem.reason if problem and problem.reason in _FAULTS else waiting
-        # The first note gives the condition its reason. Only an obstacle to any upgrade comes before this.
-        plan.notes.insert(1 if self.roles.obstacle else 0, Note(reason, cause))
-        if active and deadlines.upgrade_expired(plan, self._now.seen, name):
-            self.state = replace(
-                self.state, abandoned=Abandoned(edit=self._now.seen.review.edit, cause=cause)
-            )
-            note = f"Gave up the upgrade to RayCluster {name}; the UpToDate condition says why"
-            plan.events.append(Event("UpgradeTimedOut", "Reconcile", note, warning=True))
-            return None
-        if problem:
-            return None
-        was_marked = plan.records[name].served
-        plan.records[name] = replace(plan.records[name], served=True)
-        return pending if was_marked else None
-
-    def _dead_port(self, member: Member) -> Note | None:
-        return routing.dead_port(self._now, member, self._plan.records[member.name])
-
-    def _unfit(self, pending: Member, active: Member | None) -> Note | None:
-        if traffic.wanted_serve_service(self._now, pending) is None:
-            return traffic.NO_SERVE_PORT
-        if active and (dead := self._dead_port(pending)):
-            return dead
-        report = pending.contact.report
-        why = traffic.unfit(self._now, pending, report, active) if report else "Ray has not answered yet"
-        return Note("Unfit", why) if why else None
-
-    def _create(self, goal: Goal, name: str) -> Note:
-        seen = self._now.seen
-        if name in seen.members:
-            return Note("Deleted", "it was deleted, and is made again once it is gone")
-        if sharer := next(
-            (each for each in seen.members.values() if roles.shared_storage(self._now, each)), None
-        ):
-            return Note(
-                "SharedStorage",
-                f"it waits for RayCluster {sharer.name} to go, which has the same keys in Redis",
-            )
-        # It may hold the very resources that this one needs.
-        dropped = {each for each, record in self._plan.records.items() if not record.served}
-        if dropped := dropped - {traffic.selected_cluster(seen.service, seen.services)}:
-            return Note("Creating", f"it waits for RayCluster {min(dropped)} to be deleted")
-        if name == seen.service.status.pending_service_status.ray_cluster_name:
-            self._plan.steps.append(members.creation(seen.service, goal, name))
-        return Note("Creating", "it is being created")
-
-    def _route(self, front: Member, active: Member | None) -> None:
-        wanted = routing.route(self._plan, self._now, front, active)
-        if wanted is None:
-            return
-        converged = traffic.converge_services(self._plan, self._now, wanted)
-        status, adoption = (
-            self._now.service.status,
-            noting_children(self.state.adoption, {each.title: each.applied for each in wanted}),
-        )
-        if (
-            converged
-            and not self._now.parent.held
-            and not written_by_another(status.conditions, status.observed_generation)
-        ):
-            adoption = None
-        self.state = replace(self.state, adoption=adoption)
-
-    def _retire_others(self) -> None:
-        """A cluster is left alone until neither status nor the serve Service names it."""
-        seen = self._now.seen
-        named = {
-            seen.service.status.active_service_status.ray_cluster_name,
-            seen.service.status.pending_service_status.ray_cluster_name,
-        }
-        named |= {self.roles.active, self.roles.pending}
-        if self._phase != "timed out":
-            named.add(traffic.selected_cluster(seen.service, seen.services))
-        for name in [name for name in self._plan.records if name not in named]:
-            if self._phase == "timed out":
-                self._plan.records[name] = replace(self._plan.records[name], served=False)
-            retirement.retire(self._plan, self._now, self._now.members[name])
-
-    def _store_records(self) -> list[str]:
-        plan, adopting, steps = self._plan, [], []
-        for name, record in plan.records.items():
-            member = self._now.members[name]
-            if step := members.recording(self._now, member, record, active=name == self.roles.active):
-                steps.append(step)
-                if member.stored_record() is None:
-                    adopting.append(step.goal)
-            # Apart, so that a spec that the server refuses does not hold up the record.
-            elif self._update and self._update[0] == name:
-                steps.append(self._update[1])
-        plan.steps[:0] = steps
-        return adopting
+def _roles(plan: ServicePlan, now: Situation, state: ServiceState, phase: Phase) -> Roles:
+    if phase == "timed out":
+        return Roles("", "")
+    found = as_found(now, plan.records)
+    return for_goal(now, now.goal, found, plan.records, state.abandoned) if now.goal else found
 
 
-def _with_cluster_blocker(member: Member, problem: Note) -> Note:
-    """Serve waits for Pods, and only the cluster knows what those wait for."""
-    if member.cluster.spec.suspend:
-        remedy = "set the RayCluster's own spec.suspend to false, unless a queue is to do that"
-        return Note(
-            problem.reason,
-            f"it is suspended, and rayClusterConfig.suspend only reaches new clusters; {remedy}",
-        )
-    conditions = member.cluster.status.conditions
-    for kind in (types.ACCEPTED, types.READY):
-        verdict = find(conditions, kind)
-        if verdict and verdict.status == "False" and problem.reason != "ServeConfigFailed":
-            return Note(problem.reason, f"{problem.message}; {verdict.message}")
-    return problem
+def _stride(
+    plan: ServicePlan, now: Situation, roles: Roles, state: ServiceState, phase: Phase
+) -> ServiceState:
+    """Takes each cluster one stride further. Returns the state to store."""
+    active = now.members[roles.active] if roles.active in plan.records else None
+    if active:
+        _keep_serving(plan, now, roles, active)
+    progress = succession.advance(plan, now, roles, active)
+    # The first note gives UpToDate its reason, and these two say the most.
+    plan.notes[:0] = filter(None, (roles.obstacle, progress.note))
+    adoption = state.adoption
+    if phase == "running" and (front := progress.successor or active):
+        adoption = _route(plan, now, front, active, adoption)
+    _retire_others(plan, now, roles, timed_out=phase == "timed out")
+    if active or roles.pending:
+        steady = active and not roles.pending and _is_steady(now, active)
+        plan.wake(_POLL_SECONDS_STEADY if steady else _POLL_SECONDS_CHANGING)
+    return replace(state, adoption=adoption, abandoned=progress.abandoned or state.abandoned)
+
+
+def _keep_serving(plan: ServicePlan, now: Situation, roles: Roles, active: Member) -> None:
+    plan.records[active.name] = replace(plan.records[active.name], served=True, retired_at=0)
+    problem = upkeep.tend(plan, now, roles, active)
+    if problem is None and active.name == roles.target:
+        problem = routing.dead_port(now, active, plan.records[active.name])
+    if problem:
+        plan.notes.append(Note(problem.reason, f"RayCluster {active.name}: {problem.message}"))
+
+
+def _route(
+    plan: ServicePlan, now: Situation, front: Member, active: Member | None, adoption: Adoption | None
+) -> Adoption | None:
+    """Returns what is left of a takeover. It is over once the Services have followed an edit."""
+    wanted, status = routing.route(plan, now, front, active), now.service.status
+    if wanted is None:
+        return adoption
+    converged = traffic.converge_services(plan, now, wanted)
+    if (
+        converged
+        and not now.parent.held
+        and not written_by_another(status.conditions, status.observed_generation)
+    ):
+        return None
+    return noting_children(adoption, {each.title: each.applied for each in wanted})
+
+
+def _retire_others(plan: ServicePlan, now: Situation, roles: Roles, *, timed_out: bool) -> None:
+    """A cluster is left alone until neither status nor the serve Service names it."""
+    status = now.service.status
+    named = {
+        roles.active,
+        roles.pending,
+        status.active_service_status.ray_cluster_name,
+        status.pending_service_status.ray_cluster_name,
+    }
+    if not timed_out:
+        named.add(traffic.selected_cluster(now.service, now.seen.services))
+    for name in [name for name in plan.records if name not in named]:
+        if timed_out:  # It never had an endpoint, so there is nothing to drain.
+            plan.records[name] = replace(plan.records[name], served=False)
+        retirement.retire(plan, now, now.members[name])
+
+
+def _is_steady(now: Situation, active: Member) -> bool:
+    report = active.contact.report
+    labelled = active.contact.head_proxy or now.service.spec.exclude_head_pod_from_serve_svc
+    return bool(report and report.settled and labelled)

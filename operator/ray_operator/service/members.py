@@ -18,7 +18,7 @@ from ray_operator.primary import metadata_patch
 from ray_operator.service.observed import Member
 from ray_operator.service.review import Goal
 from ray_operator.service.shape import GROUPS, digests_of, settings_of, shape_of
-from ray_operator.service.situation import Situation
+from ray_operator.service.situation import ServicePlan, Situation
 from ray_operator.services import origin_labels
 from ray_operator.settings import Settings
 from ray_operator.steps import Create, Patch, Step
@@ -126,12 +126,27 @@ def _found_current_by_kuberay(service: RayService, settings: Settings) -> str | 
     return None
 
 
+def store_records(plan: ServicePlan, now: Situation, *, active: str) -> list[str]:
+    """Puts the writes to clusters ahead of the other steps. Returns the goals of those that adopt one."""
+    adopting, steps = [], []
+    for name, record in plan.records.items():
+        member = now.members[name]
+        if step := recording(now, member, record, active=name == active):
+            steps.append(step)
+            if member.stored_record() is None:
+                adopting.append(step.goal)
+        # Apart, so that a spec that the server refuses does not hold up the record.
+        elif name in plan.updates:
+            steps.append(plan.updates[name])
+    plan.steps[:0] = steps
+    return adopting
+
+
 def recording(now: Situation, member: Member, record: Membership, *, active: bool) -> Step | None:
     """The step that stores the record, if the cluster lacks any of it."""
     cluster = member.cluster
-    metadata = metadata_patch(cluster, stamp(record, active=active or bool(record.retired_at)), {}).get(
-        "metadata", {}
-    )
+    stamped = stamp(record, active=active or bool(record.retired_at))
+    metadata = metadata_patch(cluster, stamped, {}).get("metadata", {})
     origin = origin_labels(rayservice.KIND, now.service.metadata.name)
     if not origin.items() <= cluster.metadata.labels.items():
         metadata["labels"] = origin

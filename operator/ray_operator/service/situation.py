@@ -10,7 +10,7 @@ from ray_operator.children import Parent
 from ray_operator.service.observed import Member, Observed
 from ray_operator.service.review import Goal
 from ray_operator.settings import Settings
-from ray_operator.steps import Plan
+from ray_operator.steps import Plan, Step
 from ray_operator.stored import Membership, ServiceState
 
 Phase = Literal["running", "timed out", "suspending", "suspended", "unsupported"]
@@ -32,12 +32,16 @@ class ServicePlan(Plan):
     """To Ray."""
     records: dict[str, Membership] = field(default_factory=dict)
     """By cluster: what to store on it."""
+    updates: dict[str, Step] = field(default_factory=dict)
+    """By cluster: the edit to carry into it, once its record is stored."""
     remarks: list[str] = field(default_factory=list)
     """For an UpToDate condition that is True."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Situation:
+    """A service that is neither suspended nor deleted."""
+
     seen: Observed
     settings: Settings
     parent: Parent
