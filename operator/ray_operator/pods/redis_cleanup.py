@@ -28,6 +28,7 @@ erased = cleanup_redis_storage(
 sys.exit(0 if erased else 1)
 """
 _ACCELERATOR_LABEL = re.compile("gpu|tpu|accelerator|neuron", re.IGNORECASE)
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _HEADS_OWN = (annotations.RECREATE_HASH, annotations.KUBERAY_VERSION, stored.FINGERPRINT)
 
 
@@ -45,10 +46,8 @@ def cleanup_job(layout: Layout) -> Json:
     pod = {key: value for key, value in head["spec"].items() if key not in dropped}
     pod.update(containers=[_container(layout, pod["containers"][0])], restartPolicy="Never")
     # A runtime class may exist only on the nodes with accelerators.
-    if (selector := pod.get("nodeSelector")) and not pod.get("runtimeClassName"):
-        pod["nodeSelector"] = {
-            key: value for key, value in selector.items() if not _ACCELERATOR_LABEL.search(key)
-        }
+    if not pod.get("runtimeClassName"):
+        pod.update(_without_accelerators(pod))
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -62,6 +61,34 @@ def cleanup_job(layout: Layout) -> Json:
             "template": {"metadata": metadata, "spec": pod},
         },
     }
+
+
+def _without_accelerators(pod: Json) -> Json:
+    """The fields that tie a Pod to nodes, less what asks for an accelerator."""
+    fields: Json = {}
+    if selector := pod.get("nodeSelector"):
+        fields["nodeSelector"] = {
+            key: selector[key] for key in selector if not _ACCELERATOR_LABEL.search(key)
+        }
+    affinity = pod.get("affinity") or {}
+    nodes = dict(affinity.get("nodeAffinity") or {})
+    if required := nodes.pop(_REQUIRED, None):
+        terms = [_plain_term(term) for term in required.get("nodeSelectorTerms") or ()]
+        # Any one term will do, so one that has nothing left to ask lets every node in.
+        if all(terms):
+            nodes[_REQUIRED] = {"nodeSelectorTerms": terms}
+        fields["affinity"] = {**affinity, "nodeAffinity": nodes}
+    return fields
+
+
+def _plain_term(term: Json) -> Json:
+    kept = [
+        each
+        for each in term.get("matchExpressions") or ()
+        if each.get("operator") in ("NotIn", "DoesNotExist")
+        or not _ACCELERATOR_LABEL.search(each.get("key", ""))
+    ]
+    return {key: value for key, value in {**term, "matchExpressions": kept}.items() if value}
 
 
 def _container(layout: Layout, ray: Json) -> Json:

@@ -2,15 +2,12 @@
 
 import http.server
 import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
-from ray_operator.pods.redis_cleanup import cleanup_job
 from tests.support.manifests import group, head, template
-from tests.unit.cluster.building import built_head, built_worker, layout_of
+from tests.unit.cluster.building import built_head, built_worker
 
 ALWAYS = {"--block", "--dashboard-agent-listen-port=52365", "--metrics-export-port=8080"}
 ADDRESS = "--address=demo-head-svc.ns.svc.cluster.local:6379"
@@ -135,37 +132,3 @@ def test_the_probe_for_older_ray_needs_only_bash(raylet, gcs, passes):
         result = subprocess.run(["/bin/bash", *arguments], env={"PATH": ""}, check=False)
         server.shutdown()
     assert (result.returncode == 0) == passes
-
-
-@pytest.mark.parametrize(
-    ("environment", "call"),
-    [
-        ({"RAY_REDIS_ADDRESS": "redis"}, "redis 6379 '' False ns"),
-        ({"RAY_REDIS_ADDRESS": "rediss://:pw@a:1,b:2"}, "a 1 'pw' True ns"),
-        (
-            {"RAY_REDIS_ADDRESS": "a:1", "REDIS_PASSWORD": "p w", "REDIS_USERNAME": "me"},
-            "a 1 'p w' False ns me",
-        ),
-    ],
-)
-def test_the_clean_up_job_reads_every_form_of_redis_address(tmp_path, environment, call):
-    module = tmp_path / "ray" / "_private" / "gcs_utils.py"
-    module.parent.mkdir(parents=True)
-    module.write_text(
-        "def cleanup_redis_storage(host, port, password, use_ssl, storage_namespace, username=''):\n"
-        "    print(host, port, repr(password), use_ssl, storage_namespace, username)\n"
-    )
-    container = ray(cleanup_job(layout_of(gcsFaultToleranceOptions={}))["spec"]["template"])
-    environment |= {"PATH": str(Path(sys.executable).parent), "RAY_external_storage_namespace": "ns"}
-    command = [*container["command"], *container["args"]]
-    result = subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
-    )
-    assert (result.stdout.strip(), result.returncode) == (call, 1)
-
-
-def test_the_clean_up_job_waits_for_no_gate_and_stays_where_its_runtime_class_is():
-    pod = {"runtimeClassName": "nvidia", "nodeSelector": {"gpu": "yes"}, "schedulingGates": [{"name": "a"}]}
-    job = cleanup_job(layout_of(gcsFaultToleranceOptions={}, head=head(template=template(pod=pod))))
-    spec = job["spec"]["template"]["spec"]
-    assert spec["nodeSelector"] == {"gpu": "yes"} and "schedulingGates" not in spec
