@@ -99,9 +99,16 @@ class Recorder:
                     )
 
     def _post(self, key: _Key, series: _Series) -> None:
+        if key.event.warning and key not in self._outbox and len(self._outbox) >= _BUFFER:
+            self._make_room()
         if len(self._outbox) < _BUFFER:
             self._outbox[key] = series
             self._wake.set()
+
+    def _make_room(self) -> None:
+        """A burst of routine events must not silence the one that says what is wrong."""
+        if latest := next((key for key in reversed(self._outbox) if not key.event.warning), None):
+            del self._outbox[latest]
 
     def _post_repeats(self) -> None:
         for key, series in self._series.items():

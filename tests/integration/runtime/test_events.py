@@ -71,3 +71,9 @@ def test_refused_or_hanging_events_fail_no_reconcile_and_hold_up_no_stop(kube, p
     runtime.ask_to_stop()
     runtime.wait(timeout=10)
     assert "reconcile" not in caplog.text
+
+
+def test_in_a_full_buffer_a_warning_takes_the_place_of_a_normal_event(kube, report, monkeypatch):
+    monkeypatch.setattr(events, "_BUFFER", 3)
+    report(*(Event("Many", "Check", str(n), warning=n in (1, 8)) for n in range(10)))
+    eventually(lambda: sorted(event["message"] for event in kube.events(reason="Many")), list("018"))
