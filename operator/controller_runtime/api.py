@@ -1,7 +1,8 @@
 """Typed, uncached calls to the API server."""
 
 import asyncio
-from typing import Any, Generic, NamedTuple
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -14,6 +15,17 @@ _PAGE_SIZE = 500
 _LIST_TIMEOUT = 60.0
 _LIST_RESTARTS = 3
 _MERGE_PATCH = "application/merge-patch+json"
+
+
+Item_co = TypeVar("Item_co", covariant=True)
+
+
+class Decoder(Protocol[Item_co]):
+    def decode(self, raw: msgspec.Raw) -> Item_co: ...
+
+    def decode_cut(self, raw: msgspec.Raw) -> Item_co:
+        """For an item of a page that went through `cut_short`."""
+        ...
 
 
 class _PageMetadata(msgspec.Struct, rename="camel"):
@@ -72,37 +84,12 @@ class Api:
     async def list(
         self, kind: Kind[T], namespace: str | None, selector: str | None = None, *, name: str | None = None
     ) -> Listing[T]:
-        """Every page of one consistent, current snapshot. An expired page token starts it over."""
-        # No resourceVersion: even "0" may be answered from the past.
-        query = {"limit": str(_PAGE_SIZE)}
+        query = {}
         if selectors := ",".join(filter(None, (kind.selector, selector))):
             query["labelSelector"] = selectors
         if name is not None:
             query["fieldSelector"] = f"metadata.name={name}"
-        for _ in range(_LIST_RESTARTS):
-            try:
-                return await self._list_pages(kind, namespace, query)
-            except ApiError as error:
-                if not error.expired:
-                    raise
-        return await self._list_pages(kind, namespace, query)
-
-    async def _list_pages(self, kind: Kind[T], namespace: str | None, query: dict[str, str]) -> Listing[T]:
-        listing: Listing[T] = Listing([], 0)
-        while True:
-            reply = await self.transport.request(
-                "GET", kind.path(namespace), query=query, timeout=_LIST_TIMEOUT
-            )
-            try:
-                page, decode = msgspec.json.decode(reply, type=_Page), kind.decode
-            except RecursionError:
-                page, decode = msgspec.json.decode(cut_short(reply), type=_Page), kind.decode_cut
-            listing.items.extend(map(decode, page.items or ()))
-            if not page.metadata.next_page:
-                return Listing(listing.items, int(page.metadata.resource_version))
-            query = {**query, "continue": page.metadata.next_page}
-            del page, reply  # They pin megabytes.
-            await asyncio.sleep(0)
+        return Listing(*await list_all(self.transport, kind.path(namespace), query, kind))
 
     async def create(self, kind: Kind[T], manifest: Json, *, dry_run: bool = False) -> T | Undecodable:
         reply = await self.transport.request(
@@ -133,3 +120,36 @@ class Api:
         except ApiError as error:
             if not (error.not_found or (error.conflict and not unchanged)):
                 raise
+
+
+async def list_all(
+    transport: Transport, path: str, query: Mapping[str, str], decoder: Decoder[Item_co]
+) -> tuple[list[Item_co], int]:
+    """The items and the version of one current snapshot. An expired page token starts it over."""
+    # No resourceVersion: even "0" may be answered from the past.
+    first = {"limit": str(_PAGE_SIZE), **query}
+    for _ in range(_LIST_RESTARTS):
+        try:
+            return await _pages(transport, path, first, decoder)
+        except ApiError as error:
+            if not error.expired:
+                raise
+    return await _pages(transport, path, first, decoder)
+
+
+async def _pages(
+    transport: Transport, path: str, query: Mapping[str, str], decoder: Decoder[Item_co]
+) -> tuple[list[Item_co], int]:
+    items: list[Item_co] = []
+    while True:
+        reply = await transport.request("GET", path, query=query, timeout=_LIST_TIMEOUT)
+        try:
+            page, decode = msgspec.json.decode(reply, type=_Page), decoder.decode
+        except RecursionError:
+            page, decode = msgspec.json.decode(cut_short(reply), type=_Page), decoder.decode_cut
+        items.extend(map(decode, page.items or ()))
+        if not page.metadata.next_page:
+            return items, int(page.metadata.resource_version)
+        query = {**query, "continue": page.metadata.next_page}
+        del page, reply  # They pin megabytes.
+        await asyncio.sleep(0)

@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import uuid
-from collections.abc import AsyncIterator, Coroutine, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +23,7 @@ from controller_runtime.lease import ApiLeaseLock
 from controller_runtime.limits import RateLimit
 from controller_runtime.objects import Kind
 from controller_runtime.reconcile import Reconciler
+from controller_runtime.tasks import alongside, unless
 from controller_runtime.transport import Transport
 
 log = logging.getLogger(__name__)
@@ -109,15 +110,15 @@ class Manager:
                 await tracing.shutdown()
 
     async def _lead_when_elected(self, elector: Elector, stop: asyncio.Event) -> None:
-        if await _unless(stop, elector.acquire()):
-            async with _alongside(elector.hold()):
+        if await unless(stop, elector.acquire()):
+            async with alongside(elector.hold()):
                 await self._lead(stop)
         await elector.release()
 
     async def _lead(self, stop: asyncio.Event) -> None:
         # The informers start only now, so a new leader acts on a list taken after it won.
-        async with _alongside(self.cache.run(), self._shared.recorder.run()):
-            if await _unless(stop, self.cache.wait_for_sync()):
+        async with alongside(self.cache.run(), self._shared.recorder.run()):
+            if await unless(stop, self.cache.wait_for_sync()):
                 await self._reconcile_until(stop)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_EVENT_FLUSH_SECONDS):
@@ -152,23 +153,3 @@ def stop_on_signals() -> asyncio.Event:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, handle)
     return stop
-
-
-@asynccontextmanager
-async def _alongside(*calls: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    """Run endless `calls` for as long as the block does."""
-    async with asyncio.TaskGroup() as tasks:
-        running = [tasks.create_task(call) for call in calls]
-        yield
-        for task in running:
-            task.cancel()
-
-
-async def _unless(stop: asyncio.Event, call: Coroutine[Any, Any, None]) -> bool:
-    """Whether `call` finished before `stop` was set."""
-    async with asyncio.TaskGroup() as tasks:
-        racers = [tasks.create_task(call), tasks.create_task(stop.wait())]
-        await asyncio.wait(racers, return_when=asyncio.FIRST_COMPLETED)
-        for task in racers:
-            task.cancel()
-    return not stop.is_set()

@@ -1,6 +1,8 @@
 """An object that is nested deeper than Python can recurse."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -10,7 +12,7 @@ from tests.support.waiting import eventually
 
 
 @pytest.mark.private_plane
-def test_a_deeply_nested_cluster_is_reported_and_stops_neither_a_watch_nor_a_start(kube, operator):
+def test_a_deeply_nested_cluster_is_reported_and_stops_no_watch_start_or_plan(kube, operator, plane):
     def is_reported(name):
         # As text: this process cannot decode it either.
         return "nested too deeply" in kube.request("GET", kube.path("RayCluster", name)).text
@@ -32,3 +34,11 @@ def test_a_deeply_nested_cluster_is_reported_and_stops_neither_a_watch_nor_a_sta
     eventually(lambda: condition(kube.get("RayCluster", "plain"), "Accepted")["status"], "True")
     assert {pod["metadata"]["labels"]["ray.io/cluster"] for pod in kube.list("Pod")} == {"plain"}
     assert "crashed" not in operator.log()
+
+    planned = subprocess.run(
+        [sys.executable, "-m", "ray_operator", "plan", "--kubeconfig", plane.kubeconfig],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "3 Ray resources" in planned.stdout and "2 would not be accepted" in planned.stdout, planned.stderr

@@ -9,6 +9,7 @@ from controller_runtime.client import Client
 from controller_runtime.errors import DecodeError, first_of
 from controller_runtime.ledger import Ledger
 from controller_runtime.objects import Kind, Object, Undecodable
+from controller_runtime.tasks import alongside
 from ray_api import API_VERSION
 from ray_api.queries import managed_elsewhere
 from ray_api.raycluster import RayCluster
@@ -36,14 +37,14 @@ async def forecasts(
     present = [kind for kind in _RESOURCES if kind.plural in served]
     if not present:
         return []
-    cache = await _snapshot(reader, namespaces, [*present, *_CHILDREN])
-    client, turns = Client(reader.api, cache, Ledger()), asyncio.Semaphore(_RESOURCES_AT_ONCE)
-
-    async def in_turn(kind: Kind[Any], obj: Object) -> Forecast:
-        async with turns:
-            return await _forecast(client, ray, kind, obj, settings)
-
     try:
+        cache = await _snapshot(reader, namespaces, [*present, *_CHILDREN])
+        client, turns = Client(reader.api, cache, Ledger()), asyncio.Semaphore(_RESOURCES_AT_ONCE)
+
+        async def in_turn(kind: Kind[Any], obj: Object) -> Forecast:
+            async with turns:
+                return await _forecast(client, ray, kind, obj, settings)
+
         async with asyncio.TaskGroup() as tasks:
             running = [
                 tasks.create_task(in_turn(kind, obj))
@@ -77,12 +78,8 @@ async def _snapshot(reader: Reader, namespaces: Sequence[str], wanted: Sequence[
         # An informer would wait for a missing right to be granted. This fails at once.
         for namespace in namespaces or [""]:
             await reader.get(kind.path(namespace), {"limit": "1"})
-    filling = asyncio.create_task(cache.run())
-    try:
+    async with alongside(cache.run()):
         await cache.wait_for_sync()
-    finally:
-        filling.cancel()
-        await asyncio.wait([filling])
     return cache
 
 

@@ -5,15 +5,26 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from controller_runtime.api import Api
+from controller_runtime.api import Api, list_all
 from controller_runtime.credentials import Credentials
 from controller_runtime.errors import ApiError, FatalError
+from controller_runtime.nesting import cut_short
 from controller_runtime.transport import Transport
 from ray_api.meta import Json
 from ray_operator.command.discovery import explained
 from ray_operator.command.version import USER_AGENT
 
-_PAGE_SIZE = "500"
+
+class _Whole:
+    """What lies too deep to decode is cut out: nothing that is read here lies that deep."""
+
+    def decode(self, raw: bytes | msgspec.Raw) -> Json:
+        try:
+            return msgspec.json.decode(raw, type=Json)
+        except RecursionError:
+            return msgspec.json.decode(cut_short(bytes(raw)), type=Json)
+
+    decode_cut = decode
 
 
 class Reader:
@@ -35,11 +46,7 @@ class Reader:
 
     async def get(self, path: str, query: dict[str, str] | None = None) -> Json | None:
         try:
-            return msgspec.json.decode(await self.api.transport.request("GET", path, query=query), type=Json)
-        except RecursionError:
-            raise FatalError(
-                f"an object at {path} is nested too deeply to be read; mend or delete it"
-            ) from None
+            return _Whole().decode(await self.api.transport.request("GET", path, query=query))
         except ApiError as error:
             if error.not_found:
                 return None
@@ -51,13 +58,15 @@ class Reader:
         """In these namespaces, or else in all. There are none of a kind that is not served."""
         root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
         items: list[Json] = []
+        query = {"labelSelector": selector}
         for prefix in [f"{root}/namespaces/{namespace}" for namespace in namespaces] or [root]:
-            query = {"limit": _PAGE_SIZE, "labelSelector": selector}
-            while page := await self.get(f"{prefix}/{plural}", query):
-                items += page.get("items") or ()
-                if not page["metadata"].get("continue"):
-                    break
-                query["continue"] = page["metadata"]["continue"]
+            try:
+                found, _ = await list_all(self.api.transport, f"{prefix}/{plural}", query, _Whole())
+            except ApiError as error:
+                if not error.not_found:
+                    raise
+            else:
+                items += found
         return items
 
 
