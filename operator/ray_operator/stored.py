@@ -131,7 +131,7 @@ def read(annotations: Mapping[str, str], key: str, record: type[R]) -> R | None:
         return None
     try:
         return msgspec.json.decode(text, type=record)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         return None
 
 

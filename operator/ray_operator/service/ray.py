@@ -80,7 +80,7 @@ class Ray:
         body = await self._call(dashboard, "GET", _SERVE_PATH, query={"api_type": "declarative"})
         try:
             return msgspec.json.decode(body, type=Report)
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise RayError(f"its answer is not a report on Serve: {error}") from None
 
     async def deploy(self, dashboard: Port, config: bytes) -> None:
@@ -106,7 +106,7 @@ class Ray:
         try:
             body = await self._call(dashboard, "GET", _JOBS_PATH + keep_alive.SUBMISSION_ID)
             return msgspec.json.decode(body, type=_Job).status
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise RayError(f"its answer is not a job: {error}") from None
         except RayError as error:
             if error.status == 404:

@@ -93,7 +93,9 @@ def test_an_edit_is_still_noticed_on_pods_made_by_the_release(name):
     )
 
 
-@pytest.mark.parametrize("fingerprint", ['{"v":2,"shape":"x"}', "damaged"])
+@pytest.mark.parametrize(
+    "fingerprint", ['{"v":2,"shape":"x"}', "damaged", '{"x":' + "[" * 9000], ids=["later", "damaged", "deep"]
+)
 def test_a_fingerprint_that_cannot_be_read_restarts_nothing(fingerprint):
     pods = running_pods("plain")
     for pod in pods:

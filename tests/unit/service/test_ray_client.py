@@ -78,7 +78,9 @@ async def test_scrapes_that_hang_share_one_deadline(monkeypatch):
     assert await drain.Drainer(never_answers, time.time).ask(member, None, None, due=0) == Drain(quiet_for=0)
 
 
-@pytest.mark.parametrize("text", ["<html>", "{}", '{"applications": []}'])
+@pytest.mark.parametrize(
+    "text", ["<html>", "{}", '{"applications": []}', pytest.param('{"x":' + "[" * 9000, id="deep")]
+)
 async def test_an_answer_that_is_no_report_is_an_error_and_not_an_empty_serve(text):
     async with answering((200, text)) as port:
         with pytest.raises(RayError, match="not a report"):
