@@ -1,7 +1,6 @@
 """The OpenTelemetry SDK behind `tracing`. Imported only when an exporter is configured."""
 
 import asyncio
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -82,15 +81,6 @@ def _exporter(name: str) -> SpanExporter:
         from opentelemetry.exporter.zipkin.json import ZipkinExporter
 
         return ZipkinExporter()
-    if name != "otlp":
-        raise FatalError(f"OTEL_TRACES_EXPORTER={name} is not supported; use otlp, zipkin or none")
-    protocol = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or os.environ.get(
-        "OTEL_EXPORTER_OTLP_PROTOCOL"
-    )
-    if protocol and protocol != "http/protobuf":
-        raise FatalError(
-            f"the OTLP protocol {protocol} is not supported; use http/protobuf (usually port 4318)"
-        )
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
     return OTLPSpanExporter()

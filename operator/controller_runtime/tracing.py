@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
+from controller_runtime.errors import FatalError
+
 Attributes = Mapping[str, str | int]
 
 
@@ -36,10 +38,11 @@ _UNRECORDED = nullcontext(Span())
 _tracer: Tracer | None = None
 
 
-def install(service_name: str) -> None:
+def install(service_name: str, environ: Mapping[str, str] = os.environ) -> None:
     """Start exporting if the standard OTEL_* variables name an exporter or an endpoint."""
     global _tracer
-    if exporter := _chosen_exporter(os.environ):
+    if exporter := _chosen_exporter(environ):
+        _check_supported(exporter, environ)
         from controller_runtime.otel import OtelTracer
 
         _tracer = OtelTracer(service_name, exporter)
@@ -59,6 +62,16 @@ def _chosen_exporter(environ: Mapping[str, str]) -> str | None:
     if environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
         return "otlp"
     return "zipkin" if environ.get("OTEL_EXPORTER_ZIPKIN_ENDPOINT") else None
+
+
+def _check_supported(exporter: str, environ: Mapping[str, str]) -> None:
+    if exporter not in ("otlp", "zipkin"):
+        raise FatalError(f"OTEL_TRACES_EXPORTER={exporter} is not supported; use otlp, zipkin or none")
+    protocol = environ.get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or environ.get("OTEL_EXPORTER_OTLP_PROTOCOL")
+    if exporter == "otlp" and protocol and protocol != "http/protobuf":
+        raise FatalError(
+            f"the OTLP protocol {protocol} is not supported; use http/protobuf (usually port 4318)"
+        )
 
 
 def enabled() -> bool:

@@ -38,7 +38,7 @@ def main(arguments: Sequence[str]) -> int:
     log_output.install(options)
     for warning in options.warnings:
         log.warning("%s", warning)
-    tracing.install("ray-operator")
+    tracing.install("ray-operator", os.environ)
     SSLProtocol.max_size = _TLS_READ_BYTES
     asyncio.run(_operate(options, settings))
     return 0
