@@ -12,9 +12,10 @@ _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"  # As for Kubernetes' generateName: it
 _SUFFIX_LENGTH = 5
 
 
-def _tail(name: str, length: int) -> str:
+def _tail(name: str, length: int, *, digit_may_lead: bool = False) -> str:
+    """The end of a name that is too long, made to start as a name must."""
     kept = name[-length:]
-    unusable = string.punctuation + (string.digits if length == 50 else "")
+    unusable = string.punctuation + ("" if digit_may_lead else string.digits)
     return "r" + kept[1:] if kept[0] in unusable else kept
 
 
@@ -65,7 +66,7 @@ def short(cluster: str) -> str:
 
 
 def redis_cleanup_job(cluster: str) -> str:
-    return _tail(f"{cluster}-redis-cleanup", 63)
+    return _tail(f"{cluster}-redis-cleanup", 63, digit_may_lead=True)
 
 
 def serve_config_secret(cluster: str) -> str:

@@ -8,6 +8,7 @@ from ray_api.raycluster import HeadGroupSpec, WorkerGroupSpec
 
 Group = HeadGroupSpec | WorkerGroupSpec
 
+GCS = 6379
 SERVE = 8000
 
 
@@ -23,7 +24,7 @@ def declared(group: Group) -> dict[str, int]:
 
 
 def gcs(head: HeadGroupSpec) -> int:
-    return _parameter(head.ray_start_params, "port", 6379)
+    return _parameter(head.ray_start_params, "port", GCS)
 
 
 def dashboard(head: HeadGroupSpec) -> int:

@@ -29,9 +29,8 @@ class Base(NamedTuple):
         spec = dict((service or {}).get("spec") or {})
         timeout = ((spec.get("sessionAffinityConfig") or {}).get("clientIP") or {}).get("timeoutSeconds")
         if not timeout or spec.get("sessionAffinity") != "ClientIP":
-            spec.pop(
-                "sessionAffinityConfig", None
-            )  # The server would fill it in or drop it, again and again.
+            # The server would fill it in or drop it, again and again.
+            spec.pop("sessionAffinityConfig", None)
         annotations = metadata.get("annotations") or {}
         return cls(
             labels=metadata.get("labels") or {},
@@ -72,9 +71,8 @@ def must_be_replaced(wanted: Json, live: Json) -> bool:
     if current and address != current and (address or current == "None"):
         return True
     balanced = wanted["type"] == live.get("type") == "LoadBalancer"
-    return balanced and wanted.get("loadBalancerClass", live.get("loadBalancerClass")) != live.get(
-        "loadBalancerClass"
-    )
+    balancer = live.get("loadBalancerClass")
+    return balanced and wanted.get("loadBalancerClass", balancer) != balancer
 
 
 def changes(wanted: Json, live: Json, set_before: Iterable[str]) -> Json:

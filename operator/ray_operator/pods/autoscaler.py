@@ -35,7 +35,7 @@ def select_version(layout: Layout, ray: Json) -> None:
 def add_sidecar(layout: Layout, pod: Json, ray: Json) -> None:
     options = layout.spec.autoscaler_options or AutoscalerOptions()
     command = _COMMAND
-    if layout.gcs_port != "6379" and at_least(layout.spec.ray_version, _KNOWS_GCS_ADDRESS):
+    if not layout.gcs_port_is_default and at_least(layout.spec.ray_version, _KNOWS_GCS_ADDRESS):
         command += f" --gcs-address 127.0.0.1:{layout.gcs_port}"
     sidecar: Json = {
         "name": "autoscaler",

@@ -13,7 +13,7 @@ from ray_operator.kinds import RAY_CLUSTER
 from ray_operator.pods import auth, autoscaler, environment, probes, redis, start_command
 from ray_operator.pods.containers import add_missing, amounts, append, fixed_resources, mount
 from ray_operator.pods.fingerprint import fingerprint, fingerprints
-from ray_operator.pods.layout import Layout, group_name
+from ray_operator.pods.layout import Layout, asks_to_keep_commands, group_name
 
 _QUIET_SECONDS = 120
 
@@ -64,8 +64,7 @@ def _pod(layout: Layout, group: ports.Group, prefix: str) -> Json:
     }
     if given.get("finalizers"):
         metadata["finalizers"] = given["finalizers"]
-    keeps_command = notes.get(annotations.OVERWRITE_CONTAINER_CMD, "").lower() == "true"
-    spec = _pod_spec(layout, group, keeps_command=keeps_command)
+    spec = _pod_spec(layout, group, keeps_command=asks_to_keep_commands(notes))
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 

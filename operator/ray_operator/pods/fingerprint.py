@@ -28,7 +28,7 @@ def fingerprint(layout: Layout, group: Group) -> Fingerprint:
     auth, metadata = layout.token_auth, group.template.get("metadata") or {}
     join = {
         "token": auth and [auth.secret_name or "", bool(auth.enable_k8s_token_auth)],
-        "gcsPort": None if layout.gcs_port == "6379" else layout.gcs_port,
+        "gcsPort": None if layout.gcs_port_is_default else layout.gcs_port,
     }
     inputs = {
         "metadata": {key: metadata.get(key) for key in ("labels", "annotations", "finalizers")},

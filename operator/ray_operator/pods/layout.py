@@ -1,5 +1,6 @@
 """The cluster-wide facts that every Pod of a cluster is built from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ray_api import annotations, labels, queries
@@ -46,7 +47,11 @@ class Layout:
     @property
     def gcs_port(self) -> str:
         """As text, since a start parameter may be a shell variable."""
-        return self.spec.head_group_spec.ray_start_params.get("port") or "6379"
+        return self.spec.head_group_spec.ray_start_params.get("port") or str(ports.GCS)
+
+    @property
+    def gcs_port_is_default(self) -> bool:
+        return self.gcs_port == str(ports.GCS)
 
     @property
     def gcs_address(self) -> str:
@@ -74,9 +79,11 @@ class Layout:
 
     @property
     def keeps_commands(self) -> bool:
-        return (
-            self.cluster.metadata.annotations.get(annotations.OVERWRITE_CONTAINER_CMD, "").lower() == "true"
-        )
+        return asks_to_keep_commands(self.cluster.metadata.annotations)
+
+
+def asks_to_keep_commands(given: Mapping[str, str]) -> bool:
+    return given.get(annotations.OVERWRITE_CONTAINER_CMD, "").lower() == "true"
 
 
 def group_name(group: ports.Group) -> str:

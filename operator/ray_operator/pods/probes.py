@@ -24,7 +24,7 @@ def serve_proxy(cluster: RayCluster) -> Proxy:
     return (
         Proxy(membership.proxy_port or declared, membership.proxy_tls)
         if membership
-        else Proxy(declared, False)
+        else Proxy(declared, tls=False)
     )
 
 
