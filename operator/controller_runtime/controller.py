@@ -128,12 +128,9 @@ class Controller:
             self.queue.forget(key_of(change.old))
 
     def _owner_of(self, obj: Object) -> Iterable[Request]:
-        owner = controller_of(obj)
-        if (
-            owner
-            and owner.kind == self._kind.name
-            and owner.api_version.rpartition("/")[0] == self._kind.group
-        ):
+        """Matched by group and kind, since a reference may name any version."""
+        owner, kind = controller_of(obj), self._kind
+        if owner and (owner.api_version.rpartition("/")[0], owner.kind) == (kind.group, kind.name):
             yield Request(obj.metadata.namespace, owner.name)
 
     async def _dispatch(self) -> None:
@@ -194,6 +191,8 @@ class Controller:
                 outcome = self._failed(item, first_of(error), span, overdue=deadline.expired())
             else:
                 outcome = self._finished(item, result)
+                if result.failure:
+                    outcome = self._count_error(span, result.failure)
             span.set({"reconcile.result": outcome})
         self._metrics.results[outcome].inc()
 
@@ -221,8 +220,6 @@ class Controller:
             raise error
         if isinstance(error, ApiError) and error.conflict:
             return self._finished(item, Result(requeue=True))
-        span.fail(type(error).__name__)
-        self._metrics.errors.inc()
         if overdue:
             self._metrics.timeouts.inc()
             log.error("reconcile did not end within %.0f s", self._options.timeout)
@@ -236,6 +233,11 @@ class Controller:
             self.queue.forget(item.key)
         else:
             self.queue.retry(item.key, "retry", item.priority)
+        return self._count_error(span, type(error).__name__)
+
+    def _count_error(self, span: tracing.Span, description: str) -> str:
+        span.fail(description)
+        self._metrics.errors.inc()
         return "error"
 
     def _spawn(self, key: Request, call: Coroutine[Any, Any, None]) -> None:

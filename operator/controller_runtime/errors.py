@@ -33,10 +33,12 @@ class TransportError(RequestError):
 class ApiError(RequestError):
     """The API server answered with a failure."""
 
-    def __init__(self, status: int, reason: str, message: str) -> None:
+    def __init__(self, status: int, reason: str, message: str, *, cause: str = "") -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
+        self.cause = cause
+        """The first of the reply's machine-readable causes, such as NamespaceTerminating."""
         self.after_failed_attempt = False
         """An earlier attempt ended in a server error, and so may have been applied."""
 
@@ -55,6 +57,11 @@ class ApiError(RequestError):
     @property
     def conflict(self) -> bool:
         return self.status == 409 and not self.already_exists
+
+    @property
+    def over_quota(self) -> bool:
+        """Quota admission gives no reason or cause of its own, so only its words tell."""
+        return self.status == 403 and "exceeded quota" in str(self)
 
     @property
     def expired(self) -> bool:

@@ -1,6 +1,7 @@
 """The contract between a controller and its reconciler."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ class Result(NamedTuple):
     """Run again after the key's growing retry delay."""
     requeue_after: float | None = None
     """Run again in this many seconds at the latest. Without `requeue`, it resets the retry delay."""
+    failure: str = ""
+    """Names a partial failure. It counts as an error, but the fields above decide on the retry."""
 
 
 class Slot:
@@ -67,6 +70,8 @@ class Context:
     """Write an event on the reconciled object."""
     spawn: Callable[[Coroutine[Any, Any, None]], None]
     """Run a slow call beyond this reconcile, and wake the key when it ends. A stop may cut it off."""
+    clock: Callable[[], float] = time.time
+    """Seconds since the epoch, to compare with timestamps. Measure durations on the event loop's clock."""
 
 
 class Reconciler(Protocol):

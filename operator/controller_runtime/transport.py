@@ -26,20 +26,30 @@ class Reply(NamedTuple):
     retry_after: float | None = None
 
 
+class _Cause(msgspec.Struct):
+    reason: str = ""
+
+
+class _Details(msgspec.Struct):
+    causes: list[_Cause] | None = None
+
+
 class _Status(msgspec.Struct):
     code: int = 500
     reason: str = ""
     message: str = ""
+    details: _Details | None = None
 
 
 def api_error(body: bytes | msgspec.Raw, status: int | None = None) -> ApiError:
     """The error that a Status object, or a proxy's plain text, describes."""
     try:
         decoded = msgspec.json.decode(body, type=_Status)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         decoded = _Status(message=bytes(body)[:200].decode(errors="replace").strip())
     code = status or decoded.code
-    return ApiError(code, decoded.reason, decoded.message or f"the API server answered {code}")
+    cause = decoded.details.causes[0].reason if decoded.details and decoded.details.causes else ""
+    return ApiError(code, decoded.reason, decoded.message or f"the API server answered {code}", cause=cause)
 
 
 class Transport:

@@ -64,11 +64,15 @@ class Parent:
     applied: Mapping[str, Applied] = field(default_factory=dict)
 
 
+def belongs_to(obj: Object, parent: Object, identity: Mapping[str, str]) -> bool:
+    """Whether `obj` is the parent's: by its owner or, if it has none, by having these labels."""
+    if controller_of(obj):
+        return is_controlled_by(obj, parent)
+    return identity.items() <= obj.metadata.labels.items()
+
+
 def claimable(wanted: Wanted, live: Child, parent: Object) -> bool:
-    """Whether `live` is the parent's, or has no owner and is labelled as the parent's."""
-    if controller_of(live):
-        return is_controlled_by(live, parent)
-    return all(live.metadata.labels.get(key) == wanted.labels[key] for key in wanted.identity)
+    return belongs_to(live, parent, {key: wanted.labels[key] for key in wanted.identity})
 
 
 def claim(parent: Parent, obj: Object) -> Json:

@@ -28,6 +28,8 @@ class StepFailure(NamedTuple):
     count_in_a_row: int
     retry_at: float
     generation: int
+    cause: str = ""
+    """As in ApiError."""
 
     @property
     def message(self) -> str:
@@ -43,6 +45,8 @@ class Outcome:
     replies: list[tuple[Kind[Any], Object]] = field(default_factory=list)
     undecided: list[Note] = field(default_factory=list)
     """Steps that met something that had changed since it was read: decide again."""
+    failed_anew: bool = False
+    """A step was tried in this pass, and failed."""
 
     def written(self, kind: Kind[T]) -> list[T]:
         """The objects that were created or patched, as the server returned them."""
@@ -119,7 +123,7 @@ class Executor:
             await self._context.client.try_create(*create)
         except ApiError as error:
             # The Pods that make way will free their share of a quota.
-            if not (error.already_exists or (create.kind is POD and "exceeded quota" in str(error))):
+            if not (error.already_exists or (create.kind is POD and error.over_quota)):
                 raise
 
     async def _in_waves(self, actions: Sequence[Action]) -> None:
@@ -167,14 +171,21 @@ class Executor:
     def _report_failure(self, step: Step, error: RequestError, failures: int) -> None:
         first = _FIRST_DELAY_UNKNOWN if error.outcome_unknown else _FIRST_DELAY_REFUSED
         failure = self._remember(step, error, failures, delay=doubling(first, _LONGEST_DELAY, failures))
+        self._outcome.failed_anew = True
         log.warning("%s", failure.message)
         if subject := step.failed_subject or step.subject:
             event = Event(f"FailedTo{step.verb}{subject}", step.verb, failure.message, warning=True)
             self._context.record(self._owner, event)
 
     def _remember(self, step: Step, error: RequestError, failures: int, *, delay: float) -> StepFailure:
-        retry_at = asyncio.get_running_loop().time() + delay
-        generation = self._owner.metadata.generation
-        failure = StepFailure(step.goal, str(error), step.replica_failure, failures, retry_at, generation)
+        failure = StepFailure(
+            goal=step.goal,
+            error=str(error),
+            replica_failure=step.replica_failure,
+            count_in_a_row=failures,
+            retry_at=asyncio.get_running_loop().time() + delay,
+            generation=self._owner.metadata.generation,
+            cause=error.cause if isinstance(error, ApiError) else "",
+        )
         self._outcome.failures[step.goal] = failure
         return failure

@@ -1,14 +1,13 @@
 """Writes that both reconcilers make to the resource they look after."""
 
-import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 
 from controller_runtime.client import Client
-from controller_runtime.errors import DecodeError
+from controller_runtime.errors import ApiError, DecodeError
 from controller_runtime.events import Event
 from controller_runtime.objects import Kind, Object, T, Undecodable
 from controller_runtime.patches import merge_patch
@@ -49,7 +48,21 @@ async def write_status(client: Client, kind: Kind[T], obj: T, old: Status, new: 
 
 def next_pass(plan: Plan, outcome: Outcome) -> Result:
     delays = [delay for delay in (plan.wake_in, outcome.retry_in()) if delay is not None]
-    return Result(requeue=bool(outcome.undecided), requeue_after=min(delays, default=None))
+    return Result(
+        requeue=bool(outcome.undecided),
+        requeue_after=min(delays, default=None),
+        failure="StepFailed" if outcome.failed_anew or plan.read_failed else "",
+    )
+
+
+async def unless_gone(acting: Awaitable[Result]) -> Result:
+    """Steps keep their errors to themselves, so a 404 here means that the resource itself has gone."""
+    try:
+        return await acting
+    except ApiError as error:
+        if not error.not_found:
+            raise
+        return Result()
 
 
 class _Status(Model, frozen=True, kw_only=True):
@@ -77,7 +90,7 @@ async def _report(context: Context, kind: Kind[Any], obj: Undecodable, problems:
         previous = msgspec.json.decode(obj.raw, type=_Salvage).status.conditions
     except msgspec.ValidationError:
         previous = ()
-    conditions = Conditions(previous, obj.metadata.generation, time.time())
+    conditions = Conditions(previous, obj.metadata.generation, context.clock())
     conditions.set_accepted(problems)
     conditions.set_up_to_date(problems, [])
     if conditions.result() != previous:

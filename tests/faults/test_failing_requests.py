@@ -6,7 +6,8 @@ import random
 import pytest
 
 from tests.faults.scenarios import NEW_IMAGE, quick_service
-from tests.support.manifests import group, ray_cluster
+from tests.support.kube import condition
+from tests.support.manifests import group, head, ray_cluster
 from tests.support.waiting import consistently, eventually
 
 FAILURES = {
@@ -15,6 +16,14 @@ FAILURES = {
     "500": lambda rule: rule.refuse(500),
     "reset": lambda rule: rule.reset(),
 }
+
+
+def errors(world, controller="raycluster"):
+    return world.operator.metric("controller_runtime_reconcile_errors_total", controller=controller)
+
+
+def up_to_date(world):
+    return condition(world.kube.get("RayCluster", "demo"), "UpToDate")
 
 
 @pytest.mark.parametrize("failure", FAILURES)
@@ -49,3 +58,49 @@ def test_a_service_deploys_and_upgrades_while_a_fifth_of_all_requests_fail(world
     world.settle_service()
     assert len(world.applied("create", "rayclusters")) == 2
     assert len(world.applied("create", "pods")) == 4
+
+
+@pytest.mark.parametrize(
+    ("manifest", "controller", "child"),
+    [(ray_cluster(groups=[]), "raycluster", "pods"), (quick_service(), "rayservice", "rayclusters")],
+    ids=["cluster", "service"],
+)
+def test_each_refused_step_counts_as_one_failed_reconcile(world, manifest, controller, child):
+    with world.proxy.when("create", child, times=2).refuse(403):
+        world.kube.create(manifest)
+        eventually(lambda: world.applied("create", child))
+    assert errors(world, controller) == 2
+
+
+@pytest.mark.parametrize(
+    ("manifest", "controller"),
+    [(ray_cluster(), "raycluster"), (quick_service(), "rayservice")],
+    ids=["cluster", "service"],
+)
+def test_a_resource_that_goes_just_before_its_status_is_written_is_no_error(world, manifest, controller):
+    def remove(call):
+        world.kube.patch(manifest["kind"], "demo", {"metadata": {"finalizers": None}})
+        world.kube.delete(manifest["kind"], "demo")
+
+    last = world.proxy.when("patch", f"{controller}s/status", times=1).before(remove)
+    world.kube.create(manifest)
+    eventually(lambda: last.calls and last.calls[0].status, 404)
+    eventually(lambda: world.operator.metric("controller_runtime_active_workers", controller=controller), 0)
+    assert errors(world, controller) == 0
+
+
+@pytest.mark.parametrize("resource", ["serviceaccounts", "roles", "rolebindings", "ingresses"])
+def test_a_child_that_cannot_be_read_is_reported_and_the_pods_are_still_looked_after(world, resource):
+    world.run_cluster()
+    with world.proxy.when("get", resource).refuse(403):
+        edit = {"enableInTreeAutoscaling": True, "headGroupSpec": head(enableIngress=True)}
+        world.kube.patch("RayCluster", "demo", {"spec": edit})
+        world.scale(2)
+        eventually(lambda: len(world.live(role="worker")), 2)
+        eventually(lambda: "could not read" in up_to_date(world)["message"])
+        assert up_to_date(world)["reason"] == "StepFailed"
+        assert errors(world)
+        # The Role might be another's, with rights that nobody here has chosen.
+        assert resource != "roles" or not world.kube.list("RoleBinding")
+    eventually(lambda: all(map(world.kube.list, ("Role", "RoleBinding", "Ingress"))))
+    eventually(lambda: "could not read" not in up_to_date(world)["message"])

@@ -5,7 +5,6 @@ import base64
 import logging
 import random
 import secrets
-import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -30,7 +29,7 @@ from ray_operator.executor import Executor, Outcome, StepFailure
 from ray_operator.fleet_metrics import ClusterMetrics
 from ray_operator.names import Reservations
 from ray_operator.per_edit import PerEdit
-from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
+from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, unless_gone, write_status
 from ray_operator.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -65,6 +64,20 @@ class _Memory:
     last_head: str = ""
     status_due: float | None = None
 
+    def remember(self, outcome: Outcome, new: RayClusterStatus) -> None:
+        self.failures = outcome.failures
+        self.names.spend(_names_in_use(outcome.written(kinds.POD)))
+        if new.head and new.head.pod_name:
+            self.last_head = new.head.pod_name
+
+    def hold_back(self, old: RayClusterStatus, new: RayClusterStatus) -> float:
+        """Seconds until the status is written, or 0 for now."""
+        now = asyncio.get_running_loop().time()
+        due = self.status_due or now + _PROGRESS_SECONDS
+        waits = new != old and due > now and status.may_wait(old, new)
+        self.status_due = due if waits else None
+        return due - now if waits else 0.0
+
 
 class ClusterReconciler:
     def __init__(self, settings: Settings) -> None:
@@ -84,7 +97,8 @@ class ClusterReconciler:
         memory = self._memories.get(request)
         if memory is None or memory.uid != cluster.metadata.uid:
             memory = self._memories[request] = _Memory(cluster.metadata.uid, Reservations(self._random))
-        return await self._pass(context, await self._observe(context, cluster, memory), memory)
+        seen = await self._observe(context, cluster, memory)
+        return await unless_gone(self._act(context, seen, memory))
 
     async def _observe(self, context: Context, cluster: RayCluster, memory: _Memory) -> Observed:
         seen = await observe(
@@ -92,16 +106,16 @@ class ClusterReconciler:
             cluster,
             memory.review.get(cluster, lambda: review(cluster, self._settings)),
             self._settings,
-            now=time.time(),
+            now=context.clock(),
             new_token=base64.b64encode(secrets.token_bytes(32)).decode() if cluster.spec.auth_options else "",
             reserved=memory.names,
             last_head=memory.last_head,
-            failing={goal: failure.error for goal, failure in memory.failures.items()},
+            failing={goal: failure.cause for goal, failure in memory.failures.items()},
         )
         memory.names.spend(_names_in_use(seen.pods))
         return seen
 
-    async def _pass(self, context: Context, seen: Observed, memory: _Memory) -> Result:
+    async def _act(self, context: Context, seen: Observed, memory: _Memory) -> Result:
         cluster, decision = seen.cluster, decide(seen, self._settings)
         memory.names.drop_unasked()
         deleted = cluster.metadata.deletion_timestamp is not None
@@ -114,38 +128,20 @@ class ClusterReconciler:
                 log.warning("%s", event.note)
         if deleted and REDIS_CLEANUP_FINALIZER not in cluster.metadata.finalizers:
             return Result()
-        outcome = await Executor(context, kinds.RAY_CLUSTER, cluster).run(
-            decision.plan.steps, memory.failures
-        )
-        self._remember(memory, outcome)
+        executor = Executor(context, kinds.RAY_CLUSTER, cluster)
+        outcome = await executor.run(decision.plan.steps, memory.failures)
         new = status.compute(seen, decision, outcome)
-        if new.head and new.head.pod_name:
-            memory.last_head = new.head.pod_name
-        if wait := self._hold_back(memory, cluster.status, new):
+        memory.remember(outcome, new)
+        if wait := memory.hold_back(cluster.status, new):
             decision.plan.wake(wait)
         elif new != cluster.status:
-            await write_status(context.client, kinds.RAY_CLUSTER, cluster, cluster.status, new, seen.now)
-            for event in verdict_events(
-                KIND, cluster.status.conditions, new.conditions, seen.review.problems
-            ):
+            old = cluster.status
+            await write_status(context.client, kinds.RAY_CLUSTER, cluster, old, new, seen.now)
+            for event in verdict_events(KIND, old.conditions, new.conditions, seen.review.problems):
                 context.record(cluster, event)
             if decision.suspended:
                 decision.plan.wake(0)  # Suspension advances through its conditions, which wake nobody.
         return next_pass(decision.plan, outcome)
-
-    @staticmethod
-    def _remember(memory: _Memory, outcome: Outcome) -> None:
-        memory.failures = outcome.failures
-        memory.names.spend(_names_in_use(outcome.written(kinds.POD)))
-
-    @staticmethod
-    def _hold_back(memory: _Memory, old: RayClusterStatus, new: RayClusterStatus) -> float:
-        """Seconds until the status is written, or 0 for now."""
-        now = asyncio.get_running_loop().time()
-        due = memory.status_due or now + _PROGRESS_SECONDS
-        waits = new != old and due > now and status.may_wait(old, new)
-        memory.status_due = due if waits else None
-        return due - now if waits else 0.0
 
 
 def _names_in_use(pods: Iterable[Object]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Decides what to do about one RayCluster. Pure: `plan` shows the result, and the reconciler acts on it."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -8,7 +9,7 @@ from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_operator.adoption import held_note, is_held, noting_children
-from ray_operator.children import Parent
+from ray_operator.children import Parent, Wanted
 from ray_operator.cluster import children, deletion, head, ownership, pods, staleness, takeover, token, wanted
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.observed import Observed
@@ -18,7 +19,7 @@ from ray_operator.kinds import RAY_CLUSTER, SERVICE, SERVICE_ACCOUNT
 from ray_operator.pods.layout import Layout
 from ray_operator.settings import Settings
 from ray_operator.steps import Note, Plan
-from ray_operator.stored import ClusterState
+from ray_operator.stored import Adoption, ClusterState
 
 
 def decide(seen: Observed, settings: Settings) -> Decision:
@@ -90,8 +91,9 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
     layout = now.layout
     rbac = wanted.rbac(layout, now.census.head)
     networking, impossible = wanted.networking(layout, held=now.parent.held)
+    head_service = networking[0]
     rbac_plan, token_plan = children.converge_rbac(now, rbac), token.decide(now)
-    can_start = token_plan.usable and children.is_in_place(now, networking[0])
+    can_start = token_plan.usable and children.is_in_place(now, head_service)
     now = dataclasses.replace(now, replacements_can_start=can_start)
     pod_plan = PodPlan()
     if not suspended and not token_plan.blocks_pods:
@@ -99,27 +101,17 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
             now,
             head_after=[each.goal() for each in rbac if each.kind is SERVICE_ACCOUNT],
             # Through a Service that is another's, they would join another cluster.
-            may_add_workers=not children.is_contested(now, networking[0]),
+            may_add_workers=not children.is_contested(now, head_service),
         )
     services_plan = children.converge_all(now, networking)
-    services_plan.extend(children.remove_others(now, [*rbac, *networking], head_service=networking[0]))
+    services_plan.extend(children.remove_others(now, [*rbac, *networking], head_service=head_service))
     services_plan.notes += impossible
-    for part in (
-        ownership.settle(now.parent, now.census),
-        rbac_plan,
-        token_plan.plan,
-        pod_plan,
-        services_plan,
-    ):
+    adopting = ownership.settle(now.parent, now.census)
+    for part in (adopting, rbac_plan, token_plan.plan, pod_plan, services_plan):
         plan.extend(part)
-    adoption = noting_children(now.state.adoption, {each.title: each.applied for each in networking})
-    if (
-        adoption
-        and not now.parent.held
-        and not services_plan.steps
-        and takeover.is_over(now.cluster, now.census)
-    ):
-        adoption = None
+
+    converged = not services_plan.steps and not services_plan.read_failed
+    adoption = _left_of_takeover(now, networking, converged=converged)
     cleans_up = layout.fault_tolerant and layout.settings.redis_cleanup
     return Decision(
         plan=plan,
@@ -130,3 +122,10 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
         head_service=layout.head_service,
         remark="\n".join(pod_plan.remarks),
     )
+
+
+def _left_of_takeover(now: Situation, networking: Sequence[Wanted], *, converged: bool) -> Adoption | None:
+    adoption = now.state.adoption
+    if adoption and converged and not now.parent.held and takeover.is_over(now.cluster, now.census):
+        return None
+    return noting_children(adoption, {each.title: each.applied for each in networking})

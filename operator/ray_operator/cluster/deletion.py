@@ -1,5 +1,6 @@
 """A deleted cluster's Redis clean-up. Whatever goes wrong, the finalizer is gone by one deadline."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from msgspec import structs
@@ -9,6 +10,7 @@ from controller_runtime.objects import is_controlled_by
 from ray_api import annotations
 from ray_api.queries import fault_tolerant
 from ray_api.raycluster import RayCluster
+from ray_api.validation import validate_cluster
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.pods import delete_all
@@ -58,14 +60,39 @@ def clean_up(plan: Plan, seen: Observed, census: Census, settings: Settings) -> 
     return True
 
 
+def storage_sharer(cluster: RayCluster, clusters: Iterable[RayCluster]) -> str | None:
+    """A cluster that stays, and keeps its state under the same keys."""
+    own = _storage(cluster)
+    if own is None or own.namespace == cluster.metadata.uid:
+        return None
+    for other in clusters:
+        metadata = other.metadata
+        if (
+            not metadata.deletion_timestamp
+            and metadata.uid != cluster.metadata.uid
+            and _storage(other) == own
+        ):
+            return f"{metadata.namespace}/{metadata.name}"
+    return None
+
+
+def _storage(cluster: RayCluster) -> redis.Storage | None:
+    """Only a fault in the head's template hides it. With any other, the head runs on and uses its keys."""
+    if not fault_tolerant(cluster.spec, cluster.metadata.annotations):
+        return None
+    hidden = any(each.field.startswith("spec.headGroupSpec.template") for each in validate_cluster(cluster))
+    return None if hidden else redis.storage(cluster)
+
+
 def head_is_readable(seen: Observed) -> bool:
+    """Whether a Job can be built from the head's spec."""
     return not any(problem.field.startswith("spec.headGroupSpec") for problem in seen.review.problems)
 
 
 def _obstacle(seen: Observed) -> str | None:
     if seen.storage_sharer:
         return f"RayCluster {seen.storage_sharer} uses the same keys"
-    if "because it is being terminated" in seen.failing.get(_CREATE_GOAL, ""):
+    if seen.failing.get(_CREATE_GOAL) == "NamespaceTerminating":
         return "the namespace is being deleted, so no Job can start in it"
     if not head_is_readable(seen):
         return "spec.headGroupSpec is invalid, and the Job is built from it"
@@ -84,8 +111,8 @@ def _timeout(cluster: RayCluster) -> int:
 
 
 def _give_up(plan: Plan, seen: Observed, reason: str, why: str) -> bool:
-    storage = redis.storage(seen.cluster) if head_is_readable(seen) else None
-    namespace = storage[1] if storage else redis.storage_namespace(seen.cluster)
+    storage = _storage(seen.cluster)
+    namespace = storage.namespace if storage else redis.storage_namespace(seen.cluster)
     note = f"Redis was not cleaned up, since {why}. The keys of storage namespace {namespace} may remain."
     plan.events.append(Event(reason, "Cleanup", note, warning=True))
     return False

@@ -1,24 +1,21 @@
 """Observing: reads what deciding about a RayCluster needs, from the cache wherever that has it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from controller_runtime.client import Client
 from controller_runtime.errors import RequestError
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
-from ray_api.queries import fault_tolerant
 from ray_api.raycluster import RayCluster
-from ray_api.validation import validate_cluster
 from ray_operator import kinds, names
 from ray_operator.children import Key
-from ray_operator.cluster import takeover, token, wanted
+from ray_operator.cluster import deletion, takeover, token, wanted
 from ray_operator.cluster.census import Census
 from ray_operator.cluster.observed import Observed
 from ray_operator.cluster.review import Review
-from ray_operator.pods import redis
 from ray_operator.pods.autoscaler import users_account
 from ray_operator.pods.layout import Layout
 from ray_operator.settings import Settings
-from ray_operator.views import Child, Secret
+from ray_operator.views import Child, Pod, Secret
 
 
 async def observe(
@@ -35,49 +32,56 @@ async def observe(
 ) -> Observed:
     namespace, name = cluster.metadata.namespace, cluster.metadata.name
     deleted = cluster.metadata.deletion_timestamp is not None
-    cleans_up = deleted and REDIS_CLEANUP_FINALIZER in cluster.metadata.finalizers
     layout = Layout.of(cluster, settings) if review.usable and not deleted else None
     pods = await client.labelled(kinds.POD, namespace, name)
-    account = users_account(layout) if layout and layout.autoscaling else None
-    # With a head in place the account has done its part, and it would cost a request on every pass.
-    check_account = account and not Census.of(cluster, pods).heads
-    found, unread = await _secrets(client, cluster) if layout else ({}, {})
+    secrets, unread_secrets = await _secrets(client, cluster) if layout else ({}, {})
+    children, unread_children = await _children(client, cluster, layout)
+    job = sharer = None
+    if deleted and REDIS_CLEANUP_FINALIZER in cluster.metadata.finalizers:
+        job = await client.get(kinds.JOB, namespace, names.redis_cleanup_job(name))
+        sharer = deletion.storage_sharer(cluster, client.everywhere(kinds.RAY_CLUSTER))
     return Observed(
         cluster=cluster,
         review=review,
         names=reserved,
         pods=pods,
-        children=await _children(client, cluster, layout),
-        secrets=found,
-        unread_secrets=unread,
+        children=children,
+        unread_children=unread_children,
+        secrets=secrets,
+        unread_secrets=unread_secrets,
         new_token=new_token,
-        account_missing=bool(
-            account and check_account and await _account_is_missing(client, namespace, account)
-        ),
-        cleanup_job=await client.get(kinds.JOB, namespace, names.redis_cleanup_job(name))
-        if cleans_up
-        else None,
-        storage_sharer=_storage_sharer(client, cluster) if cleans_up else None,
+        account_missing=layout is not None and await _account_is_missing(client, layout, pods),
+        cleanup_job=job,
+        storage_sharer=sharer,
         last_head=last_head,
         failing=failing or {},
         now=now,
     )
 
 
-async def _children(client: Client, cluster: RayCluster, layout: Layout | None) -> dict[Key, Child]:
+async def _children(
+    client: Client, cluster: RayCluster, layout: Layout | None
+) -> tuple[dict[Key, Child], dict[Key, str]]:
+    """Those found, and the errors. No Pod waits for a Role or an Ingress that cannot be read."""
     found = {
         (kind, child.metadata.name): child
         for kind in kinds.CLUSTER_CHILDREN
         for child in await client.owned(kind, cluster)
     }
+    errors = {}
     for kind, name in wanted.needed_names(layout) if layout else ():
         if (kind, name) in found:
             continue
         # Where the cache holds labelled objects only, one of the user's own could have the name.
-        child = await client.get(kind, cluster.metadata.namespace, name, live=kind.selector is not None)
-        if child:
-            found[kind, name] = child
-    return found
+        live = kind.selector is not None
+        try:
+            if child := await client.get(kind, cluster.metadata.namespace, name, live=live):
+                found[kind, name] = child
+        except RequestError as error:
+            if not live:
+                raise
+            errors[kind, name] = str(error)
+    return found, errors
 
 
 async def _secrets(client: Client, cluster: RayCluster) -> tuple[dict[str, Secret], dict[str, str]]:
@@ -92,31 +96,14 @@ async def _secrets(client: Client, cluster: RayCluster) -> tuple[dict[str, Secre
     return found, errors
 
 
-async def _account_is_missing(client: Client, namespace: str, account: str) -> bool:
+async def _account_is_missing(client: Client, layout: Layout, pods: Sequence[Pod]) -> bool:
+    account = users_account(layout) if layout.autoscaling else None
+    # With a head in place the account has done its part, and it would cost a request on every pass.
+    if account is None or Census.of(layout.cluster, pods).heads:
+        return False
     try:
-        return not await client.get(kinds.SERVICE_ACCOUNT, namespace, account, live=True)
+        return not await client.get(
+            kinds.SERVICE_ACCOUNT, layout.cluster.metadata.namespace, account, live=True
+        )
     except RequestError:
         return False  # If it is, the API server refuses the head and says so.
-
-
-def _storage_sharer(client: Client, cluster: RayCluster) -> str | None:
-    own = _storage(cluster)
-    if own is None or own[1] == cluster.metadata.uid:
-        return None
-    for other in client.everywhere(kinds.RAY_CLUSTER):
-        if (
-            not other.metadata.deletion_timestamp
-            and other.metadata.uid != cluster.metadata.uid
-            and _storage(other) == own
-        ):
-            return f"{other.metadata.namespace}/{other.metadata.name}"
-    return None
-
-
-def _storage(cluster: RayCluster) -> tuple[str, str] | None:
-    if not fault_tolerant(cluster.spec, cluster.metadata.annotations):
-        return None
-    unreadable = any(
-        each.field.startswith("spec.headGroupSpec.template") for each in validate_cluster(cluster)
-    )
-    return None if unreadable else redis.storage(cluster)

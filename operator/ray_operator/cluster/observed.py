@@ -22,6 +22,8 @@ class Observed:
     """All that carry the cluster's label, whoever owns them."""
     children: Mapping[Key, Child] = field(default_factory=dict)
     """Those that the cluster owns, and those that have a name that it needs."""
+    unread_children: Mapping[Key, str] = field(default_factory=dict)
+    """The error for each needed name that could not be looked up."""
     secrets: Mapping[str, Secret] = field(default_factory=dict)
     unread_secrets: Mapping[str, str] = field(default_factory=dict)
     """The error for each that could not be read."""
@@ -35,4 +37,4 @@ class Observed:
     last_head: str = ""
     """The latest head that this process made or saw, which status may not name yet."""
     failing: Mapping[str, str] = field(default_factory=dict)
-    """The errors of the steps that failed last time, by goal."""
+    """The goals of the steps that failed last time, each with the API server's cause, if it gave one."""

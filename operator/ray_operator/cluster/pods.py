@@ -61,7 +61,7 @@ def delete_all(
         goal,
         "Delete",
         "Pod",
-        [Delete(POD, pod, unchanged) for pod in pods],
+        [Delete(POD, pod, unchanged=unchanged) for pod in pods],
         why=why,
         rehearse=rehearse,
         failed_subject="PodCollection",

@@ -30,9 +30,9 @@ def compute(seen: Observed, decision: Decision, outcome: Outcome) -> RayClusterS
     conditions.set_accepted(seen.review.problems, seen.review.warnings)
     conditions.set(types.READY, *ready)
     failed = [Note("StepFailed", failure.message) for failure in outcome.failures.values()]
-    conditions.set_up_to_date(
-        seen.review.problems, [*failed, *decision.plan.notes, *outcome.undecided], decision.remark
-    )
+    notes = [*failed, *decision.plan.notes, *outcome.undecided]
+    notes.sort(key=lambda note: note.reason != "StepFailed")  # The first note gives the reason.
+    conditions.set_up_to_date(seen.review.problems, notes, decision.remark)
     _set_kuberays(conditions, seen, decision, census, outcome, ready=bool(ready.status))
     state = _state(seen, decision, census, ready=bool(ready.status))
     entered = {state: timestamp(seen.now)} if state and state != old.state else {}

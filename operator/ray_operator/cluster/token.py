@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from controller_runtime.objects import controller_of, is_controlled_by
+from controller_runtime.objects import is_controlled_by
 from ray_api.raycluster import AuthOptions, RayCluster
 from ray_operator import names, owned_secret
-from ray_operator.children import name_conflict
+from ray_operator.children import belongs_to, name_conflict
 from ray_operator.cluster.situation import Situation
 from ray_operator.kinds import SECRET
 from ray_operator.pod_health import ray_status
@@ -54,19 +54,13 @@ def decide(now: Situation) -> TokenPlan:
     plan.wake(_POLL_SECONDS)
     secret = now.seen.secrets.get(name)
     if error := now.seen.unread_secrets.get(name):
-        plan.notes.append(Note("StepFailed", f"could not read Secret {name}: {error}"))
-        plan.wake(_BLOCKED_POLL_SECONDS)
+        plan.unread(f"Secret {name}", error)
     elif secret is None and not options.secret_name:
         create = owned_secret.creation(now.cluster, name, {TOKEN_KEY: now.seen.new_token.encode()})
         plan.steps.append(Step(CREATE_GOAL, "Create", "", [create]))
         if now.stale.outdated and CREATE_GOAL not in now.seen.failing:
             plan.wake(0)  # Their replacement waits for the Secret.
-    elif (
-        secret
-        and not options.secret_name
-        and controller_of(secret)
-        and not is_controlled_by(secret, now.cluster)
-    ):
+    elif secret and not options.secret_name and not belongs_to(secret, now.cluster, {}):
         plan.notes.append(name_conflict(SECRET, secret))
         plan.wake(_BLOCKED_POLL_SECONDS)
         return TokenPlan(plan, in_use, blocks_pods=now.census.empty)

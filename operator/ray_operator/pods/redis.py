@@ -1,5 +1,7 @@
 """GCS fault tolerance: what Pods need to keep the head's state in Redis."""
 
+from typing import NamedTuple
+
 from ray_api import annotations
 from ray_api.meta import Json
 from ray_api.queries import env_value, fault_tolerant, ray_container
@@ -9,6 +11,14 @@ from ray_operator.pods.layout import Layout
 
 _NAMESPACE = "RAY_external_storage_namespace"
 _ADDRESS = "RAY_REDIS_ADDRESS"
+_DEFAULT_PORT = 6379
+
+
+class Storage(NamedTuple):
+    """Two clusters with the same share their state."""
+
+    address: str
+    namespace: str
 
 
 def storage_namespace(cluster: RayCluster) -> str:
@@ -20,8 +30,8 @@ def storage_namespace(cluster: RayCluster) -> str:
     )
 
 
-def storage(cluster: RayCluster) -> tuple[str, str] | None:
-    """The Redis address and storage namespace in effect. Two clusters with the same share their state."""
+def storage(cluster: RayCluster) -> Storage | None:
+    """Where the head keeps its state, in one spelling. Its template must be valid."""
     if not fault_tolerant(cluster.spec, cluster.metadata.annotations):
         return None
     head = ray_container(cluster.spec.head_group_spec.template)
@@ -30,10 +40,8 @@ def storage(cluster: RayCluster) -> tuple[str, str] | None:
     host, _, port = address.rpartition("://")[2].rpartition("@")[2].partition(":")
     if "." not in host:
         host += f".{cluster.metadata.namespace}"
-    address = f"{host.partition('.svc')[0]}:{port or 6379}"
-    return address, env_value(head, _NAMESPACE) or _namespace_source(cluster, head) or storage_namespace(
-        cluster
-    )
+    namespace = env_value(head, _NAMESPACE) or _namespace_source(cluster, head) or storage_namespace(cluster)
+    return Storage(f"{host.partition('.svc')[0]}:{port or _DEFAULT_PORT}", namespace)
 
 
 def _namespace_source(cluster: RayCluster, head: Json) -> str | None:

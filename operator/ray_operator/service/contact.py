@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-import time
+import math
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,11 +11,11 @@ from controller_runtime.client import Client
 from controller_runtime.errors import RequestError
 from controller_runtime.events import Event
 from ray_api.rayservice import RayService
-from ray_operator import kinds, names, ports
-from ray_operator.pod_health import is_ready, is_running
-from ray_operator.pods.auth import TOKEN_KEY, secret_name
+from ray_operator import kinds, names
+from ray_operator.pod_health import is_running
 from ray_operator.pods.probes import serve_proxy
 from ray_operator.service import retirement
+from ray_operator.service.dashboard import Dashboard
 from ray_operator.service.drain import Drainer
 from ray_operator.service.observed import Contact, Member, Put
 from ray_operator.service.ray import Port, Ray, RayError
@@ -28,40 +28,36 @@ log = logging.getLogger(__name__)
 _SECRET_CHECK_SECONDS = 300.0
 _REPEAT_SECONDS = 120.0  # Sending the same config again within this time backs off.
 _MISS_SECONDS = 1.5  # Passes can follow each other at once, and a miss is tolerated for this long.
-_SLOW_SECONDS, _RESPITE_SECONDS = 4.0, 5.0
 
 
-class _Hung(NamedTuple):
-    """A dashboard that is not asked for a while, so that the service's other strides need not wait for it."""
+class _Miss(NamedTuple):
+    """The first of a head's failed health checks in a row."""
 
     head: str
-    error: str
-    until: float
+    at: float
 
 
 class Link:
-    """Losing one in a restart costs at most a repeated call."""
+    """Losing one in a restart costs at most a repeated call. `clock` is the one that decisions go by."""
 
     def __init__(self, ray: Ray, clock: Callable[[], float]) -> None:
         self._ray = ray
         self._clock = clock
-        self._dashboard: Port | None = None
-        self._hung: _Hung | None = None
-        self._token = ""
+        self._dashboard = Dashboard(ray)
         self._put: Put | None = None
-        self._first_miss = ("", 0.0)
-        self._secret_read_at = 0.0
+        self._first_miss: _Miss | None = None
+        self._secret_due = -math.inf
         self._drainer = Drainer(ray, clock)
 
     async def ask(self, client: Client, service: RayService, member: Member) -> Contact:
         put, record = self._put, member.stored_record()
         if record and record.retired_at:
-            report, _ = await self._report(client, member)
+            report, _ = await self._dashboard.report(client, member)
             due = record.retired_at + retirement.deletion_delay(service)
-            return Contact(drain=await self._drainer.ask(member, self._dashboard, report, due=due))
+            return Contact(drain=await self._drainer.ask(member, self._dashboard.port, report, due=due))
         async with asyncio.TaskGroup() as tasks:
             head_proxy = tasks.create_task(self._head_proxy(service, member))
-            report, error = await self._report(client, member)
+            report, error = await self._dashboard.report(client, member)
         contact = Contact(report=report, error=error, put=put, head_proxy=head_proxy.result())
         if report is None or self._own_config_is_known(record, report, put):
             return contact
@@ -70,7 +66,7 @@ class Link:
             secret = await client.get(kinds.SECRET, service.metadata.namespace, name)
         except RequestError as failure:
             return replace(contact, report=None, error=f"its own Serve config cannot be read: {failure}")
-        self._secret_read_at = self._clock()
+        self._secret_due = _monotonic() + _SECRET_CHECK_SECONDS
         return replace(contact, secret_read=True, secret=secret)
 
     def send(self, call: SendConfig, record: Callable[[Event], None]) -> Coroutine[Any, Any, None]:
@@ -80,10 +76,10 @@ class Link:
             last and last.digest == call.config.digest and self._clock() - last.ended_at < _REPEAT_SECONDS
         )
         self._put = Put(call.config.digest, call.edit, repeats=last.repeats + 1 if last and repeated else 1)
-        return self._send(call, self._put, self._dashboard, record)
+        return self._send(call, self._put, self._dashboard.port, record)
 
     def close_connections(self) -> Coroutine[Any, Any, None]:
-        return self._drainer.submit_job(self._dashboard)
+        return self._drainer.submit_job(self._dashboard.port)
 
     async def _send(
         self, call: SendConfig, put: Put, dashboard: Port | None, record: Callable[[Event], None]
@@ -106,38 +102,6 @@ class Link:
         log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.note)
         record(event)
 
-    async def _report(self, client: Client, member: Member) -> tuple[Report | None, str]:
-        head, self._dashboard = member.census.head, None
-        if head is None or not is_ready(head) or not head.status.pod_ip:
-            return None, "the head Pod is not ready"
-        began = time.monotonic()
-        if self._hung and self._hung.head == head.metadata.uid and began < self._hung.until:
-            return None, self._hung.error
-        group = member.cluster.spec.head_group_spec
-        port = ports.published_dashboard(group) if member.readable else ports.dashboard(group)
-        try:
-            self._dashboard = Port(head, port, token=await self._read_token(client, member))
-            return await self._ray.report(self._dashboard), ""
-        except (RayError, RequestError) as error:
-            why = f"the dashboard of Pod {head.name} cannot be read: {error}"
-            if isinstance(error, RayError) and error.status in (401, 403):
-                self._token = ""
-            if (now := time.monotonic()) - began > _SLOW_SECONDS:
-                self._dashboard, self._hung = None, _Hung(head.metadata.uid, why, now + _RESPITE_SECONDS)
-            return None, why
-
-    async def _read_token(self, client: Client, member: Member) -> str:
-        options = member.cluster.spec.auth_options
-        name = secret_name(member.name, options if options and options.mode == "token" else None)
-        if name and not self._token:
-            secret = await client.get(kinds.SECRET, member.cluster.metadata.namespace, name)
-            self._token = (
-                (secret.data.get(TOKEN_KEY, b"") if secret else b"").decode(errors="replace").strip()
-            )
-            if not self._token:
-                raise RayError(f"no Secret {name} holds the key {TOKEN_KEY}")
-        return self._token
-
     async def _head_proxy(self, service: RayService, member: Member) -> bool | None:
         head = member.census.head
         if service.spec.exclude_head_pod_from_serve_svc or not member.readable or head is None:
@@ -146,15 +110,19 @@ class Link:
             return False
         healthy = await self._ray.proxy_is_healthy(Port(head, *serve_proxy(member.cluster)))
         if healthy is not False:
-            self._first_miss = ("", 0.0)
+            self._first_miss = None
             return healthy
-        if self._first_miss[0] != head.metadata.uid:
-            self._first_miss = (head.metadata.uid, time.monotonic())
-        return False if time.monotonic() - self._first_miss[1] > _MISS_SECONDS else None
+        if self._first_miss is None or self._first_miss.head != head.metadata.uid:
+            self._first_miss = _Miss(head.metadata.uid, _monotonic())
+        return False if _monotonic() - self._first_miss.at > _MISS_SECONDS else None
 
     def _own_config_is_known(self, record: Membership | None, report: Report, put: Put | None) -> bool:
         """Whether what runs is what the Secret holds, so that it need not be read."""
-        if record is None or report.failed or self._clock() - self._secret_read_at > _SECRET_CHECK_SECONDS:
+        if record is None or report.failed or _monotonic() > self._secret_due:
             return False
         sent = put.digest if put and put.outcome == "accepted" else record.sent
         return record.own_echo == report.echo and sent in (record.own, "")
+
+
+def _monotonic() -> float:
+    return asyncio.get_running_loop().time()

@@ -1,13 +1,13 @@
 """The RayService reconciler: observe, decide, act, and write status."""
 
 import asyncio
-import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from controller_runtime.controller import ControllerOptions
-from controller_runtime.errors import ApiError, DecodeError
+from controller_runtime.errors import DecodeError
 from controller_runtime.manager import Manager
 from controller_runtime.metrics import REGISTRY
 from controller_runtime.objects import Object, Request
@@ -15,17 +15,17 @@ from controller_runtime.reconcile import Context, Result
 from ray_api import labels, rayservice
 from ray_api.annotations import SERVICE_FINALIZER
 from ray_api.queries import managed_elsewhere
-from ray_api.rayservice import RayService
+from ray_api.raycluster import RayCluster
 from ray_operator import kinds, stored
 from ray_operator.conditions import verdict_events
 from ray_operator.executor import Executor, StepFailure
 from ray_operator.fleet_metrics import ServiceMetrics
 from ray_operator.per_edit import PerEdit
-from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, write_status
+from ray_operator.primary import handle_undecodable, metadata_patch, next_pass, unless_gone, write_status
 from ray_operator.service import status
 from ray_operator.service.contact import Link
 from ray_operator.service.decide import decide
-from ray_operator.service.observe import observe
+from ray_operator.service.observe import is_readable, observe
 from ray_operator.service.observed import Member, Observed
 from ray_operator.service.ray import Ray
 from ray_operator.service.review import Review, review
@@ -66,7 +66,17 @@ class _Memory:
     review: PerEdit[Review] = field(default_factory=PerEdit)
     failures: dict[str, StepFailure] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)
-    """By the cluster's UID."""
+    """By the cluster's UID, as is the next."""
+    readable: defaultdict[str, PerEdit[bool]] = field(default_factory=lambda: defaultdict(PerEdit))
+
+    def is_readable(self, cluster: RayCluster) -> bool:
+        return self.readable[cluster.metadata.uid].get(cluster, lambda: is_readable(cluster))
+
+    def keep_only(self, members: Iterable[Member]) -> None:
+        uids = {member.cluster.metadata.uid for member in members}
+        for by_uid in (self.links, self.readable):
+            for uid in by_uid.keys() - uids:
+                del by_uid[uid]
 
 
 class ServiceReconciler:
@@ -78,12 +88,7 @@ class ServiceReconciler:
     async def reconcile(self, request: Request, context: Context) -> Result:
         try:
             seen = await self._observe(request, context)
-            if (
-                seen
-                and seen.members
-                and not seen.service.metadata.deletion_timestamp
-                and not seen.service.spec.suspend
-            ):
+            if seen and _needs_ray(seen):
                 seen = await self._with_contacts(request, context, seen)
         except DecodeError as error:
             if error.kind is kinds.RAY_CLUSTER:
@@ -92,13 +97,7 @@ class ServiceReconciler:
                 raise
             await handle_undecodable(context, kinds.RAY_SERVICE, error.object, SERVICE_FINALIZER)
             return Result()
-        try:
-            return await self._act(context, seen, self._memories[request]) if seen else Result()
-        except ApiError as error:
-            # Steps keep their errors to themselves, so it is the service that has gone.
-            if not error.not_found:
-                raise
-            return Result()
+        return await unless_gone(self._act(context, seen, self._memories[request])) if seen else Result()
 
     async def _observe(self, request: Request, context: Context) -> Observed | None:
         service = await context.client.get(kinds.RAY_SERVICE, *request)
@@ -109,32 +108,36 @@ class ServiceReconciler:
         if memory is None or memory.uid != service.metadata.uid:
             memory = self._memories[request] = _Memory(service.metadata.uid)
         verdict = memory.review.get(service, lambda: review(service))
-        return await observe(context.client, service, verdict, now=time.time(), failing=memory.failures)
+        seen = await observe(
+            context.client,
+            service,
+            verdict,
+            now=context.clock(),
+            failing=memory.failures,
+            readable=memory.is_readable,
+        )
+        memory.keep_only(seen.members.values())
+        return seen
 
     async def _with_contacts(self, request: Request, context: Context, earlier: Observed) -> Observed | None:
         """Ray can be slow, so Kubernetes is read again after it. An answer holds only for the same head."""
-        memory = self._memories[request]
-        asked = [member for member in earlier.members.values() if not member.deleted]
-        memory.links = {
-            uid: memory.links.get(uid) or Link(self._ray, time.time)
-            for uid in (each.cluster.metadata.uid for each in asked)
-        }
+        links, answers = self._memories[request].links, {}
         async with context.slot.lent(), asyncio.TaskGroup() as tasks:
-            answers = {
-                _identity(member): tasks.create_task(
-                    memory.links[member.cluster.metadata.uid].ask(context.client, earlier.service, member)
+            for member in earlier.members.values():
+                if member.deleted:
+                    continue
+                uid = member.cluster.metadata.uid
+                link = links[uid] = links.get(uid) or Link(self._ray, context.clock)
+                answers[_identity(member)] = tasks.create_task(
+                    link.ask(context.client, earlier.service, member)
                 )
-                for member in asked
-            }
         seen = await self._observe(request, context)
         if seen is None:
             return None
-        members = {
-            name: replace(member, contact=answer.result())
-            if (answer := answers.get(_identity(member)))
-            else member
-            for name, member in seen.members.items()
-        }
+        members = dict(seen.members)
+        for name, member in members.items():
+            if answer := answers.get(_identity(member)):
+                members[name] = replace(member, contact=answer.result())
         return replace(seen, members=members)
 
     async def _act(self, context: Context, seen: Observed, memory: _Memory) -> Result:
@@ -143,11 +146,10 @@ class ServiceReconciler:
         state = {} if deleted else {stored.STATE: stored.write(decision.state)}
         if patch := metadata_patch(service, state, decision.finalizers):
             service = await context.client.patch(kinds.RAY_SERVICE, service, patch)
-        outcome = await Executor(context, kinds.RAY_SERVICE, service).run(
-            decision.plan.steps, memory.failures
-        )
+        executor = Executor(context, kinds.RAY_SERVICE, service)
+        outcome = await executor.run(decision.plan.steps, memory.failures)
         memory.failures = outcome.failures
-        self._call_ray(context, service, seen, decision, memory)
+        _call_ray(context, seen, decision, memory.links)
         if not deleted and outcome.succeeded.issuperset(decision.before_status):
             old, new = service.status, status.compute(seen, decision, outcome)
             await write_status(context.client, kinds.RAY_SERVICE, service, old, new, seen.now)
@@ -158,23 +160,26 @@ class ServiceReconciler:
                 decision.plan.wake(0)
         return next_pass(decision.plan, outcome)
 
-    @staticmethod
-    def _call_ray(
-        context: Context, service: RayService, seen: Observed, decision: Decision, memory: _Memory
-    ) -> None:
-        for call in decision.plan.calls:
-            link = memory.links[seen.members[call.cluster].cluster.metadata.uid]
-            if isinstance(call, SendConfig):
-                context.spawn(link.send(call, partial(context.record, service)))
-            else:
-                context.spawn(link.close_connections())
+
+def _needs_ray(seen: Observed) -> bool:
+    service = seen.service
+    return bool(seen.members) and not service.metadata.deletion_timestamp and not service.spec.suspend
+
+
+def _call_ray(context: Context, seen: Observed, decision: Decision, links: Mapping[str, Link]) -> None:
+    for call in decision.plan.calls:
+        link = links[seen.members[call.cluster].cluster.metadata.uid]
+        if isinstance(call, SendConfig):
+            context.spawn(link.send(call, partial(context.record, seen.service)))
+        else:
+            context.spawn(link.close_connections())
 
 
 async def _report_undecodable_cluster(request: Request, context: Context, error: DecodeError) -> Result:
     """Nothing can be decided without it. Deleting the service leaves it to the garbage collector."""
     service = await context.client.get(kinds.RAY_SERVICE, *request)
     if service and not service.metadata.deletion_timestamp:
-        now = time.time()
+        now = context.clock()
         new = status.blocked(service, review(service), f"{error}; mend or delete that RayCluster", now)
         await write_status(context.client, kinds.RAY_SERVICE, service, service.status, new, now)
     elif service and (patch := metadata_patch(service, {}, {SERVICE_FINALIZER: False})):

@@ -1,6 +1,6 @@
 """Observing: reads what Kubernetes holds of a RayService. `contact` adds what Ray says."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from controller_runtime.client import Client
 from ray_api.raycluster import RayCluster
@@ -15,9 +15,20 @@ from ray_operator.service.traffic import selected_cluster, serve_service
 from ray_operator.views import Child
 
 
+def is_readable(cluster: RayCluster) -> bool:
+    return all(problem.tolerated for problem in validate_cluster(cluster))
+
+
 async def observe(
-    client: Client, service: RayService, review: Review, *, now: float, failing: Collection[str] = ()
+    client: Client,
+    service: RayService,
+    review: Review,
+    *,
+    now: float,
+    failing: Collection[str] = (),
+    readable: Callable[[RayCluster], bool] = is_readable,
 ) -> Observed:
+    """`readable` lets a caller that polls keep each cluster's verdict from one pass to the next."""
     namespace, status = service.metadata.namespace, service.status
     services = await _services(client, service)
     clusters = {each.metadata.name: each for each in await client.owned(kinds.RAY_CLUSTER, service)}
@@ -33,10 +44,14 @@ async def observe(
             clusters[name] = cluster
         elif cluster:
             taken.append(name)
+    members = {}
+    for name, cluster in sorted(clusters.items()):
+        census = Census.of(cluster, await client.labelled(kinds.POD, namespace, name))
+        members[name] = Member(cluster=cluster, census=census, readable=readable(cluster))
     return Observed(
         service=service,
         review=review,
-        members={name: await _member(client, cluster) for name, cluster in sorted(clusters.items())},
+        members=members,
         names_taken=taken,
         services=services,
         endpoints=await _endpoints(client, serve_service(service, services)),
@@ -45,18 +60,10 @@ async def observe(
     )
 
 
-async def _member(client: Client, cluster: RayCluster) -> Member:
-    pods = await client.labelled(kinds.POD, cluster.metadata.namespace, cluster.metadata.name)
-    readable = all(problem.tolerated for problem in validate_cluster(cluster))
-    return Member(cluster=cluster, census=Census.of(cluster, pods), readable=readable)
-
-
 async def _services(client: Client, service: RayService) -> dict[str, Child]:
     found = {each.metadata.name: each for each in await client.owned(kinds.SERVICE, service)}
-    for name in {
-        names.serve_service(service),
-        names.default_head_service(service.metadata.name),
-    } - found.keys():
+    needed = {names.serve_service(service), names.default_head_service(service.metadata.name)}
+    for name in needed - found.keys():
         if live := await client.get(kinds.SERVICE, service.metadata.namespace, name):
             found[name] = live
     return found

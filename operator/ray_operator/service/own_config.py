@@ -3,11 +3,11 @@
 import gzip
 import zlib
 
-from controller_runtime.objects import controller_of, is_controlled_by
 from ray_api import labels
 from ray_api.raycluster import RayCluster
 from ray_api.serve_config import ServeConfig, as_config
 from ray_operator import names, owned_secret
+from ray_operator.children import belongs_to
 from ray_operator.kinds import SECRET
 from ray_operator.steps import Patch, Step
 from ray_operator.views import Secret
@@ -17,9 +17,7 @@ _LARGEST = 16 * 2**20
 
 
 def belongs(secret: Secret, cluster: RayCluster) -> bool:
-    if controller_of(secret):
-        return is_controlled_by(secret, cluster)
-    return secret.metadata.labels.get(labels.CLUSTER) == cluster.metadata.name
+    return belongs_to(secret, cluster, {labels.CLUSTER: cluster.metadata.name})
 
 
 def read(secret: Secret | None, cluster: RayCluster) -> ServeConfig | None:

@@ -91,7 +91,9 @@ def shared_storage(now: Situation, member: Member) -> str | None:
         namespace=now.service.metadata.namespace, annotations=now.service.metadata.annotations
     )
     wanted = redis.storage(RayCluster(metadata=metadata, spec=now.service.spec.ray_cluster_config))
-    return wanted[1] if wanted and member.readable and wanted == redis.storage(member.cluster) else None
+    if wanted and member.readable and wanted == redis.storage(member.cluster):
+        return wanted.namespace
+    return None
 
 
 def _new_name(seen: Observed) -> str:
