@@ -98,6 +98,7 @@ def check_ray_version(version: str | None, minimum: str, path: str) -> Iterator[
 def check_duration(
     annotations: Mapping[str, str], key: str, *, zero_allowed: bool = False
 ) -> Iterator[Problem]:
+    """An annotation that is absent or empty is no problem."""
     if not (text := annotations.get(key)):
         return
     try:
@@ -105,7 +106,11 @@ def check_duration(
     except ValueError as error:
         yield Problem(annotation_path(key), str(error))
         return
-    if seconds < 0 or (seconds == 0 and not zero_allowed):
+    if zero_allowed and seconds < 0:
+        yield Problem(
+            annotation_path(key), f"{shown(text)} is negative; use 0 or more, or remove the annotation"
+        )
+    elif not zero_allowed and seconds <= 0:
         yield Problem(
             annotation_path(key), f"{shown(text)} is not above zero; raise it or remove the annotation"
         )

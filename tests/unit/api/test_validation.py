@@ -219,6 +219,11 @@ def test_only_auth_without_a_mode_is_tolerated_and_it_comes_last():
     ]
 
 
+def test_a_negative_timeout_that_may_be_zero_is_not_told_to_be_above_zero():
+    [problem] = problems(ray_service(annotations={"operator.ray.io/drain-timeout": "-1s"}))
+    assert problem.message.startswith("'-1s' is negative; use 0 or more")
+
+
 def test_a_problem_quotes_no_password():
     manifest = with_head(
         REDIS,
