@@ -110,15 +110,19 @@ class Daemon:
             stderr=subprocess.DEVNULL,
             process_group=0,
         )
-        with log.open("ab") as output:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env={**os.environ, **(env or {})},
-                process_group=self._guard.pid,
-            )
+        try:
+            with log.open("ab") as output:
+                self._process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    env={**os.environ, **(env or {})},
+                    process_group=self._guard.pid,
+                )
+        except OSError:
+            self._guard.communicate()
+            raise
 
     @property
     def pid(self) -> int:
@@ -192,7 +196,11 @@ class Detached:
         """End the program and its descendants, and wait for that."""
         if (pid := self.pid) is None:
             return
-        processes = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        try:
+            root = psutil.Process(pid)
+            processes = [root, *root.children(recursive=True)]
+        except psutil.NoSuchProcess:
+            return
         for process in processes:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()

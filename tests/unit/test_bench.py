@@ -2,13 +2,15 @@
 
 import json
 
+import psutil
 import pytest
 
 from hack.bench import report, sample, traffic
 from hack.bench.__main__ import parse
 from hack.bench.clusters import Scale
 from hack.bench.report import Row
-from hack.bench.subject import expand
+from hack.bench.subject import Subject, expand
+from hack.process import ToolError
 
 
 def series(verb, resource, count, *, subresource="", code=200):
@@ -103,6 +105,13 @@ def test_each_address_in_a_command_is_another_port_on_loopback(tmp_path):
     assert config == f"--config={tmp_path}"
     assert len(set(addresses)) == 2
     assert all(address.startswith("127.0.0.1:") for address in addresses)
+
+
+def test_a_subject_that_cannot_be_run_is_named_and_leaves_no_process(tmp_path):
+    before = set(psutil.Process().children())
+    with pytest.raises(ToolError, match=r"cannot run .*absent"):
+        Subject([str(tmp_path / "absent")], tmp_path / "kubeconfig", tmp_path / "log")
+    assert set(psutil.Process().children()) <= before
 
 
 def test_parts_can_be_chosen_singly_and_in_groups():
