@@ -61,7 +61,8 @@ def choose(name: str) -> Cluster:
 
 
 def running_engine() -> str | None:
-    return next((engine for engine in ("docker", "podman") if succeeds(engine, "info")), None)
+    """Return docker if it answers, or else podman. One that hangs is not running."""
+    return next((engine for engine in ("docker", "podman") if succeeds(engine, "info", timeout=60)), None)
 
 
 def remove(name: str) -> None:

@@ -15,7 +15,7 @@ from typing import Self
 import requests
 
 from hack.certificates import write_self_signed
-from hack.kubectl import condition
+from hack.kubectl import TIMEOUT, condition
 from hack.paths import crd_files
 from hack.process import Daemon, free_port, run, run_main
 from hack.tools import program
@@ -104,7 +104,7 @@ class ControlPlane:
 
     def kubectl(self, *arguments: str | Path, stdin: str = "") -> str:
         flags = (f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.folder / 'kubectl'}")
-        return run(program("kubectl"), *flags, *arguments, stdin=stdin)
+        return run(program("kubectl"), *flags, *arguments, stdin=stdin, timeout=TIMEOUT)
 
     def start_api_server(self) -> None:
         """Start the API server, on the same port and data as before if it was stopped."""

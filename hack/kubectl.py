@@ -10,6 +10,9 @@ from hack.tools import program
 
 Object = dict[str, Any]
 
+# kubectl has no deadline of its own. This one is above any `--timeout` that it is given.
+TIMEOUT = 600
+
 
 class Kubectl:
     """Acts on one kubeconfig, or on the current context."""
@@ -18,9 +21,11 @@ class Kubectl:
         self.flags = [f"--kubeconfig={kubeconfig}"] if kubeconfig else []
 
     def __call__(self, *arguments: str | Path, objects: Iterable[Object] | None = None) -> str:
+        """Return kubectl's output, or raise ToolError. `objects` are given to it as a file."""
+        command = (program("kubectl"), *self.flags, *arguments)
         if objects is None:
-            return run(program("kubectl"), *self.flags, *arguments)
-        return run(program("kubectl"), *self.flags, *arguments, "--filename=-", stdin=as_list(objects))
+            return run(*command, timeout=TIMEOUT)
+        return run(*command, "--filename=-", stdin=as_list(objects), timeout=TIMEOUT)
 
     def get(self, *arguments: str) -> list[Object]:
         """Return the objects that exist among those that `kubectl get` is asked for."""

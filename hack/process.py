@@ -37,24 +37,42 @@ def say(text: str) -> None:
 
 
 def run(
-    *command: str | Path, stdin: str = "", env: Mapping[str, str] | None = None, cwd: Path | None = None
+    *command: str | Path,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    timeout: float | None = None,
 ) -> str:
-    """Run a program to its end and return its output. `env` adds to our own environment."""
+    """Run a program to its end and return its output. `env` adds to our own environment.
+
+    Raises ToolError if the program is missing, fails, or is killed for outlasting `timeout` seconds.
+    """
+    shown = shlex.join(map(str, command))
     try:
         done = subprocess.run(
-            command, input=stdin, env={**os.environ, **(env or {})}, cwd=cwd, capture_output=True, text=True
+            command,
+            input=stdin,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            timeout=timeout,
+            capture_output=True,
+            text=True,
         )
+    except subprocess.TimeoutExpired:
+        raise ToolError(
+            f"`{shown}` did not end within {timeout:g} s; check that what it calls answers"
+        ) from None
     except FileNotFoundError:
         raise ToolError(f"{command[0]} is not installed") from None
     if done.returncode != 0:
         said = (done.stdout[-2000:] + done.stderr[-4000:]).strip()
-        raise ToolError(f"`{shlex.join(map(str, command))}` exited with {done.returncode}:\n{said}")
+        raise ToolError(f"`{shown}` exited with {done.returncode}:\n{said}")
     return done.stdout
 
 
-def succeeds(*command: str | Path, cwd: Path | None = None) -> bool:
+def succeeds(*command: str | Path, cwd: Path | None = None, timeout: float | None = None) -> bool:
     try:
-        run(*command, cwd=cwd)
+        run(*command, cwd=cwd, timeout=timeout)
     except ToolError:
         return False
     return True
