@@ -3,9 +3,9 @@
 `python -m hack.clusters NAME` removes the one of that name.
 """
 
+import argparse
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from hack.local.cluster import LocalCluster
@@ -66,9 +66,18 @@ def running_engine() -> str | None:
 
 
 def remove(name: str) -> None:
+    """Remove the cluster of that name, of either sort, with its folder. There need not be one."""
+    if name in ("", ".", "..") or "/" in name:
+        raise ToolError(f"{name!r} cannot name a cluster; give a name such as e2e or demo, not a path")
     KindCluster(name).down()
     LocalCluster(name).down()
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m hack.clusters", description=__doc__)
+    parser.add_argument("name", metavar="NAME", help="e2e or demo")
+    remove(parser.parse_args().name)
+
+
 if __name__ == "__main__":
-    run_main(lambda: remove(sys.argv[1]))
+    run_main(main)
