@@ -3,10 +3,10 @@
 `python -m hack.image [IMAGE]`. $BASE_IMAGE replaces the Dockerfile's own base.
 """
 
+import argparse
 import hashlib
 import os
 import shutil
-import sys
 import tempfile
 from pathlib import Path
 
@@ -14,15 +14,17 @@ from hack.clusters import Cluster, running_engine
 from hack.local import images, system
 from hack.manifests import DEFAULT_IMAGE
 from hack.paths import REPO
-from hack.process import run, run_main, say, succeeds
+from hack.process import ToolError, run, run_main, say, succeeds
 
 
 def build(image: str) -> str:
     """Build the image and return the name of the tool that now has it."""
-    base = os.environ.get("BASE_IMAGE")
+    base = _chosen_base()
     tool, options = running_engine(), []
     if tool is None:
         if not shutil.which("buildah"):
+            if os.geteuid() != 0:
+                raise ToolError(f"nothing here can build {image}; start Docker or Podman, or install buildah")
             system.prepare()
         tool, options = "buildah", ["--isolation=chroot", "--layers"]
         if Path(images.CERTIFICATES).exists():
@@ -36,7 +38,7 @@ def build(image: str) -> str:
 
 def build_into(cluster: Cluster) -> str:
     """Give a cluster an image of the current source, unless it has one, and return the image's name."""
-    image = f"localhost/ray-operator:{_source_digest()}"
+    image = f"localhost/ray-operator:{_source_digest(_chosen_base())}"
     loaded = cluster.folder / "loaded-image"
     if not loaded.exists() or loaded.read_text() != image:
         tool = build(image)
@@ -54,11 +56,15 @@ def build_into(cluster: Cluster) -> str:
     return image
 
 
-def _source_digest() -> str:
-    """Hash what .dockerignore lets into the build."""
+def _chosen_base() -> str | None:
+    return os.environ.get("BASE_IMAGE")
+
+
+def _source_digest(base: str | None) -> str:
+    """Hash the base image's name and what .dockerignore lets into the build."""
     rules = (REPO / ".dockerignore").read_text().splitlines()
     roots = [REPO / "Dockerfile", *(REPO / rule[1:] for rule in rules if rule.startswith("!"))]
-    digest = hashlib.sha256()
+    digest = hashlib.sha256((base or "").encode())
     for path in sorted(path for root in roots for path in [root, *root.rglob("*")]):
         if path.is_file() and "__pycache__" not in path.parts:
             digest.update(bytes(path.relative_to(REPO)) + b"\0" + path.read_bytes())
@@ -66,7 +72,11 @@ def _source_digest() -> str:
 
 
 def main() -> None:
-    build(sys.argv[1] if len(sys.argv) > 1 else DEFAULT_IMAGE)
+    parser = argparse.ArgumentParser(prog="python -m hack.image", description=__doc__)
+    parser.add_argument(
+        "image", nargs="?", default=DEFAULT_IMAGE, metavar="IMAGE", help="default: %(default)s"
+    )
+    build(parser.parse_args().image)
 
 
 if __name__ == "__main__":
