@@ -29,6 +29,14 @@ MAX_INT32 = 2**31 - 1
 MANAGER = "ray.io/kuberay-operator"
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"
 
+# The CRD and validation both enforce these: the API server checks no file, and nothing written as v1alpha1.
+PATH_TYPES = ("Exact", "Prefix", "ImplementationSpecific")
+AUTOSCALER_VERSIONS = ("v1", "v2")
+UPSCALING_MODES = ("Default", "Aggressive", "Conservative")
+AUTH_MODES = ("disabled", "token")
+GCS_BACKENDS = ("redis", "rocksdb")
+UPGRADE_TYPES = ("Recreate", "None")
+
 ManagedBy = Annotated[
     str | None,
     f"The controller in charge. With {MULTIKUEUE} this operator leaves the resource alone. "
@@ -55,9 +63,7 @@ _Labels = Annotated[dict[str, str], "Ray node labels for scheduling. The Pods ge
 class IngressOptions(Model, frozen=True, kw_only=True):
     host: Annotated[str | None, "The host name to answer for. Unset, any."] = None
     path: Annotated[str | None, "The path that leads to the dashboard. Unset, /."] = None
-    path_type: Annotated[
-        str | None, "How path is matched. Unset, Prefix.", one_of("Exact", "Prefix", "ImplementationSpecific")
-    ] = None
+    path_type: Annotated[str | None, "How path is matched. Unset, Prefix.", one_of(*PATH_TYPES)] = None
     tls: Annotated[tuple[Json, ...], "Certificates, as in an Ingress.", networking("IngressTLS")] = ()
 
 
@@ -112,12 +118,14 @@ class WorkerGroupSpec(Model, frozen=True, kw_only=True):
 
 class AutoscalerOptions(Model, frozen=True, kw_only=True):
     version: Annotated[
-        str | None, "Which autoscaler runs. Unset, Ray chooses: v2 from Ray 2.47.", one_of("v1", "v2")
+        str | None,
+        "Which autoscaler runs. Unset, Ray chooses: v2 from Ray 2.47.",
+        one_of(*AUTOSCALER_VERSIONS),
     ] = None
     upscaling_mode: Annotated[
         str | None,
         "Conservative limits how many workers start at once; the other two do not.",
-        one_of("Default", "Aggressive", "Conservative"),
+        one_of(*UPSCALING_MODES),
     ] = None
     idle_timeout_seconds: Annotated[int | None, "How long a worker may idle before it goes. Unset, 60."] = (
         None
@@ -143,7 +151,7 @@ class AuthOptions(Model, frozen=True, kw_only=True):
     mode: Annotated[
         str | None,
         "Must be given. With token, Ray refuses requests that lack the token; this needs Ray 2.52.",
-        one_of("disabled", "token"),
+        one_of(*AUTH_MODES),
     ] = None
     secret_name: Annotated[
         str | None, "A Secret with the token under the key auth_token. Unset, one is generated."
@@ -164,7 +172,7 @@ class GcsFaultToleranceOptions(Model, frozen=True, kw_only=True):
     backend: Annotated[
         str | None,
         "Where the state is kept. Unset, redis; rocksdb is not supported. The value cannot be changed.",
-        one_of("redis", "rocksdb"),
+        one_of(*GCS_BACKENDS),
         rule("self == oldSelf", "backend cannot be changed; create a new resource"),
     ] = None
     redis_address: Annotated[str | None, "Redis as host:port, or as a redis:// or rediss:// URL."] = None
@@ -181,7 +189,7 @@ class RayClusterUpgradeStrategy(Model, frozen=True, kw_only=True):
         str | None,
         "Recreate restarts every Pod after an edit that changes them. With None or unset, only new Pods "
         "get the edit.",
-        one_of("Recreate", "None"),
+        one_of(*UPGRADE_TYPES),
     ] = None
 
 

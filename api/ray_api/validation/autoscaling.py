@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ray_api.problems import Problem
 from ray_api.queries import AUTOSCALER_V2_ENV, autoscaler_v2, env_value, ray_container
-from ray_api.raycluster import AutoscalerOptions, RayClusterSpec
+from ray_api.raycluster import AUTOSCALER_VERSIONS, UPSCALING_MODES, AutoscalerOptions, RayClusterSpec
 from ray_api.validation import shapes, syntax
 
 _GENERATED_COMMAND_ENV = "KUBERAY_GEN_AUTOSCALER_START_CMD"
@@ -12,10 +12,8 @@ _GENERATED_COMMAND_ENV = "KUBERAY_GEN_AUTOSCALER_START_CMD"
 
 def check_autoscaler_options(options: AutoscalerOptions, path: str) -> list[Problem]:
     problems = [
-        *syntax.check_choice(options.version, ("v1", "v2"), f"{path}.version"),
-        *syntax.check_choice(
-            options.upscaling_mode, ("Default", "Aggressive", "Conservative"), f"{path}.upscalingMode"
-        ),
+        *syntax.check_choice(options.version, AUTOSCALER_VERSIONS, f"{path}.version"),
+        *syntax.check_choice(options.upscaling_mode, UPSCALING_MODES, f"{path}.upscalingMode"),
         *syntax.check_not_negative(options.idle_timeout_seconds, f"{path}.idleTimeoutSeconds"),
     ]
     if resources := shapes.read(options.resources or {}, shapes.Resources, f"{path}.resources", problems):

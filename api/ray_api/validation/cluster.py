@@ -7,7 +7,7 @@ from ray_api.annotations import MAX_UNAVAILABLE, ROLLING, WORKER_UPDATES
 from ray_api.conditions import UNSUPPORTED
 from ray_api.problems import Problem
 from ray_api.queries import made_by_service, parse_max_unavailable
-from ray_api.raycluster import AuthOptions, RayCluster, RayClusterSpec
+from ray_api.raycluster import AUTH_MODES, PATH_TYPES, UPGRADE_TYPES, AuthOptions, RayCluster, RayClusterSpec
 from ray_api.validation import autoscaling, fault_tolerance, groups, shapes, syntax
 
 _LONGEST_NAME = 53
@@ -59,7 +59,7 @@ def check_upgrade_strategy(spec: RayClusterSpec, owner_kind: str | None, root: s
             path, f"cannot be set for a {owner_kind}'s cluster, which its owner replaces; remove it"
         )
     else:
-        yield from syntax.check_choice(spec.upgrade_strategy.type, ("Recreate", "None"), path)
+        yield from syntax.check_choice(spec.upgrade_strategy.type, UPGRADE_TYPES, path)
 
 
 def _check_rolling(annotations: Mapping[str, str]) -> Iterator[Problem]:
@@ -95,7 +95,7 @@ def _check_auth(auth: AuthOptions, ray_version: str | None, path: str) -> Iterat
             "is not set, which would leave the cluster open; set it to token or disabled",
             tolerated=True,
         )
-    yield from syntax.check_choice(auth.mode, ("token", "disabled"), f"{path}.mode")
+    yield from syntax.check_choice(auth.mode, AUTH_MODES, f"{path}.mode")
     if auth.mode == "token":
         yield from syntax.check_ray_version(ray_version, "2.52.0", f"{path}.mode")
     if auth.enable_k8s_token_auth:
@@ -116,8 +116,6 @@ def _check_exposure(spec: RayClusterSpec, root: str) -> list[Problem]:
         problems += syntax.check_service_name(service.metadata.name, f"{path}.headService.metadata.name")
     if head.ingress_options:
         problems += syntax.check_choice(
-            head.ingress_options.path_type,
-            ("Exact", "Prefix", "ImplementationSpecific"),
-            f"{path}.ingressOptions.pathType",
+            head.ingress_options.path_type, PATH_TYPES, f"{path}.ingressOptions.pathType"
         )
     return problems

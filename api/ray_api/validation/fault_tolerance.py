@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ray_api.annotations import EXTERNAL_STORAGE_NAMESPACE, FT_ENABLED
 from ray_api.problems import Problem
 from ray_api.queries import fault_tolerant
-from ray_api.raycluster import RayClusterSpec
+from ray_api.raycluster import GCS_BACKENDS, RayClusterSpec
 from ray_api.validation import shapes, syntax
 
 
@@ -21,7 +21,7 @@ def check_redis_options(spec: RayClusterSpec, annotations: Mapping[str, str], ro
     if options is None:
         return
     path, conflict = f"{root}.gcsFaultToleranceOptions", "conflicts with gcsFaultToleranceOptions"
-    yield from syntax.check_choice(options.backend, ("redis", "rocksdb"), f"{path}.backend")
+    yield from syntax.check_choice(options.backend, GCS_BACKENDS, f"{path}.backend")
     if annotations.get(FT_ENABLED):
         yield Problem(syntax.annotation_path(FT_ENABLED), f"{conflict}; remove the annotation")
     if annotations.get(EXTERNAL_STORAGE_NAMESPACE):
