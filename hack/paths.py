@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parent.parent
+CRD_FOLDER = REPO / "config" / "crd"
 
 
 def cache_dir() -> Path:
@@ -16,7 +17,7 @@ def cache_dir() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ray-operator"
 
 
-def crd_files(folder: Path = REPO / "config" / "crd") -> list[Path]:
+def crd_files(folder: Path = CRD_FOLDER) -> list[Path]:
     return sorted(path for path in folder.glob("*.yaml") if path.name != "kustomization.yaml")
 
 

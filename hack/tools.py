@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from hack.paths import cache_dir, exclusive
+from hack.paths import REPO, cache_dir, exclusive
 from hack.process import ToolError, run, run_main, say, succeeds
 
 KUBERNETES_VERSION = "1.34.3"
@@ -78,8 +78,7 @@ def ensure(toolset: Toolset) -> Path:
             shutil.rmtree(toolset.prefix, ignore_errors=True)
             # In a process of its own, since the caller may be inside an event loop.
             code = "import sys, hack.tools; hack.tools._install_and_exit(sys.argv[1])"
-            package_root = Path(__file__).resolve().parent.parent
-            subprocess.run([sys.executable, "-c", code, toolset.name], cwd=package_root, check=False)
+            subprocess.run([sys.executable, "-c", code, toolset.name], cwd=REPO, check=False)
     if not finished.exists():
         raise ToolError(f"could not install {toolset.name} from conda-forge; the reason is above")
     return toolset.prefix

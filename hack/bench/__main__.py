@@ -17,10 +17,10 @@ from typing import TypeVar
 import msgspec
 
 from hack.bench import clusters, report, services
-from hack.bench.clusters import Figures, Scale
+from hack.bench.clusters import Scale
 from hack.bench.sample import Sample
 from hack.bench.stage import Stage, perform
-from hack.paths import REPO, crd_files
+from hack.paths import CRD_FOLDER, REPO, crd_files
 from hack.process import run_main, say
 
 T = TypeVar("T")
@@ -45,6 +45,8 @@ class Bench:
     def run(
         self, title: str, scenario: Callable[[Stage], Awaitable[T]], command: Sequence[str] = ()
     ) -> tuple[Sample, T]:
+        """Run a scenario on a fresh control plane, against `command` or else the operator."""
+
         async def warmed_up(stage: Stage) -> tuple[Sample, T]:
             return await clusters.warm_up(stage), await scenario(stage)
 
@@ -62,7 +64,7 @@ def _in_brief(figures: object) -> str:
     return " ".join(f"{key}={value:.4g}" for key, value in figures.items())
 
 
-def _cluster_table(bench: Bench) -> tuple[Figures, Figures]:
+def _measure_clusters(bench: Bench) -> None:
     """The two take turns, so that a slow spell of the machine falls on both."""
     bare, operator = [], []
     measure = partial(clusters.measure, scale=bench.scale)
@@ -75,32 +77,40 @@ def _cluster_table(bench: Bench) -> tuple[Figures, Figures]:
                 Path(file.name).write_bytes(msgspec.json.encode(sample))
                 command = [sys.executable, "-m", "hack.bench.bare", "{kubeconfig}", file.name]
                 bare.append(bench.run(f"Bare client, {turn}", partial(measure, parts=parts), command)[1])
-    return report.medians(bare), report.medians(operator)
+    rows = report.cluster_rows(bench.scale)
+    _show(report.table(rows, ("Bare client", "Operator"), report.medians(bare), report.medians(operator)))
+
+
+def _measure_services(bench: Bench) -> None:
+    scale, parts = bench.scale, bench.parts
+    _, results = bench.run(
+        "RayServices", partial(services.measure, scale=scale, parts=parts, rounds=bench.repeats)
+    )
+    headings = (f"{scale.services:,} RayServices", f"{scale.hung:,} of them hung")
+    if results.idle:
+        _show(report.table(report.idle_service_rows(scale), ("", headings[0]), {}, results.idle))
+    if results.hung:
+        healthy, hung = report.medians(results.healthy), report.medians(results.hung)
+        _show(report.table(report.SERVICE_ROWS, headings, healthy, hung))
+
+
+def _measure_growth(bench: Bench) -> None:
+    sizes = (bench.scale.clusters, 10 * bench.scale.clusters)
+    headings = (f"{sizes[0]:,} clusters", f"{sizes[1]:,} clusters")
+    small, large = (
+        bench.run(heading, partial(clusters.fleet_per_pod, size=size))[1]
+        for heading, size in zip(headings, sizes, strict=True)
+    )
+    _show(report.table(report.GROWTH_ROWS, headings, small, large))
 
 
 def _measure(bench: Bench) -> None:
-    scale, parts = bench.scale, bench.parts
-    bare, operator = _cluster_table(bench) if parts & {*TABLE, "idle"} else ({}, {})
-    if operator:
-        _show(report.table(report.cluster_rows(scale), ("Bare client", "Operator"), bare, operator))
-    if parts & {"idle", "hung"}:
-        _, results = bench.run(
-            "RayServices", partial(services.measure, scale=scale, parts=parts, rounds=bench.repeats)
-        )
-        headings = (f"{scale.services:,} RayServices", f"{scale.hung:,} of them hung")
-        if results.idle:
-            _show(report.table(report.idle_service_rows(scale), ("", headings[0]), {}, results.idle))
-        if results.hung:
-            healthy, hung = report.medians(results.healthy), report.medians(results.hung)
-            _show(report.table(report.SERVICE_ROWS, headings, healthy, hung))
-    if "tenfold" in parts:
-        sizes = (scale.clusters, 10 * scale.clusters)
-        headings = (f"{sizes[0]:,} clusters", f"{sizes[1]:,} clusters")
-        small, large = (
-            bench.run(heading, partial(clusters.fleet_per_pod, size=size))[1]
-            for heading, size in zip(headings, sizes, strict=True)
-        )
-        _show(report.table(report.GROWTH_ROWS, headings, small, large))
+    if bench.parts & {*TABLE, "idle"}:
+        _measure_clusters(bench)
+    if bench.parts & {"idle", "hung"}:
+        _measure_services(bench)
+    if "tenfold" in bench.parts:
+        _measure_growth(bench)
 
 
 def _show(text: str) -> None:
@@ -132,7 +142,7 @@ def parse(arguments: Sequence[str]) -> Bench:
         metavar="COMMAND",
         help="default: ours. $KUBECONFIG is set; {kubeconfig} and {address} (a free one) are filled in",
     )
-    add("--crds", type=Path, default=REPO / "config" / "crd", metavar="FOLDER", help="default: ours")
+    add("--crds", type=Path, default=CRD_FOLDER, metavar="FOLDER", help="default: ours")
     add(
         "--parts",
         type=_parts,

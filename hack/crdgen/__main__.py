@@ -9,10 +9,10 @@ import yaml
 
 from hack.crdgen.embedded import Definitions
 from hack.crdgen.resources import RESOURCES, crd
+from hack.paths import CRD_FOLDER
 from ray_api import GROUP
 from ray_api.meta import Json
 
-_DIRECTORY = Path(__file__).parents[2] / "config" / "crd"
 _HEADER = "# Generated from api/ray_api by `python -m hack.crdgen`. Do not edit.\n"
 
 
@@ -27,7 +27,7 @@ def _render(manifest: Json) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m hack.crdgen", description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing; exit 1 if a file is stale")
-    parser.add_argument("--directory", type=Path, default=_DIRECTORY, help="where the files are kept")
+    parser.add_argument("--directory", type=Path, default=CRD_FOLDER, help="where the files are kept")
     arguments = parser.parse_args()
 
     definitions = Definitions.from_snapshot()
