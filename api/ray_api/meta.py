@@ -1,5 +1,4 @@
 """The parts that every Kubernetes object shares."""
-# msgspec copies an empty default for each instance.
 
 from typing import Annotated, Any
 
@@ -31,6 +30,7 @@ class ObjectMeta(Model, frozen=True, kw_only=True):
     generation: int = 0
     creation_timestamp: str = ""
     deletion_timestamp: str | None = None
+    # msgspec copies an empty default for each instance.
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     finalizers: tuple[str, ...] = ()

@@ -81,10 +81,10 @@ def parse_max_unavailable(text: str) -> tuple[int, bool] | None:
 
 def max_unavailable(annotations: Mapping[str, str], replicas: int) -> int:
     """How many of a group's replicas a roll may have down. A percentage rounds down, but never below 1."""
-    number, percent = parse_max_unavailable(annotations.get(annotation_keys.MAX_UNAVAILABLE, "")) or (
-        1,
-        False,
-    )
+    limit = parse_max_unavailable(annotations.get(annotation_keys.MAX_UNAVAILABLE, ""))
+    if limit is None:
+        return 1
+    number, percent = limit
     return max(1, replicas * number // 100 if percent else number)
 
 

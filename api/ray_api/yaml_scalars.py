@@ -87,6 +87,7 @@ def json_value(value: Any) -> Any:
 
 
 def json_key(key: Any) -> str:
+    """The text of the key's value, so that `on` is `true`. Raises ValueError for one that has none."""
     if isinstance(key, str):
         return key
     if isinstance(key, bool):

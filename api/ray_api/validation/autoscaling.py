@@ -51,6 +51,7 @@ def check_restart_policy(spec: RayClusterSpec, pod: shapes.PodSpec, path: str) -
 
 
 def check_group_scaling(spec: RayClusterSpec, root: str, *, head_readable: bool) -> Iterator[Problem]:
+    """Unless the head's template is readable, the autoscaler's version is unknown and goes unchecked."""
     for index, group in enumerate(spec.worker_group_specs):
         path = f"{root}.workerGroupSpecs[{index}]"
         if group.suspend and spec.enable_in_tree_autoscaling:

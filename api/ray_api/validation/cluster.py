@@ -10,10 +10,12 @@ from ray_api.queries import made_by_service, parse_max_unavailable
 from ray_api.raycluster import AUTH_MODES, PATH_TYPES, UPGRADE_TYPES, AuthOptions, RayCluster, RayClusterSpec
 from ray_api.validation import autoscaling, fault_tolerance, groups, shapes, syntax
 
+# A Service's name has at most 63 characters, and the longest suffix, `-serve-svc`, takes 10.
 _LONGEST_NAME = 53
 
 
 def validate_cluster(cluster: RayCluster) -> list[Problem]:
+    """Every problem, as `in_order` sorts them. No value in the embedded objects makes it raise."""
     metadata, spec = cluster.metadata, cluster.spec
     problems = list(syntax.check_resource_name(metadata.name, _LONGEST_NAME))
     if not made_by_service(metadata):
@@ -25,6 +27,7 @@ def validate_cluster(cluster: RayCluster) -> list[Problem]:
 
 
 def in_order(problems: list[Problem]) -> list[Problem]:
+    """Unsupported features first and tolerated problems last; otherwise as they were found."""
     return sorted(problems, key=lambda problem: (problem.reason != UNSUPPORTED, problem.tolerated))
 
 

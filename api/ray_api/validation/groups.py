@@ -10,6 +10,7 @@ from ray_api.validation import syntax
 from ray_api.validation.syntax import shown
 
 _RESOURCE_PARAMS = ("num-cpus", "num-gpus", "memory", "resources")
+# A worker Pod's name starts with this much of `CLUSTER-GROUP`.
 _POD_PREFIX_LENGTH = 50
 # A multi-host replica's label is the group's name, a dash and five characters.
 _LONGEST_MULTI_HOST_NAME = 57

@@ -14,10 +14,12 @@ from ray_api.validation import cluster, shapes, syntax
 
 CLUSTER_ROOT = "spec.rayClusterConfig"
 
+# A cluster's name may have 53 characters, and adds a dash and five to its RayService's.
 _LONGEST_NAME = 47
 
 
 def validate_service(service: RayService) -> list[Problem]:
+    """Every problem, those of its cluster spec and Serve config too, as `cluster.in_order` sorts them."""
     metadata, spec = service.metadata, service.spec
     config = spec.ray_cluster_config
     problems = [
@@ -39,10 +41,8 @@ def validate_service(service: RayService) -> list[Problem]:
 
 
 def _check_upgrades(spec: RayServiceSpec) -> Iterator[Problem]:
-    strategy, path = (
-        spec.upgrade_strategy.type if spec.upgrade_strategy else None,
-        "spec.upgradeStrategy.type",
-    )
+    strategy = spec.upgrade_strategy.type if spec.upgrade_strategy else None
+    path = "spec.upgradeStrategy.type"
     if strategy == rayservice.INCREMENTAL:
         yield Problem(path, f"{strategy} is not supported; use {rayservice.NEW_CLUSTER}", UNSUPPORTED)
     else:

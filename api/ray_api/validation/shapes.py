@@ -136,6 +136,7 @@ def read_pod(template: Any, path: str, problems: list[Problem]) -> PodSpec | Non
 
 
 def check_quantities(resources: Resources, path: str, problems: list[Problem]) -> None:
+    """Adds to `problems` each limit or request that is not a quantity."""
     for kind, quantities in (("limits", resources.limits), ("requests", resources.requests)):
         for name, quantity in quantities.items():
             try:
