@@ -52,7 +52,7 @@ image: $(VENV) ## Build the operator's image [IMG=] [BASE_IMAGE=]
 DEPLOYMENT = --image='$(IMG)' --namespace='$(NAMESPACE)' --watch='$(WATCH)' \
 	$(if $(filter-out 0,$(JAEGER)),--jaeger) $(if $(filter-out 0,$(KUBERNETES_PROXY)),--kubernetes-proxy)
 
-deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [JAEGER=1]
+deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [JAEGER=1] [KUBERNETES_PROXY=1]
 	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT)
 
 undeploy: $(VENV) ## Remove the operator, but not its namespace, the CRDs or any Ray cluster [NAMESPACE=]

@@ -41,6 +41,7 @@ _NODELESS_CONTROLLERS = (
 
 
 def write_kubeconfig(path: Path, *, server: str, certificate: Path | None, token: str) -> Path:
+    """Write a kubeconfig as JSON, and return its path. A new file is readable only by its owner."""
     cluster = {"server": server}
     if certificate:
         cluster["certificate-authority-data"] = base64.b64encode(certificate.read_bytes()).decode()

@@ -81,6 +81,7 @@ def succeeds(*command: str | Path, cwd: Path | None = None, timeout: float | Non
 def wait_until(
     condition: Callable[[], object], what: str, *, timeout: float = 120, interval: float = 0.1
 ) -> None:
+    """Poll until the condition is true. After `timeout` seconds, raise a ToolError that names `what`."""
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:

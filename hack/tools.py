@@ -63,7 +63,7 @@ def program(name: str) -> Path:
     for toolset in TOOLSETS:
         if name in toolset.programs:
             return ensure(toolset) / "bin" / name
-    known = ", ".join(sorted(name for toolset in TOOLSETS for name in toolset.programs))
+    known = ", ".join(sorted(["promtool", *(each for toolset in TOOLSETS for each in toolset.programs)]))
     raise ToolError(f"no pinned program is called {name!r}; choose from {known}")
 
 

@@ -19,6 +19,7 @@ _PLAIN: dict[Any, Json] = {
 
 
 def struct_schema(struct: type[msgspec.Struct], definitions: Definitions) -> Json:
+    """A schema with no references. A field is required if it has no default or is marked REQUIRED."""
     hints = get_type_hints(struct, include_extras=True)
     properties, required = {}, []
     for field in msgspec.structs.fields(struct):

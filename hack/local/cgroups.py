@@ -22,6 +22,7 @@ def create(name: str) -> None:
 
 
 def remove(name: str) -> None:
+    """Remove the group and those below it, but leave any that still holds a process."""
     for hierarchy in _hierarchies():
         folders = [path.parent for path in (hierarchy / name).rglob("cgroup.procs")]
         for folder in sorted(folders, reverse=True):

@@ -39,6 +39,7 @@ def create_network() -> None:
 
 
 def start(folder: Path, kubeconfig: Path, cgroup: str) -> list[Daemon]:
+    """Start the node's programs and return them, the kubelet last. The node is not ready yet."""
     _make_mounts_private(folder)
     containerd = _start_containerd(folder)
     identity = (f"--kubeconfig={kubeconfig}", f"--hostname-override={NAME}")
