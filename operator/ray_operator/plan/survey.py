@@ -33,48 +33,59 @@ class Survey:
     """What the user may not list."""
 
 
-async def take(reader: Reader, namespaces: Sequence[str]) -> Survey:
-    survey = Survey()
+class _Lister:
+    """Notes what the user may not list, and takes it for empty."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.forbidden: list[str] = []
 
     async def every(
-        api_version: str, plural: str, within: Sequence[str] = (), selector: str = ""
+        self, api_version: str, plural: str, within: Sequence[str] = (), selector: str = ""
     ) -> list[Json]:
         try:
-            return await reader.every(api_version, plural, within, selector)
+            return await self.reader.every(api_version, plural, within, selector)
         except ApiError as error:
             if error.status != 403:
                 raise
-            survey.forbidden.append(f"{plural} in {', '.join(within) or 'the whole cluster'}")
+            self.forbidden.append(f"{plural} in {', '.join(within) or 'the whole cluster'}")
             return []
 
+
+async def take(reader: Reader, namespaces: Sequence[str]) -> Survey:
+    lister = _Lister(reader)
     # An operator anywhere may be watching these namespaces.
-    found = await every("apps/v1", "deployments")
-    if survey.forbidden and namespaces:
-        found = await every("apps/v1", "deployments", namespaces)
-    for deployment in filter(deployments.is_kuberays, found):
-        metadata, spec = deployment["metadata"], deployment["spec"]
-        selector = ",".join(map("=".join, spec["selector"].get("matchLabels", {}).items()))
-        pods = await every("v1", "pods", [metadata["namespace"]], selector) if selector else []
-        live = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
-        survey.kuberays.append(
-            KubeRay(
-                namespace=metadata["namespace"],
-                name=metadata["name"],
-                setup=await _setup(reader, deployment),
-                replicas=spec["replicas"],
-                pods=len(live),
-            )
-        )
+    found = await lister.every("apps/v1", "deployments")
+    if lister.forbidden and namespaces:
+        found = await lister.every("apps/v1", "deployments", namespaces)
+    survey = Survey(
+        kuberays=[await _kuberay(lister, each) for each in found if deployments.is_kuberays(each)],
+        forbidden=lister.forbidden,
+    )
     for deployment in filter(deployments.is_ours, found):
         setup = await _setup(reader, deployment)
         if overlap(setup.options.watch_namespace, namespaces):
             survey.ours = setup
     for kind in ("ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"):
-        survey.webhooks[kind] = await every(_ADMISSION, f"{kind.lower()}s")
+        survey.webhooks[kind] = await lister.every(_ADMISSION, f"{kind.lower()}s")
+    served = await reader.api.served(API_VERSION)
     for kind in ("RayJob", "RayCronJob"):
-        if f"{kind.lower()}s" in await reader.api.served(API_VERSION):
-            survey.jobs[kind] = await every(API_VERSION, f"{kind.lower()}s", namespaces)
+        if f"{kind.lower()}s" in served:
+            survey.jobs[kind] = await lister.every(API_VERSION, f"{kind.lower()}s", namespaces)
     return survey
+
+
+async def _kuberay(lister: _Lister, deployment: Json) -> KubeRay:
+    metadata, spec = deployment["metadata"], deployment["spec"]
+    selector = ",".join(map("=".join, spec["selector"].get("matchLabels", {}).items()))
+    pods = await lister.every("v1", "pods", [metadata["namespace"]], selector) if selector else []
+    return KubeRay(
+        namespace=metadata["namespace"],
+        name=metadata["name"],
+        setup=await _setup(lister.reader, deployment),
+        replicas=spec["replicas"],
+        pods=sum(pod["status"].get("phase") not in ("Succeeded", "Failed") for pod in pods),
+    )
 
 
 def overlap(one: Sequence[str], other: Sequence[str]) -> bool:
