@@ -1,4 +1,4 @@
-"""The rules that keep the three packages apart, and the process small."""
+"""The rules that keep the three packages apart, deciding pure, and the process small."""
 
 import ast
 import subprocess
@@ -30,6 +30,14 @@ FORBIDDEN = {
 }
 
 
+# In the reconcilers and the Pod builders, every other module decides or builds.
+IMPURE = {
+    "cluster": {"controller", "observe"},
+    "service": {"controller", "observe", "contact", "dashboard", "drain", "ray", "close_connections"},
+    "pods": set(),
+}
+
+
 def imports(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
@@ -53,6 +61,18 @@ def test_imports_run_one_way(package):
     files = sorted(PACKAGES[package].rglob("*.py"))
     assert files
     assert [(path.name, name) for path in files for name in imports(path) if name in forbidden] == []
+
+
+@pytest.mark.parametrize("folder", IMPURE)
+def test_deciding_neither_awaits_nor_reaches_for_a_clock_or_dice(folder):
+    def is_impure(path):
+        awaits = any(isinstance(node, ast.Await) for node in ast.walk(ast.parse(path.read_text())))
+        return awaits or not {*INPUT_AND_OUTPUT, "datetime", "random", "secrets", "time"}.isdisjoint(
+            imports(path)
+        )
+
+    files = (PACKAGES["ray_operator"] / folder).glob("*.py")
+    assert {path.stem for path in files if is_impure(path)} == IMPURE[folder]
 
 
 def test_the_runtime_loads_none_of_the_generated_client_until_it_is_used():
