@@ -1,6 +1,7 @@
 """The Job that erases a deleted cluster's state from Redis."""
 
 import re
+from contextlib import suppress
 
 from ray_api import annotations, labels
 from ray_api.meta import Json
@@ -47,7 +48,9 @@ def cleanup_job(layout: Layout) -> Json:
     pod.update(containers=[_container(layout, pod["containers"][0])], restartPolicy="Never")
     # A runtime class may exist only on the nodes with accelerators.
     if not pod.get("runtimeClassName"):
-        pod.update(_without_accelerators(pod))
+        # v1alpha1 stores any shape. The API server then refuses the Job, and that is reported.
+        with suppress(AttributeError, TypeError, ValueError):
+            pod.update(_without_accelerators(pod))
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",

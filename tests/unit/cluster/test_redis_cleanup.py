@@ -70,3 +70,11 @@ def test_the_clean_up_job_waits_for_no_gate_and_stays_where_its_runtime_class_is
 )
 def test_the_clean_up_job_needs_no_node_with_an_accelerator_and_keeps_its_other_affinity(heads, jobs):
     assert job_pod(affinity=requiring(*heads))["affinity"] == requiring(*jobs)
+
+
+@pytest.mark.parametrize(
+    "affinity",
+    ["a", {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [1]}}, requiring(GPU)],
+)
+def test_an_affinity_of_the_wrong_shape_is_left_for_the_api_server_to_refuse(affinity):
+    assert job_pod(affinity=affinity)["affinity"] == affinity
