@@ -51,7 +51,9 @@ class Recorder:
         self._api = api
         self._instance = instance[:128]
         self._series: OrderedDict[_Key, _Series] = OrderedDict()
-        self._outbox: OrderedDict[_Key, _Series] = OrderedDict()
+        # Waiting to be sent, in this order.
+        self._warnings: OrderedDict[_Key, _Series] = OrderedDict()
+        self._routine: OrderedDict[_Key, _Series] = OrderedDict()
         self._wake = asyncio.Event()
         self._sending = asyncio.Lock()
 
@@ -89,8 +91,8 @@ class Recorder:
 
     async def _drain(self) -> None:
         async with self._sending:
-            while self._outbox:
-                key, series = self._outbox.popitem(last=False)
+            while outbox := self._warnings or self._routine:
+                key, series = outbox.popitem(last=False)
                 try:
                     await self._write(key, series)
                 except RequestError as error:
@@ -99,16 +101,13 @@ class Recorder:
                     )
 
     def _post(self, key: _Key, series: _Series) -> None:
-        if key.event.warning and key not in self._outbox and len(self._outbox) >= _BUFFER:
-            self._make_room()
-        if len(self._outbox) < _BUFFER:
-            self._outbox[key] = series
-            self._wake.set()
-
-    def _make_room(self) -> None:
-        """A burst of routine events must not silence the one that says what is wrong."""
-        if latest := next((key for key in reversed(self._outbox) if not key.event.warning), None):
-            del self._outbox[latest]
+        outbox = self._warnings if key.event.warning else self._routine
+        if key not in outbox and len(self._warnings) + len(self._routine) >= _BUFFER:
+            if not (key.event.warning and self._routine):
+                return
+            self._routine.popitem()  # A burst of routine events must not silence what is wrong.
+        outbox[key] = series
+        self._wake.set()
 
     def _post_repeats(self) -> None:
         for key, series in self._series.items():
