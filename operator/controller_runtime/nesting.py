@@ -3,10 +3,25 @@
 import re
 
 _DEEPEST = 200
-_STRING_OR_BRACKET = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}]')
+_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
+_STRING_OR_BRACKET = re.compile(_STRING.pattern + rb"|[\[\]{}]")
+_ONE_SORT = bytes.maketrans(b"{}", b"[]")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 CUT = b'"\\u0000cut"'
 """Stands where `cut_short` took something out."""
+
+
+def is_too_deep(raw: bytes) -> bool:
+    """Whether `cut_short` would cut anything. It runs no Python for each token, so it suits every event."""
+    if raw.count(b"{") + raw.count(b"[") <= _DEEPEST:
+        return False
+    brackets = _STRING.sub(b"", raw).translate(_ONE_SORT, _NOT_BRACKETS)
+    for _ in range(_DEEPEST):
+        brackets = brackets.replace(b"[]", b"")  # One level, from the inside.
+        if not brackets:
+            return False
+    return True
 
 
 def cut_short(raw: bytes) -> bytes:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from controller_runtime.nesting import CUT, cut_short
+from controller_runtime.nesting import CUT, cut_short, is_too_deep
 
 Json = dict[str, Any]
 
@@ -116,6 +116,8 @@ class Kind(Generic[T]):
     """A label to index by, for objects that may have no owner reference."""
     trim: Callable[[T], T] | None = None
     """Drops what need not stay in memory."""
+    free_form: bool = False
+    """It can hold JSON of any depth. What decodes may then still be too deep to walk, so it is measured."""
 
     @property
     def group(self) -> str:
@@ -134,6 +136,8 @@ class Kind(Generic[T]):
         return msgspec.json.Decoder(self.type)
 
     def decode(self, raw: bytes | msgspec.Raw) -> T | Undecodable:
+        if self.free_form and is_too_deep(whole := bytes(raw)):
+            return self.decode_cut(cut_short(whole))
         try:
             try:
                 decoded = self._decoder.decode(raw)

@@ -45,9 +45,14 @@ RAY_CLUSTER = Kind(
     plural=raycluster.PLURAL,
     type=raycluster.RayCluster,
     index_label=labels.ORIGINATED_FROM_NAME,
+    free_form=True,
 )
 RAY_SERVICE = Kind(
-    api_version="ray.io/v1", name=rayservice.KIND, plural=rayservice.PLURAL, type=rayservice.RayService
+    api_version="ray.io/v1",
+    name=rayservice.KIND,
+    plural=rayservice.PLURAL,
+    type=rayservice.RayService,
+    free_form=True,
 )
 POD = Kind(
     api_version="v1",

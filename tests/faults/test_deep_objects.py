@@ -1,13 +1,13 @@
 """An object that is nested deeper than Python can recurse."""
 
-import json
 import subprocess
 import sys
 
 import pytest
 
+from tests.faults.world import create_unchecked
 from tests.support.kube import condition
-from tests.support.manifests import ray_cluster
+from tests.support.manifests import cluster_spec, head, ray_cluster, ray_service, template
 from tests.support.waiting import eventually
 
 
@@ -18,11 +18,7 @@ def test_a_deeply_nested_cluster_is_reported_and_stops_no_watch_start_or_plan(ku
         return "nested too deeply" in kube.request("GET", kube.path("RayCluster", name)).text
 
     def create_deep(name):
-        # This version's schema checks no types.
-        cluster = ray_cluster(name, rayVersion="DEEP") | {"apiVersion": "ray.io/v1alpha1"}
-        body = json.dumps(cluster).replace('"DEEP"', "[" * 9000 + '"]\\""' + "]" * 9000)
-        path = kube.path("RayCluster").replace("/v1/", "/v1alpha1/")
-        kube.request("POST", path, data=body, headers={"Content-Type": "application/json"})
+        create_unchecked(kube, ray_cluster(name, rayVersion="DEEP"), DEEP="[" * 9000 + '"]\\""' + "]" * 9000)
 
     create_deep("watched")
     eventually(lambda: is_reported("watched"))
@@ -42,3 +38,13 @@ def test_a_deeply_nested_cluster_is_reported_and_stops_no_watch_start_or_plan(ku
         check=False,
     )
     assert "3 Ray resources" in planned.stdout and "2 would not be accepted" in planned.stdout, planned.stderr
+
+
+@pytest.mark.private_plane
+def test_what_is_shallow_enough_to_decode_but_too_deep_to_work_on_is_reported_too(kube, operator):
+    spec = cluster_spec(head=head(template=template(pod={"hostname": "DEEP"})))
+    for manifest in (ray_cluster("cluster") | {"spec": spec}, ray_service("service", cluster=spec)):
+        create_unchecked(kube, manifest, DEEP="[" * 700 + "1" + "]" * 700)
+        event, *_ = eventually(lambda name=manifest["metadata"]["name"]: kube.events(name))
+        assert event["reason"] == f"Invalid{manifest['kind']}Spec" and "nested too deeply" in event["message"]
+    assert "crashed" not in operator.log()
