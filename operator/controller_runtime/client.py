@@ -1,9 +1,9 @@
 """What one reconcile reads and writes through."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Iterator, Sequence
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from controller_runtime import store
 from controller_runtime.api import Api, decoded
@@ -15,6 +15,8 @@ from controller_runtime.objects import Json, Kind, Object, Request, T, Undecodab
 
 # Well under the transport's limit, so that one large owner never puts a queue in front of the others.
 _WRITES_AT_ONCE = 8
+
+_Reply = TypeVar("_Reply")
 
 
 class Client:
@@ -30,12 +32,14 @@ class Client:
         ledger: Ledger,
         *,
         on_write: Callable[[Kind[Any], Request], None] = lambda kind, key: None,
+        on_failed_read: Callable[[RequestError], None] = lambda error: None,
         owner_left: Callable[[], bool] = lambda: False,
     ) -> None:
         self._api = api
         self._cache = cache
         self._ledger = ledger
         self._on_write = on_write
+        self._on_failed_read = on_failed_read
         self._owner_left = owner_left
         self._stale = ledger.lagging().union(informer for informer, _ in ledger.doubts)
         self._writes = asyncio.Semaphore(_WRITES_AT_ONCE)
@@ -44,7 +48,7 @@ class Client:
         """A kind that nobody watches is always read live, by name."""
         informer, key = self._cache.informer(kind, namespace), Request(namespace, name)
         if live or informer is None:
-            obj = await self._api.get(kind, namespace, name)
+            obj = await self._read(self._api.get(kind, namespace, name))
         elif await self._can_trust(informer):
             obj = informer.store.objects.get(key)
         else:
@@ -123,6 +127,13 @@ class Client:
             self._ledger.exists(informer, reply)
         return decoded(kind, reply)
 
+    async def _read(self, call: Awaitable[_Reply]) -> _Reply:
+        try:
+            return await call
+        except RequestError as error:
+            self._on_failed_read(error)
+            raise
+
     async def _select(
         self, kind: Kind[T], namespace: str, bucket: Hashable, selector: str | None = None
     ) -> list[T]:
@@ -132,7 +143,7 @@ class Client:
         trusted = await self._can_trust(informer)
         found = informer.store.select(bucket)
         if not trusted:
-            listing = await self._api.list(kind, namespace, selector)
+            listing = await self._read(self._api.list(kind, namespace, selector))
             cached, found = found, [obj for obj in listing.items if bucket in informer.store.buckets_of(obj)]
             self._compare(informer, cached, found)
         return [decoded(kind, obj) for obj in found]
@@ -149,7 +160,7 @@ class Client:
     async def _get_live(self, informer: Informer[T], key: Request) -> T | Undecodable | None:
         """By a list, which applies the kind's selector as the cache does."""
         cached = informer.store.objects.get(key)
-        listing = await self._api.list(informer.kind, key.namespace, name=key.name)
+        listing = await self._read(self._api.list(informer.kind, key.namespace, name=key.name))
         self._compare(informer, [cached] if cached else [], listing.items)
         return listing.items[0] if listing.items else None
 

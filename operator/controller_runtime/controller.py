@@ -173,14 +173,16 @@ class Controller:
     async def _reconcile(self, item: Item, ledger: Ledger, slot: Slot) -> None:
         key = item.key
         link = self._links.pop(key, None)
+        failures: list[str] = []
         with tracing.root_span(
             f"reconcile {self._kind.name}", self._describe(item), [link] if link else ()
         ) as span:
             context = Context(
-                client=self._client(key, ledger, span),
+                client=self._client(key, ledger, span, failures.append),
                 slot=slot,
                 record=partial(self._shared.recorder.record, f"{self.name}-controller", self._kind),
                 spawn=lambda call: self._spawn(key, call),
+                note_failure=failures.append,
             )
             deadline = asyncio.timeout(self._options.timeout)
             try:
@@ -191,18 +193,21 @@ class Controller:
                 outcome = self._failed(item, first_of(error), span, overdue=deadline.expired())
             else:
                 outcome = self._finished(item, result)
-                if result.failure:
-                    outcome = self._count_error(span, result.failure)
+            if failures and outcome != "error":
+                outcome = self._count_error(span, failures[0])
             span.set({"reconcile.result": outcome})
         self._metrics.results[outcome].inc()
 
-    def _client(self, key: Request, ledger: Ledger, span: tracing.Span) -> Client:
+    def _client(
+        self, key: Request, ledger: Ledger, span: tracing.Span, note_failure: Callable[[str], None]
+    ) -> Client:
         uid = self._living_uid(key)
         return Client(
             self._shared.api,
             self._shared.cache,
             ledger,
             on_write=partial(self._link, span),
+            on_failed_read=lambda error: note_failure(type(error).__name__),
             owner_left=lambda: uid is not None and self._living_uid(key) != uid,
         )
 

@@ -19,8 +19,6 @@ class Result(NamedTuple):
     """Run again after the key's growing retry delay."""
     requeue_after: float | None = None
     """Run again in this many seconds at the latest. Without `requeue`, it resets the retry delay."""
-    failure: str = ""
-    """Names a partial failure. It counts as an error, but the fields above decide on the retry."""
 
 
 class Slot:
@@ -70,6 +68,8 @@ class Context:
     """Write an event on the reconciled object."""
     spawn: Callable[[Coroutine[Any, Any, None]], None]
     """Run a slow call beyond this reconcile, and wake the key when it ends. A stop may cut it off."""
+    note_failure: Callable[[str], None] = lambda description: None
+    """Have this reconcile count as an error, although it goes on. Its result still decides on the retry."""
     clock: Callable[[], float] = time.time
     """Seconds since the epoch, to compare with timestamps. Measure durations on the event loop's clock."""
 

@@ -45,8 +45,6 @@ class Outcome:
     replies: list[tuple[Kind[Any], Object]] = field(default_factory=list)
     undecided: list[Note] = field(default_factory=list)
     """Steps that met something that had changed since it was read: decide again."""
-    failed_anew: bool = False
-    """A step was tried in this pass, and failed."""
 
     def written(self, kind: Kind[T]) -> list[T]:
         """The objects that were created or patched, as the server returned them."""
@@ -171,7 +169,7 @@ class Executor:
     def _report_failure(self, step: Step, error: RequestError, failures: int) -> None:
         first = _FIRST_DELAY_UNKNOWN if error.outcome_unknown else _FIRST_DELAY_REFUSED
         failure = self._remember(step, error, failures, delay=doubling(first, _LONGEST_DELAY, failures))
-        self._outcome.failed_anew = True
+        self._context.note_failure("StepFailed")
         log.warning("%s", failure.message)
         if subject := step.failed_subject or step.subject:
             event = Event(f"FailedTo{step.verb}{subject}", step.verb, failure.message, warning=True)

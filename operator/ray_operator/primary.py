@@ -1,7 +1,7 @@
 """Writes that both reconcilers make to the resource they look after."""
 
-from collections.abc import Awaitable, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -48,21 +48,17 @@ async def write_status(client: Client, kind: Kind[T], obj: T, old: Status, new: 
 
 def next_pass(plan: Plan, outcome: Outcome) -> Result:
     delays = [delay for delay in (plan.wake_in, outcome.retry_in()) if delay is not None]
-    return Result(
-        requeue=bool(outcome.undecided),
-        requeue_after=min(delays, default=None),
-        failure="StepFailed" if outcome.failed_anew or plan.read_failed else "",
-    )
+    return Result(requeue=bool(outcome.undecided), requeue_after=min(delays, default=None))
 
 
-async def unless_gone(acting: Awaitable[Result]) -> Result:
-    """Steps keep their errors to themselves, so a 404 here means that the resource itself has gone."""
+@contextmanager
+def unless_gone() -> Iterator[None]:
+    """Ends the block quietly at a 404. Steps keep theirs, so it means that the resource itself has gone."""
     try:
-        return await acting
+        yield
     except ApiError as error:
         if not error.not_found:
             raise
-        return Result()
 
 
 class _Status(Model, frozen=True, kw_only=True):
@@ -76,7 +72,8 @@ class _Salvage(Model, frozen=True, kw_only=True):
 async def handle_undecodable(context: Context, kind: Kind[Any], obj: Undecodable, finalizer: str) -> None:
     """Say what is wrong, leave its children alone, and never block its deletion."""
     problems = [decode_problem(obj.error)]
-    with suppress(DecodeError):  # The replies to these writes are as undecodable as the object.
+    # The replies to these writes are as undecodable as the object.
+    with unless_gone(), suppress(DecodeError):
         if not obj.metadata.deletion_timestamp:
             await _report(context, kind, obj, problems)
         elif patch := metadata_patch(obj, {}, {finalizer: False}):

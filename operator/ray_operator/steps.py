@@ -77,8 +77,6 @@ class Plan:
     events: list[Event] = field(default_factory=list)
     wake_in: float | None = None
     """Seconds until the passing of time alone may change the decision."""
-    read_failed: bool = False
-    """Something was left undecided, since a read that it rests on failed."""
 
     def wake(self, delay: float) -> None:
         delay = max(delay, 0.0)
@@ -87,14 +85,12 @@ class Plan:
     def unread(self, what: str, error: str) -> None:
         """Report a failed read, and try it again soon."""
         self.notes.append(Note("StepFailed", f"could not read {what}: {error}"))
-        self.read_failed = True
         self.wake(_REREAD_SECONDS)
 
     def extend(self, other: "Plan") -> None:
         self.steps += other.steps
         self.notes += other.notes
         self.events += other.events
-        self.read_failed |= other.read_failed
         if other.wake_in is not None:
             self.wake(other.wake_in)
 

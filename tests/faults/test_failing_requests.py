@@ -6,8 +6,9 @@ import random
 import pytest
 
 from tests.faults.scenarios import NEW_IMAGE, quick_service
+from tests.faults.world import create_unchecked
 from tests.support.kube import condition
-from tests.support.manifests import group, head, ray_cluster
+from tests.support.manifests import group, head, merged, ray_cluster
 from tests.support.waiting import consistently, eventually
 
 FAILURES = {
@@ -72,18 +73,18 @@ def test_each_refused_step_counts_as_one_failed_reconcile(world, manifest, contr
     assert errors(world, controller) == 2
 
 
-@pytest.mark.parametrize(
-    ("manifest", "controller"),
-    [(ray_cluster(), "raycluster"), (quick_service(), "rayservice")],
-    ids=["cluster", "service"],
-)
-def test_a_resource_that_goes_just_before_its_status_is_written_is_no_error(world, manifest, controller):
+@pytest.mark.parametrize("decodable", [True, False])
+@pytest.mark.parametrize("manifest", [ray_cluster(), quick_service()], ids=["cluster", "service"])
+def test_a_resource_that_goes_just_before_its_status_is_written_is_no_error(world, manifest, decodable):
     def remove(call):
-        world.kube.patch(manifest["kind"], "demo", {"metadata": {"finalizers": None}})
-        world.kube.delete(manifest["kind"], "demo")
+        world.kube.patch(kind, "demo", {"metadata": {"finalizers": None}})
+        world.kube.delete(kind, "demo")
 
+    kind, controller = manifest["kind"], manifest["kind"].lower()
     last = world.proxy.when("patch", f"{controller}s/status", times=1).before(remove)
-    world.kube.create(manifest)
+    create_unchecked(
+        world.kube, manifest if decodable else merged(manifest, {"spec": {"suspend": "perhaps"}})
+    )
     eventually(lambda: last.calls and last.calls[0].status, 404)
     eventually(lambda: world.operator.metric("controller_runtime_active_workers", controller=controller), 0)
     assert errors(world, controller) == 0
@@ -99,8 +100,39 @@ def test_a_child_that_cannot_be_read_is_reported_and_the_pods_are_still_looked_a
         eventually(lambda: len(world.live(role="worker")), 2)
         eventually(lambda: "could not read" in up_to_date(world)["message"])
         assert up_to_date(world)["reason"] == "StepFailed"
-        assert errors(world)
+        eventually(lambda: errors(world))
         # The Role might be another's, with rights that nobody here has chosen.
         assert resource != "roles" or not world.kube.list("RoleBinding")
     eventually(lambda: all(map(world.kube.list, ("Role", "RoleBinding", "Ingress"))))
     eventually(lambda: "could not read" not in up_to_date(world)["message"])
+
+
+def test_a_child_whose_create_and_list_both_fail_holds_up_no_pod(world):
+    world.run_cluster()
+    with (
+        world.proxy.when("create", "ingresses").refuse(500),
+        world.proxy.when("list", "ingresses").refuse(500),
+    ):
+        world.kube.patch("RayCluster", "demo", {"spec": {"headGroupSpec": head(enableIngress=True)}})
+        eventually(lambda: "could not read the Ingress" in up_to_date(world)["message"])
+        world.scale(3)
+        eventually(lambda: len(world.live(role="worker")), 3)
+    world.settle()
+    assert len(world.kube.list("Ingress")) == 1
+
+
+def test_a_refused_step_counts_although_the_status_write_then_meets_a_conflict(world):
+    def relabel(call):
+        world.kube.patch("RayCluster", "demo", {"metadata": {"labels": {"new": "label"}}})
+
+    world.proxy.when("create", "pods", times=1).refuse(403)
+    overtaken = world.proxy.when("patch", "rayclusters/status", times=1).before(relabel)
+    world.run_cluster(groups=[])
+    assert (overtaken.calls[0].status, errors(world)) == (409, 1)
+
+
+def test_a_serve_config_secret_that_cannot_be_read_counts_as_an_error(world):
+    world.proxy.when("get", "secrets", times=1).refuse(403)
+    world.kube.create(quick_service())
+    world.settle_service()
+    assert errors(world, "rayservice") == 1

@@ -28,9 +28,7 @@ def is_in_place(now: Situation, wanted: Wanted) -> bool:
 def converge_all(now: Situation, wanted: Sequence[Wanted]) -> Plan:
     plan = Plan()
     for each in wanted:
-        if each.key in now.seen.unread_children:
-            plan.unread(f"{each.kind.name} {each.name}", now.seen.unread_children[each.key])
-        else:
+        if each.kind not in now.seen.unread_children:
             plan.extend(converge(now.parent, each, now.seen.children.get(each.key)))
     return plan
 
@@ -45,7 +43,7 @@ def converge_rbac(now: Situation, wanted: Sequence[Wanted]) -> Plan:
     skipped = set()
     if (account := contested(kinds.SERVICE_ACCOUNT)) and not account.metadata.owner_references:
         skipped.add(kinds.SERVICE_ACCOUNT)  # The user made it: it is used, and stays theirs.
-    if contested(kinds.ROLE) or any(kind is kinds.ROLE for kind, _ in now.seen.unread_children):
+    if contested(kinds.ROLE) or kinds.ROLE in now.seen.unread_children:
         skipped.add(kinds.ROLE_BINDING)  # It could grant rights that nobody here has chosen.
     plan = converge_all(now, [each for each in wanted if each.kind not in skipped])
     if now.seen.account_missing:

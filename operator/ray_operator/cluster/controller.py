@@ -98,7 +98,9 @@ class ClusterReconciler:
         if memory is None or memory.uid != cluster.metadata.uid:
             memory = self._memories[request] = _Memory(cluster.metadata.uid, Reservations(self._random))
         seen = await self._observe(context, cluster, memory)
-        return await unless_gone(self._act(context, seen, memory))
+        with unless_gone():
+            return await self._act(context, seen, memory)
+        return Result()
 
     async def _observe(self, context: Context, cluster: RayCluster, memory: _Memory) -> Observed:
         seen = await observe(

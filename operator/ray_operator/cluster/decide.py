@@ -106,11 +106,13 @@ def _converge(plan: Plan, now: Situation, *, suspended: bool) -> Decision:
     services_plan = children.converge_all(now, networking)
     services_plan.extend(children.remove_others(now, [*rbac, *networking], head_service=head_service))
     services_plan.notes += impossible
+    for kind, error in now.seen.unread_children.items():
+        plan.unread(f"the {kind.name}", error)
     adopting = ownership.settle(now.parent, now.census)
     for part in (adopting, rbac_plan, token_plan.plan, pod_plan, services_plan):
         plan.extend(part)
 
-    converged = not services_plan.steps and not services_plan.read_failed
+    converged = not services_plan.steps and not now.seen.unread_children
     adoption = _left_of_takeover(now, networking, converged=converged)
     cleans_up = layout.fault_tolerant and layout.settings.redis_cleanup
     return Decision(

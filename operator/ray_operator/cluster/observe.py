@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from controller_runtime.client import Client
 from controller_runtime.errors import RequestError
+from controller_runtime.objects import Kind
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_api.raycluster import RayCluster
 from ray_operator import kinds, names
@@ -61,27 +62,32 @@ async def observe(
 
 async def _children(
     client: Client, cluster: RayCluster, layout: Layout | None
-) -> tuple[dict[Key, Child], dict[Key, str]]:
-    """Those found, and the errors. No Pod waits for a Role or an Ingress that cannot be read."""
-    found = {
-        (kind, child.metadata.name): child
-        for kind in kinds.CLUSTER_CHILDREN
-        for child in await client.owned(kind, cluster)
-    }
+) -> tuple[dict[Key, Child], dict[Kind[Child], str]]:
+    """Those found, and the errors. Pods rest on the head Service, but on no other kind."""
+    needed = list(wanted.needed_names(layout)) if layout else []
+    found: dict[Key, Child] = {}
     errors = {}
-    for kind, name in wanted.needed_names(layout) if layout else ():
-        if (kind, name) in found:
-            continue
-        # Where the cache holds labelled objects only, one of the user's own could have the name.
-        live = kind.selector is not None
+    for kind in kinds.CLUSTER_CHILDREN:
         try:
-            if child := await client.get(kind, cluster.metadata.namespace, name, live=live):
-                found[kind, name] = child
+            found |= await _of_kind(client, cluster, kind, needed)
         except RequestError as error:
-            if not live:
+            if kind is kinds.SERVICE:
                 raise
-            errors[kind, name] = str(error)
+            errors[kind] = str(error)
     return found, errors
+
+
+async def _of_kind(
+    client: Client, cluster: RayCluster, kind: Kind[Child], needed: Sequence[Key]
+) -> dict[Key, Child]:
+    found = {(kind, child.metadata.name): child for child in await client.owned(kind, cluster)}
+    for each, name in needed:
+        if each is kind and (kind, name) not in found:
+            # Where the cache holds labelled objects only, one of the user's own could have the name.
+            child = await client.get(kind, cluster.metadata.namespace, name, live=kind.selector is not None)
+            if child:
+                found[kind, name] = child
+    return found
 
 
 async def _secrets(client: Client, cluster: RayCluster) -> tuple[dict[str, Secret], dict[str, str]]:

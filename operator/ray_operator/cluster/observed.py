@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from controller_runtime.objects import Kind
 from ray_api.raycluster import RayCluster
 from ray_operator.children import Key
 from ray_operator.cluster.review import Review
@@ -22,8 +23,8 @@ class Observed:
     """All that carry the cluster's label, whoever owns them."""
     children: Mapping[Key, Child] = field(default_factory=dict)
     """Those that the cluster owns, and those that have a name that it needs."""
-    unread_children: Mapping[Key, str] = field(default_factory=dict)
-    """The error for each needed name that could not be looked up."""
+    unread_children: Mapping[Kind[Child], str] = field(default_factory=dict)
+    """The error for each kind that could not be read. Nothing of that kind is decided."""
     secrets: Mapping[str, Secret] = field(default_factory=dict)
     unread_secrets: Mapping[str, str] = field(default_factory=dict)
     """The error for each that could not be read."""

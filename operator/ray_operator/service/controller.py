@@ -91,13 +91,17 @@ class ServiceReconciler:
             if seen and _needs_ray(seen):
                 seen = await self._with_contacts(request, context, seen)
         except DecodeError as error:
-            if error.kind is kinds.RAY_CLUSTER:
-                return await _report_undecodable_cluster(request, context, error)
-            if error.kind is not kinds.RAY_SERVICE:
+            if error.kind is kinds.RAY_SERVICE:
+                await handle_undecodable(context, kinds.RAY_SERVICE, error.object, SERVICE_FINALIZER)
+            elif error.kind is kinds.RAY_CLUSTER:
+                await _report_undecodable_cluster(request, context, error)
+            else:
                 raise
-            await handle_undecodable(context, kinds.RAY_SERVICE, error.object, SERVICE_FINALIZER)
             return Result()
-        return await unless_gone(self._act(context, seen, self._memories[request])) if seen else Result()
+        if seen:
+            with unless_gone():
+                return await self._act(context, seen, self._memories[request])
+        return Result()
 
     async def _observe(self, request: Request, context: Context) -> Observed | None:
         service = await context.client.get(kinds.RAY_SERVICE, *request)
@@ -175,16 +179,15 @@ def _call_ray(context: Context, seen: Observed, decision: Decision, links: Mappi
             context.spawn(link.close_connections())
 
 
-async def _report_undecodable_cluster(request: Request, context: Context, error: DecodeError) -> Result:
+async def _report_undecodable_cluster(request: Request, context: Context, error: DecodeError) -> None:
     """Nothing can be decided without it. Deleting the service leaves it to the garbage collector."""
-    service = await context.client.get(kinds.RAY_SERVICE, *request)
-    if service and not service.metadata.deletion_timestamp:
-        now = context.clock()
-        new = status.blocked(service, review(service), f"{error}; mend or delete that RayCluster", now)
-        await write_status(context.client, kinds.RAY_SERVICE, service, service.status, new, now)
-    elif service and (patch := metadata_patch(service, {}, {SERVICE_FINALIZER: False})):
-        await context.client.patch(kinds.RAY_SERVICE, service, patch)
-    return Result()
+    service, now = await context.client.get(kinds.RAY_SERVICE, *request), context.clock()
+    with unless_gone():
+        if service and not service.metadata.deletion_timestamp:
+            new = status.blocked(service, review(service), f"{error}; mend or delete that RayCluster", now)
+            await write_status(context.client, kinds.RAY_SERVICE, service, service.status, new, now)
+        elif service and (patch := metadata_patch(service, {}, {SERVICE_FINALIZER: False})):
+            await context.client.patch(kinds.RAY_SERVICE, service, patch)
 
 
 def _identity(member: Member) -> tuple[str, str]:
