@@ -1,15 +1,24 @@
 """Size and time. With SOAK_SECONDS set, as by `make soak`, both are larger."""
 
+import asyncio
+import gc
 import itertools
 import os
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+from controller_runtime.controller import ControllerOptions
+from ray_operator.cluster import controller as clusters
+from ray_operator.service import controller as services
+from ray_operator.service.contact import Link
+from ray_operator.settings import Settings
 from tests.faults.scenarios import quick_service
 from tests.support.collector import Collector
 from tests.support.manifests import ray_cluster, template
+from tests.support.toys import Runtime, idle
 from tests.support.waiting import consistently, eventually
 
 SOAK = "SOAK_SECONDS" in os.environ
@@ -69,3 +78,48 @@ def test_an_idle_operator_with_a_hung_collector_writes_nothing_and_gathers_nothi
         # Connections to Ray come and go with each poll.
         eventually(lambda: held()[0] <= sockets and held()[1] <= threads)
         assert operator.stop(timeout=20) == 0
+
+
+def test_a_collector_that_refuses_connections_holds_up_no_cluster_and_no_stop(idle_world):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # Ours, but not listening.
+        idle_world.operator.env = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}",
+            "OTEL_BSP_SCHEDULE_DELAY": "100",
+            "no_proxy": "127.0.0.1",
+        }
+        idle_world.operator.start()
+        idle_world.run_cluster()
+        eventually(lambda: "opentelemetry.exporter" in idle_world.operator.log())
+        idle_world.scale(2)
+        idle_world.settle()
+        assert idle_world.operator.stop(timeout=20) == 0
+
+
+def test_deleted_clusters_and_services_leave_no_memory_and_no_task_in_the_reconcilers(idle_world, plane):
+    def register(manager, controller):
+        for module in (clusters, services):
+            module.register(manager, Settings(), ControllerOptions())
+
+    async def kept():
+        gc.collect()
+        remembered = (clusters._Memory, services._Memory, Link)
+        return sum(type(each) in remembered for each in gc.get_objects()), len(asyncio.all_tasks())
+
+    world = idle_world
+    runtime = Runtime(
+        idle, setup=register, kubeconfig=str(plane.kubeconfig), namespaces=[world.kube.namespace]
+    )
+    runtime.start()
+    try:
+        runtime.settle(world.kube)
+        _, tasks = runtime.call(kept())
+        world.kube.create(quick_service("served"))
+        world.run_cluster()
+        world.settle_service("served")
+        assert runtime.call(kept())[0] == 4
+        world.kube.delete("RayCluster", "demo")
+        world.kube.delete("RayService", "served")
+        eventually(lambda: (now := runtime.call(kept()))[0] == 0 and now[1] <= tasks, interval=0.5)
+    finally:
+        runtime.kill()

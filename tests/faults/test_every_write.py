@@ -128,3 +128,9 @@ def test_losing_the_reply_to_any_write_changes_nothing(world, scenario):
 @pytest.mark.parametrize("fault", [LateAfterTimeout, pytest.param(LateAfterCrash, marks=pytest.mark.slow)])
 def test_any_write_that_lands_late_leaves_one_head_and_no_surplus(world, fault):
     sweep(world, Create, fault, itertools.count())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scenario", [Scale, Roll, Suspend, DeleteWithRedis, Upgrade])
+def test_any_write_of_an_edit_that_lands_late_changes_nothing(world, scenario):
+    sweep(world, scenario, LateAfterTimeout, itertools.count())

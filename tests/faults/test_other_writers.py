@@ -3,6 +3,7 @@
 import pytest
 
 from tests.faults.objects import name_of, owner_of, uid_of
+from tests.faults.scenarios import NEW_IMAGE, quick_service
 from tests.support.manifests import group, ray_cluster, template
 from tests.support.node import failed
 from tests.support.waiting import consistently, eventually
@@ -39,6 +40,22 @@ def test_a_recreated_cluster_does_not_inherit_its_predecessors_back_off(world):
         eventually(lambda: len(refused.calls) > 4)
         eventually(lambda: len(refused.calls) > 5, timeout=15)  # With the old count it would be 16 s.
     world.settle()
+
+
+def test_a_recreated_service_uses_neither_its_predecessors_cluster_nor_its_late_create(world):
+    world.kube.create(quick_service())
+    world.settle_service()
+    [first] = world.clusters_of("demo")
+    with world.proxy.when("create", "rayclusters", times=1).deliver_late() as late:
+        world.upgrade(NEW_IMAGE)
+        eventually(lambda: late.calls)
+        world.kube.delete("RayService", "demo")
+        eventually(lambda: not world.kube.find("RayService", "demo"))
+        new = world.kube.create(quick_service())
+    eventually(lambda: late.calls[0].status)
+    world.settle_service()
+    [cluster] = world.kube.list("RayCluster")
+    assert owner_of(cluster) == uid_of(new) and name_of(cluster) not in (first, late.calls[0].name)
 
 
 def test_a_late_delete_spares_a_new_pod_of_the_same_name(world):
@@ -95,6 +112,21 @@ def test_a_cluster_deleted_mid_reconcile_gets_no_more_pods_and_goes(world, propa
     eventually(lambda: not world.kube.find("RayCluster", "demo"))
     eventually(lambda: [pod for pod in world.pods() if owner_of(pod)], [])
     consistently(lambda: len(world.proxy.calls("create", "pods")), 4, duration=1)
+
+
+@pytest.mark.parametrize("propagation", ["Background", "Foreground", "Orphan"])
+def test_a_service_deleted_mid_upgrade_gets_no_more_clusters_and_goes(world, propagation):
+    world.kube.create(quick_service())
+    world.settle_service()
+    serving = world.clusters_of("demo")
+    with world.proxy.when("create", "rayclusters").hold() as in_flight:
+        world.upgrade(NEW_IMAGE)
+        eventually(lambda: in_flight.calls)
+        world.kube.delete("RayService", "demo", propagation=propagation)
+    eventually(lambda: not world.kube.find("RayService", "demo"))
+    eventually(lambda: [each for each in world.kube.list("RayCluster") if owner_of(each)], [])
+    assert (set(serving) <= set(world.clusters_of("demo"))) == (propagation == "Orphan")
+    assert len(world.proxy.calls("create", "rayclusters")) == 2
 
 
 def test_the_autoscalers_edit_survives_any_write_and_only_the_pods_it_named_go(world):

@@ -118,6 +118,20 @@ def test_an_api_server_restart_restarts_no_pod(idle_world, control_plane):
     assert (len(world.applied("create", "pods")), world.applied("delete", "pods")) == (3, [])
 
 
+@pytest.mark.private_plane
+def test_an_outage_that_outlasts_the_lease_ends_the_leader_and_the_next_restarts_no_pod(world, control_plane):
+    world.run_cluster()
+    before, leader = set(map(uid_of, world.pods())), holder(world.kube)
+    control_plane.stop_api_server()
+    assert world.operator.wait() == 1
+    assert "lost the lease" in world.operator.log()
+    control_plane.start_api_server()
+    world.scale(2)
+    world.operator.start()
+    world.settle()
+    assert holder(world.kube) != leader and before < set(map(uid_of, world.pods()))
+
+
 def test_a_rotated_token_costs_neither_the_lease_nor_a_pod(world, plane):
     world.run_cluster()
     proxy, leader = world.proxy, holder(world.kube)

@@ -37,6 +37,26 @@ def test_an_upgrade_makes_one_cluster_and_deletes_one_while_a_kinds_cache_lags(w
     assert set(world.applied("delete", "rayclusters")) == {upgrade.old}
 
 
+def test_lists_from_a_server_that_is_behind_an_upgrade_undo_none_of_it(world):
+    def answer_from_the_past(call):
+        call.query.update(resourceVersion=past, resourceVersionMatch="Exact")
+
+    upgrade, resources = Upgrade(world, "demo"), ("pods", "services", "rayclusters", "rayservices")
+    upgrade.prepare()
+    past = world.kube.get("RayService", "demo")["metadata"]["resourceVersion"]
+    upgrade.edit()
+    eventually(upgrade.is_done, timeout=PATIENCE)
+    before = upgrade.counts()
+    for resource in resources:
+        lists = len(world.proxy.calls("list", resource))
+        stale = world.proxy.when("list", resource, times=1).before(answer_from_the_past)
+        world.proxy.expire_watches(resource)
+        eventually(lambda r=resource, n=lists: len(world.proxy.calls("list", r)) > n + 1)
+        assert stale.calls[0].status == 200
+    world.settle_service()
+    assert upgrade.counts() == before
+
+
 def test_pods_deleted_during_a_watch_gap_are_replaced_and_no_others(world):
     world.run_cluster(groups=[group(replicas=3)])
     lost, *kept = world.live(role="worker")
