@@ -83,6 +83,17 @@ class Operator:
     def log(self):
         return self.log_path.read_text(errors="replace") if self.log_path.exists() else ""
 
+    @contextlib.contextmanager
+    def without_tracebacks(self):
+        """Fail if the block logs an exception. Yields a function that returns the block's part of the log."""
+        start = len(self.log())
+
+        def logged():
+            return self.log()[start:]
+
+        yield logged
+        assert "Traceback" not in logged(), logged()
+
     def log_records(self):
         records = []
         for line in self.log().splitlines():

@@ -1,18 +1,16 @@
 """Most of these tests share an operator and a namespace, each with a cluster of its own name."""
 
-import contextlib
+import functools
 import itertools
 
 import pytest
 
 from tests.integration.cluster.driver import Cluster, labels_of
-from tests.support.node import READY, Node
-from tests.support.operator_process import Operator
-from tests.support.planes import new_namespace
+from tests.support.node import READY
 
 
 class Site:
-    """A namespace with a node, and an operator that is started on first use."""
+    """A namespace with a node and an operator."""
 
     def __init__(self, kube, node, operator):
         self.kube = kube
@@ -33,33 +31,17 @@ class Site:
 
 
 @pytest.fixture(scope="session")
-def shared_site(shared_plane, tmp_path_factory):
-    sites = {}
-    with contextlib.ExitStack() as stack:
-
-        def get(crd_set):
-            if crd_set not in sites:
-                plane = shared_plane(crd_set)
-                kube = new_namespace(plane.kube)
-                log = tmp_path_factory.mktemp("cluster") / "operator.log"
-                operator = Operator(
-                    plane.operator_kubeconfig, kube.namespace, log, flags=["--enable-metrics"]
-                )
-                stack.callback(operator.kill)
-                sites[crd_set] = Site(kube, stack.enter_context(Node(kube)), operator.start())
-            return sites[crd_set]
-
-        yield get
+def shared_site(shared_plane, lasting_operator):
+    return functools.cache(lambda crd_set: Site(*lasting_operator(shared_plane(crd_set))))
 
 
 @pytest.fixture
 def site(shared_site, crd_set, show_on_failure):
     """The shared one. An exception that the operator logs fails the test that it happened in."""
     site = shared_site(crd_set)
-    start = len(site.operator.log())
-    show_on_failure("operator", lambda: site.operator.log()[start:])
-    yield site
-    assert "Traceback" not in site.operator.log()[start:], site.operator.log()[start:]
+    with site.operator.without_tracebacks() as logged:
+        show_on_failure("operator", logged)
+        yield site
 
 
 @pytest.fixture
@@ -74,8 +56,8 @@ def cluster(site, show_on_failure):
 def own_site(kube, node, make_operator):
     """A site for this test alone, whose operator it configures and starts."""
     site = Site(kube, node, make_operator())
-    yield site
-    assert "Traceback" not in site.operator.log(), site.operator.log()
+    with site.operator.without_tracebacks():
+        yield site
 
 
 @pytest.fixture

@@ -1,15 +1,13 @@
 """RayServices on a real API server, with a stand-in for Ray."""
 
 import contextlib
+import functools
 import itertools
 
 import pytest
 import yaml
 
 from tests.support.manifests import ray_service
-from tests.support.node import Node
-from tests.support.operator_process import Operator
-from tests.support.planes import new_namespace
 from tests.support.ray_services import RayService, serve_config
 from tests.support.ray_stand_in import RayStandIn
 
@@ -66,38 +64,29 @@ class World:
 
 
 @pytest.fixture(scope="session")
-def shared_worlds(shared_plane, tmp_path_factory):
-    worlds = {}
+def shared_world(shared_plane, lasting_operator):
     with contextlib.ExitStack() as stack:
 
+        @functools.cache
         def get(crd_set):
-            if crd_set not in worlds:
-                plane = shared_plane(crd_set)
-                kube = new_namespace(plane.kube)
-                node = stack.enter_context(Node(kube))
-                ray = stack.enter_context(RayStandIn(kube, node))
-                ray.use_certificate(plane.certificate, plane.key)
-                log = tmp_path_factory.mktemp("rayservices") / "operator.log"
-                operator = Operator(
-                    plane.operator_kubeconfig, kube.namespace, log, flags=["--enable-metrics"]
-                )
-                stack.callback(operator.kill)
-                worlds[crd_set] = World(kube, node, ray, operator.start())
-            return worlds[crd_set]
+            plane = shared_plane(crd_set)
+            kube, node, operator = lasting_operator(plane)
+            ray = stack.enter_context(RayStandIn(kube, node))
+            ray.use_certificate(plane.certificate, plane.key)
+            return World(kube, node, ray, operator)
 
         yield get
 
 
 @pytest.fixture
-def world(shared_worlds, crd_set, show_on_failure):
+def world(shared_world, crd_set, show_on_failure):
     """Shared between tests, which therefore leave its operator alone."""
-    shared = shared_worlds(crd_set)
-    logged_before = len(shared.operator.log())
-    show_on_failure("operator", lambda: shared.operator.log()[logged_before:])
-    show_on_failure("resources", shared.describe)
-    yield shared
-    shared.clear()
-    assert "Traceback" not in shared.operator.log()[logged_before:]
+    shared = shared_world(crd_set)
+    with shared.operator.without_tracebacks() as logged:
+        show_on_failure("operator", logged)
+        show_on_failure("resources", shared.describe)
+        yield shared
+        shared.clear()
 
 
 @pytest.fixture
@@ -106,5 +95,5 @@ def own_world(kube, node, make_operator, show_on_failure):
     with RayStandIn(kube, node) as ray:
         own = World(kube, node, ray, make_operator())
         show_on_failure("resources", own.describe)
-        yield own
-        assert "Traceback" not in own.operator.log()
+        with own.operator.without_tracebacks():
+            yield own
