@@ -9,7 +9,8 @@ import pytest
 from hack.controlplane import ControlPlane
 from tests.support.node import Node
 from tests.support.operator_process import Operator
-from tests.support.planes import CRD_SETS, Plane, PlaneHost, new_namespace, request_plane
+from tests.support.plane_host import PlaneHost, request_plane
+from tests.support.planes import CRD_SETS, Plane, new_namespace
 
 _HOST_ADDRESS = pytest.StashKey[str]()
 _REPORTS = pytest.StashKey[list]()

@@ -6,9 +6,10 @@ import copy
 import pytest
 
 from hack.paths import REPO
-from tests.integration.cluster.driver import Cluster, env_of, is_ready, name_of
 from tests.support.kube import load_manifests
 from tests.support.manifests import merged, ray_container
+from tests.support.objects import env_of, is_ready, name_of
+from tests.support.ray_clusters import Cluster
 from tests.support.waiting import eventually
 
 PATIENCE = 240

@@ -2,12 +2,10 @@
 
 import contextlib
 import itertools
-import json
 
 import pytest
 
 from tests.support.proxy import Proxy
-from tests.support.toys import Runtime, idle
 
 
 @pytest.fixture
@@ -29,27 +27,3 @@ def make_proxy(plane, tmp_path, show_on_failure):
 def proxy(make_proxy):
     """A proxy whose `kubeconfig` has the operator's credentials."""
     return make_proxy()
-
-
-@pytest.fixture
-def admin_token(plane):
-    return json.loads(plane.kubeconfig.read_text())["users"][0]["user"]["token"]
-
-
-@pytest.fixture
-def admin_proxy(make_proxy, admin_token):
-    return make_proxy(token=admin_token)
-
-
-@pytest.fixture
-def run_toys(admin_proxy, namespace):
-    """`run_toys(reconcile, wait=, setup=, controller=, **manager_options)` starts a `Runtime`."""
-    with contextlib.ExitStack() as stack:
-
-        def run(function=idle, *, wait=True, kubeconfig=admin_proxy.kubeconfig, **options):
-            options = {"namespaces": [namespace], "lease_namespace": namespace, **options}
-            runtime = Runtime(function, kubeconfig=str(kubeconfig), **options)
-            stack.callback(runtime.kill)
-            return runtime.start(wait=wait)
-
-        yield run

@@ -5,8 +5,9 @@ import itertools
 
 import pytest
 
-from tests.integration.cluster.driver import Cluster, labels_of
 from tests.support.node import READY
+from tests.support.objects import labels_of
+from tests.support.ray_clusters import Cluster
 
 
 class Site:

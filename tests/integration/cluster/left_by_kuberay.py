@@ -1,7 +1,7 @@
 """A cluster as KubeRay v1.7.0 leaves it, written from its known behaviour, not by our builders."""
 
-from tests.integration.cluster.driver import is_ready
 from tests.support.manifests import ray_cluster, ray_container
+from tests.support.objects import is_ready
 from tests.support.recorded import restore
 from tests.support.waiting import eventually
 

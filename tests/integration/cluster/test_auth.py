@@ -4,8 +4,8 @@ import base64
 
 import pytest
 
-from tests.integration.cluster.driver import container_of, env_of, name_of
 from tests.support.node import failed
+from tests.support.objects import container_of, env_of, name_of
 from tests.support.waiting import eventually
 
 TOKEN = {"mode": "token"}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.integration.cluster.driver import container_of, env_of, labels_of
 from tests.support.manifests import group, head, template
 from tests.support.node import PENDING, READY
+from tests.support.objects import container_of, env_of, labels_of
 from tests.support.waiting import eventually
 
 RBAC = ("ServiceAccount", "Role", "RoleBinding")

@@ -13,9 +13,9 @@ import msgspec.inspect
 import pytest
 
 from ray_api.raycluster import RayClusterSpec
-from tests.integration.cluster.driver import annotations_of, labels_of, name_of
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, head, template
+from tests.support.objects import annotations_of, labels_of, name_of
 from tests.support.waiting import eventually
 
 HEAD, GROUP = "headGroupSpec", "workerGroupSpecs[]"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.integration.cluster.driver import name_of
 from tests.support.manifests import group, head, ray_cluster, template
 from tests.support.node import failed
+from tests.support.objects import name_of
 from tests.support.waiting import eventually
 
 GROUP = "spec.workerGroupSpecs[0]"

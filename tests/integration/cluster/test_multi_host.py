@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import pytest
 
-from tests.integration.cluster.driver import labels_of, name_of
 from tests.support.manifests import group, template
 from tests.support.node import failed
+from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
 
 

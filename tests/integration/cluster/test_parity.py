@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
-from tests.integration.cluster.driver import labels_of, name_of
 from tests.support import recorded
 from tests.support.kube import condition
+from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
 
 SAMPLES = recorded.sample_names("ray-cluster")

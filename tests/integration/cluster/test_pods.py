@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from tests.integration.cluster.driver import annotations_of, created_at, env_of, labels_of, name_of
 from tests.support.manifests import group, head, template
 from tests.support.node import PENDING, READY, SUCCEEDED, UNREADY, crash_looping, exited, failed
+from tests.support.objects import annotations_of, created_at, env_of, labels_of, name_of
 from tests.support.waiting import eventually
 
 INDEX = "ray.io/worker-group-replica-index"

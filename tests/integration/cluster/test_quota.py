@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.integration.cluster.driver import created_at
 from tests.support.kube import condition
 from tests.support.manifests import group, template
+from tests.support.objects import created_at
 from tests.support.waiting import eventually
 
 GPU = template(resources={"limits": {"cpu": "1", "nvidia.com/gpu": "1"}})

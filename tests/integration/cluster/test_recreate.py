@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.integration.cluster.driver import NEW_IMAGE, RECREATE, annotations_of, image_of, name_of
 from tests.support.manifests import group, ray_container, template
+from tests.support.objects import annotations_of, image_of, name_of
+from tests.support.ray_clusters import NEW_IMAGE, RECREATE
 
 HASH = "ray.io/upgrade-strategy-recreate-hash"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.integration.cluster.driver import annotations_of, container_of, env_of, labels_of, name_of
 from tests.support.manifests import head, template
 from tests.support.node import SUCCEEDED, failed
+from tests.support.objects import annotations_of, container_of, env_of, labels_of, name_of
 from tests.support.waiting import eventually
 
 FINALIZER = "ray.io/gcs-ft-redis-cleanup-finalizer"

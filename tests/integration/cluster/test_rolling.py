@@ -5,9 +5,10 @@ from collections import Counter
 
 import pytest
 
-from tests.integration.cluster.driver import NEW_IMAGE, ROLLING, image_of, is_ready, labels_of, name_of
 from tests.support.manifests import IMAGE, group, template
 from tests.support.node import PENDING, READY, failed, waiting
+from tests.support.objects import image_of, is_ready, labels_of, name_of
+from tests.support.ray_clusters import NEW_IMAGE, ROLLING
 from tests.support.waiting import eventually
 
 BUDGET = "operator.ray.io/max-unavailable"

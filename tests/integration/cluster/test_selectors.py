@@ -3,8 +3,8 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.integration.cluster.driver import labels_of, name_of
 from tests.support.manifests import group, head, ray_cluster, template
+from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
 from tests.unit.cluster.building import cluster_of, created, decision_for
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.integration.cluster.driver import annotations_of, env_of, labels_of, name_of, ports_of
 from tests.support.manifests import group, head, template
+from tests.support.objects import annotations_of, env_of, labels_of, name_of, ports_of
 from tests.support.waiting import eventually
 
 APP_NAME = "app.kubernetes.io/name"

@@ -3,16 +3,9 @@
 import pytest
 import yaml
 
-from tests.integration.cluster.driver import (
-    RECREATE,
-    ROLLING,
-    annotations_of,
-    container_of,
-    env_of,
-    labels_of,
-    name_of,
-)
 from tests.support.manifests import group, head, template
+from tests.support.objects import annotations_of, container_of, env_of, labels_of, name_of
+from tests.support.ray_clusters import RECREATE, ROLLING
 from tests.support.waiting import eventually
 
 RECONCILES = "controller_runtime_reconcile_total"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.integration.cluster.driver import labels_of, name_of
 from tests.support.manifests import group, head, template
 from tests.support.node import PENDING, READY, UNREADY, crash_looping, unschedulable, waiting
+from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.integration.cluster.driver import name_of
 from tests.support.manifests import group
+from tests.support.objects import name_of
 
 
 @pytest.mark.crds("ours", "kuberay")

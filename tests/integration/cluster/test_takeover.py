@@ -4,19 +4,12 @@ import re
 
 import pytest
 
-from tests.integration.cluster.driver import (
-    NEW_IMAGE,
-    RECREATE,
-    ROLLING,
-    annotations_of,
-    env_of,
-    image_of,
-    name_of,
-)
 from tests.integration.cluster.left_by_kuberay import THEIR_HASH, leave
 from tests.support import recorded
 from tests.support.manifests import group, head, template
 from tests.support.node import failed
+from tests.support.objects import annotations_of, env_of, image_of, name_of
+from tests.support.ray_clusters import NEW_IMAGE, RECREATE, ROLLING
 from tests.support.waiting import eventually
 
 HASH, VERSION = "ray.io/upgrade-strategy-recreate-hash", "ray.io/kuberay-version"

@@ -1,58 +1,17 @@
-"""One RayCluster on a real API server, as a user sees it."""
+"""A handle on one RayCluster, for reading and editing it as a user would."""
 
 import itertools
-from datetime import datetime
 
 from tests.support.kube import condition
 from tests.support.manifests import ray_cluster, ray_container
 from tests.support.node import READY
+from tests.support.objects import annotations_of, name_of
 from tests.support.waiting import eventually
 
 HOLD = "example.com/hold"
 ROLLING = {"operator.ray.io/worker-updates": "Rolling"}
 RECREATE = {"type": "Recreate"}
 NEW_IMAGE = "example.com/ray:new"
-
-
-def name_of(obj):
-    return obj["metadata"]["name"]
-
-
-def labels_of(obj):
-    return obj["metadata"].get("labels", {})
-
-
-def annotations_of(obj):
-    return obj["metadata"].get("annotations", {})
-
-
-def created_at(obj):
-    return datetime.fromisoformat(obj["metadata"]["creationTimestamp"]).timestamp()
-
-
-def image_of(pod):
-    return pod["spec"]["containers"][0]["image"]
-
-
-def container_of(pod, name="ray"):
-    spec = pod["spec"]
-    return next(
-        each for each in (*spec["containers"], *spec.get("initContainers", ())) if each["name"] == name
-    )
-
-
-def env_of(pod, container="ray"):
-    """Each variable's literal value, or else its source."""
-    variables = container_of(pod, container).get("env", ())
-    return {each["name"]: each.get("valueFrom") or each.get("value", "") for each in variables}
-
-
-def ports_of(service):
-    return {port["name"]: port["port"] for port in service["spec"].get("ports", ())}
-
-
-def is_ready(pod):
-    return condition(pod, "Ready").get("status") == "True" and "deletionTimestamp" not in pod["metadata"]
 
 
 class Cluster:
