@@ -10,7 +10,6 @@ from tests.support.kube import condition
 from tests.support.waiting import eventually
 
 RAY_IMAGE = f"rayproject/ray:{RAY_VERSION}"
-REDIS_IMAGE = "redis:7"
 
 _REQUEST = """
     import json, sys, urllib.error, urllib.request

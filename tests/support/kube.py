@@ -19,7 +19,6 @@ from tests.support.watch import Watch
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "json": "application/json-patch+json",
-    "strategic": "application/strategic-merge-patch+json",
     "apply": "application/apply-patch+yaml",
 }
 
@@ -31,7 +30,6 @@ class ApiError(Exception):
         except ValueError:
             body = {"message": response.text}
         self.status = response.status_code
-        self.reason = body.get("reason", "")
         self.message = body.get("message", "")
         super().__init__(
             f"{response.request.method} {response.request.path_url}: {self.status} {self.message}"
@@ -92,18 +90,17 @@ class Kube:
         params = {"dryRun": "All" if dry_run else None, "fieldValidation": "Strict" if strict else None}
         return self.request("POST", self._home(obj).path(obj["kind"]), json=obj, params=params).json()
 
-    def apply(self, obj, *, dry_run=False, manager="tests"):
+    def apply(self, obj, *, manager="tests"):
         """Server-side apply, taking over any field that another manager holds."""
-        return self._home(obj).patch(
-            obj["kind"], obj["metadata"]["name"], obj, type="apply", dry_run=dry_run, manager=manager
-        )
+        return self._home(obj).patch(obj["kind"], obj["metadata"]["name"], obj, type="apply", manager=manager)
 
     def apply_file(self, path):
         return [self.apply(obj) for obj in load_manifests(path)]
 
-    def replace(self, obj, *, subresource=None, dry_run=False):
-        path = self._home(obj).path(obj["kind"], obj["metadata"]["name"], subresource)
-        return self.request("PUT", path, json=obj, params={"dryRun": "All" if dry_run else None}).json()
+    def replace(self, obj):
+        return self.request(
+            "PUT", self._home(obj).path(obj["kind"], obj["metadata"]["name"]), json=obj
+        ).json()
 
     def edit(self, kind, name, change):
         """Read an object, let `change` alter it in place, and write it back, again after a conflict."""
@@ -116,19 +113,15 @@ class Kube:
                 if error.status != 409:
                     raise
 
-    def patch(self, kind, name, patch, *, type=None, subresource=None, dry_run=False, manager="tests"):
-        """`type` is merge, json, strategic or apply; by default json for a list and merge for a dict."""
+    def patch(self, kind, name, patch, *, type=None, subresource=None, manager="tests"):
+        """`type` is merge, json or apply; by default json for a list and merge for a dict."""
         type = type or ("merge" if isinstance(patch, dict) else "json")
         return self.request(
             "PATCH",
             self.path(kind, name, subresource),
             data=json.dumps(patch),
             headers={"Content-Type": _PATCH_TYPES[type]},
-            params={
-                "fieldManager": manager,
-                "force": "true" if type == "apply" else None,
-                "dryRun": "All" if dry_run else None,
-            },
+            params={"fieldManager": manager, "force": "true" if type == "apply" else None},
         ).json()
 
     def set_status(self, kind, name, status):

@@ -30,7 +30,6 @@ READY = PodState("Running", ready=True)
 UNREADY = PodState("Running")
 PENDING = PodState("Pending")
 SUCCEEDED = PodState("Succeeded", exit_code=0, reason="Completed")
-UNTOUCHED = PodState("")
 
 
 def unschedulable(message="0/1 nodes are available: 1 Insufficient cpu."):
@@ -159,7 +158,7 @@ class Node:
             self._stop(uid)
             return
         state = self._overrides.get(uid) or self._policy(pod)
-        if state in (UNTOUCHED, self._written.get(uid)):
+        if state == self._written.get(uid):
             return
         ip = None if state.phase == "Pending" else str(self._base + self._number(uid))
         if state.phase == "Running" and uid not in self._started:

@@ -12,7 +12,7 @@ patch, delete, or write (any change but to Leases and Events); `resource` is a p
 subresources, or one such as "rayclusters/status"; `where` takes a `Call`. The first `skip` matches pass.
 
 Give `when` one of the actions of `Rule`. The first rule that matches a call takes it. A rule lasts until
-`release()`, the end of its `with` block, or `proxy.heal()`; its `calls` are those that it took.
+`release()` or the end of its `with` block; its `calls` are those that it took.
 `cut_watches`, `expire_watches` and `silence_watches` act once, on the watches open at that moment.
 
 To crash a client after its third write: `proxy.when("write", skip=2, times=1).after(operator.kill)`.
@@ -217,11 +217,6 @@ class Proxy:
         draft = self.kubeconfig.with_suffix(f".{threading.get_ident()}")
         draft.write_text(json.dumps(config))
         draft.replace(self.kubeconfig)
-
-    def heal(self):
-        """Release every rule."""
-        for rule in list(self._rules):
-            rule.release()
 
     def cut_watches(self, resource=None, *, mid_line=False):
         """Drop their connections: now, or with `mid_line` halfway through the next event."""

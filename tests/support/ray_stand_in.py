@@ -46,7 +46,6 @@ class Behaviour:
     in_flight: int = 0
     metrics: str = "up"
     """Or "blank" (no Serve series), or "refusing"."""
-    job_status: str = "SUCCEEDED"
 
 
 class Cluster:
@@ -197,7 +196,7 @@ class Cluster:
         if id_ not in self.jobs:
             return web.Response(status=404, text=f"Job {id_} does not exist")
         job = {"submission_id": id_, "entrypoint": self.jobs[id_]["entrypoint"], "message": ""}
-        return web.json_response(job | {"type": "SUBMISSION", "status": self.behaviour.job_status})
+        return web.json_response(job | {"type": "SUBMISSION", "status": "SUCCEEDED"})
 
     async def _proxy(self, pod, request):
         if request.path not in ("/-/healthz", "/-/routes"):

@@ -67,11 +67,11 @@ def objects(by_plural):
     ]
 
 
-def restore(kube, recorded, *, bound=False):
+def restore(kube, recorded):
     """Create the objects, owners first, in the client's namespace, and return them as stored.
 
     Owner references get the new UIDs, and a Ray resource its status. Addresses are allocated anew. Pods
-    keep their `nodeName` only if `bound`: the simulated node never ends a bound Pod's deletion.
+    lose their `nodeName`: the simulated node never ends a bound Pod's deletion.
     """
     uids, restored = {}, []
     for original in recorded:
@@ -81,7 +81,7 @@ def restore(kube, recorded, *, bound=False):
         metadata.pop("generation", None)
         for owner in metadata.get("ownerReferences", ()):
             owner["uid"] = uids[owner["uid"]]
-        if obj["kind"] == "Pod" and not bound:
+        if obj["kind"] == "Pod":
             obj["spec"].pop("nodeName", None)
         if obj["kind"] == "Service":
             _release_addresses(obj["spec"])

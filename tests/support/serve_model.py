@@ -47,8 +47,6 @@ class Application:
     deployed_at: float = field(default_factory=time.time)
     running: dict | None = None
     """The entry whose replicas answer. A build that fails leaves them as they were."""
-    builds: int = 0
-    """How often its replicas were started anew."""
 
 
 class Serve:
@@ -82,7 +80,7 @@ class Serve:
             name = entry.get("name", "default")
             after[name] = Application(_echo(entry, config))
             if name in before:
-                after[name].running, after[name].builds = before[name].running, before[name].builds
+                after[name].running = before[name].running
         self.applications = after
 
     def settle(self):
@@ -98,7 +96,6 @@ class Serve:
                     f"ModuleNotFoundError: No module named '{module}'\n"
                 )
                 continue
-            app.builds += app.running is None or _code(app.running) != _code(app.config)
             app.status, app.running, self.has_had_routes = "RUNNING", app.config, True
 
     def describe(self, proxies, replica_hosts):
