@@ -12,6 +12,7 @@ from hack.controlplane import write_kubeconfig
 from hack.process import free_port, run
 from tests.support.kube import condition
 from tests.support.manifests import head, ray_cluster
+from tests.support.neighbours import bare_crd
 from tests.support.operator_process import COMMAND
 from tests.support.planes import new_namespace
 from tests.support.waiting import eventually
@@ -122,20 +123,7 @@ def test_the_operator_loads_nothing_that_only_plan_or_tracing_needs(kube, make_o
 
 @pytest.mark.private_plane
 def test_openshift_is_detected_by_its_routes(kube, make_operator):
-    schema = {"openAPIV3Schema": {"type": "object"}}
-    kube.create(
-        {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": "routes.route.openshift.io"},
-            "spec": {
-                "group": "route.openshift.io",
-                "scope": "Namespaced",
-                "names": {"kind": "Route", "plural": "routes"},
-                "versions": [{"name": "v1", "served": True, "storage": True, "schema": schema}],
-            },
-        }
-    )
+    kube.create(bare_crd("route.openshift.io", "Route"))
     eventually(lambda: kube.request("GET", "/apis/route.openshift.io/v1").json()["resources"])
     make_operator().start()
     kube.create(ray_cluster(head=head(enableIngress=True)))

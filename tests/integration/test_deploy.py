@@ -13,6 +13,7 @@ from tests.support import node as states
 from tests.support.deployed import make
 from tests.support.kube import ApiError, Kube, condition
 from tests.support.manifests import ray_cluster
+from tests.support.neighbours import kuberay_operator
 from tests.support.node import Node
 from tests.support.operator_process import Operator
 from tests.support.planes import new_namespace
@@ -125,18 +126,6 @@ def test_deploy_stops_with_an_explanation(admin):
     with Node(admin.within("ray-system"), policy=lambda _: states.waiting("ImagePullBackOff")):
         assert "the cluster cannot pull example.test/typo:1" in explanation(IMG="example.test/typo:1")
     succeed("deploy", admin, IMG="example.test/operator:1")
-
-
-def kuberay_operator():
-    labels = {"app.kubernetes.io/name": "kuberay-operator", "app.kubernetes.io/component": "kuberay-operator"}
-    container = {"name": "kuberay-operator", "image": "quay.io/kuberay/operator:v1.7.0"}
-    template = {"metadata": {"labels": labels}, "spec": {"containers": [container]}}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": "kuberay-operator", "labels": labels},
-        "spec": {"selector": {"matchLabels": labels}, "template": template},
-    }
 
 
 @pytest.mark.parametrize(

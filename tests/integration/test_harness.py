@@ -10,6 +10,7 @@ import pytest
 from hack.paths import REPO
 from tests.support import node as states
 from tests.support.kube import ApiError, Kube, condition
+from tests.support.neighbours import another_owner
 from tests.support.waiting import eventually
 
 
@@ -63,11 +64,10 @@ def test_endpoint_slices_follow_readiness(kube, node):
 
 
 def test_children_are_collected_with_their_owner(kube):
-    owner = kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "owner"}})
-    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": owner["metadata"]["uid"]}
+    [owner] = another_owner(kube)
     with kube.watch("Pod") as pods:
-        kube.create(pod("child", ownerReferences=[reference]))
-        kube.delete("ConfigMap", "owner")
+        kube.create(pod("child", ownerReferences=[owner]))
+        kube.delete("ConfigMap", owner["name"])
         eventually(lambda: pods.names("DELETED"), ["child"])
 
 

@@ -3,17 +3,16 @@
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
+from hack.paths import REPO
 from hack.tools import program
 from tests.support.kube import condition
 from tests.support.manifests import ray_cluster, ray_service
 from tests.support.waiting import eventually
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "tests/README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [REPO / "README.md", REPO / "tests/README.md", *sorted((REPO / "docs").glob("*.md"))]
 # These only pass between a RayService's deciding functions.
 NEVER_SHOWN = {"Creating", "Deleted", "Unfit"}
 
@@ -23,7 +22,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
 def test_links_lead_to_files_and_headings_that_exist(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
         path, _, anchor = link.partition("#")
@@ -33,14 +32,14 @@ def test_links_lead_to_files_and_headings_that_exist(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text()))
-    assert listed == {page.name for page in (ROOT / "docs").glob("*.md")}
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (REPO / "README.md").read_text()))
+    assert listed == {page.name for page in (REPO / "docs").glob("*.md")}
 
 
 def test_troubleshooting_explains_every_reason_of_up_to_date():
-    source = "".join(path.read_text() for path in (ROOT / "operator/ray_operator").rglob("*.py"))
+    source = "".join(path.read_text() for path in (REPO / "operator/ray_operator").rglob("*.py"))
     reasons = set(re.findall(r'\bNote\(\s*"(\w+)"', source)) - NEVER_SHOWN
-    explained = set(re.findall(r"`(\w+)`", (ROOT / "docs/troubleshooting.md").read_text()))
+    explained = set(re.findall(r"`(\w+)`", (REPO / "docs/troubleshooting.md").read_text()))
     assert len(reasons) > 20
     assert reasons - explained == set()
 
@@ -57,7 +56,7 @@ def test_the_command_for_going_back_removes_our_conditions_and_no_others(kube, p
         return {each["type"] for each in kube.get(kind, "demo")["status"]["conditions"]}
 
     before = {kind: types(kind) for kind in ours}
-    [script] = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/switching.md").read_text(), re.DOTALL)
+    [script] = re.findall(r"```sh\n(.*?)```", (REPO / "docs/switching.md").read_text(), re.DOTALL)
     # Other tests share the API server.
     script = script.replace("--all-namespaces", f"--namespace={kube.namespace}")
     path = os.pathsep.join([str(program("kubectl").parent), str(program("jq").parent)])

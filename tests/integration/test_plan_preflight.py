@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support.neighbours import bare_crd, deployment, kuberay_operator
 from tests.support.operator_process import COMMAND
 from tests.support.planes import new_namespace
 from tests.support.waiting import eventually
@@ -18,22 +19,6 @@ def preflight(kube, *flags, stdin=None):
         [*command, f"--watch-namespace={kube.namespace}", *flags], input=stdin, capture_output=True, text=True
     )
     return done.returncode, (done.stdout + done.stderr).splitlines()
-
-
-def deployment(name, image, *args, replicas=1, volumes=(), **container):
-    labels = {"app.kubernetes.io/name": name}
-    pod = {"containers": [{"name": "manager", "image": image, "args": args, **container}], "volumes": volumes}
-    template = {"metadata": {"labels": labels}, "spec": pod}
-    return {
-        "apiVersion": "apps/v1",
-        "kind": "Deployment",
-        "metadata": {"name": name, "labels": labels},
-        "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template},
-    }
-
-
-def kuberay(*args, **fields):
-    return deployment("kuberay-operator", "quay.io/kuberay/operator:v1.7.0", *args, **fields)
 
 
 def ours(kube, *args, **fields):
@@ -58,7 +43,7 @@ def test_kuberay_blocks_its_namespaces_until_its_last_pod_has_ended(kube):
     data = {"config.yaml": json.dumps(settings)}
     home.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": data})
     volume, mount = {"name": "v", "configMap": {"name": "settings"}}, {"name": "v", "mountPath": "/etc/ray"}
-    manifest = kuberay("--config=/etc/ray/config.yaml", volumes=[volume], volumeMounts=[mount])
+    manifest = kuberay_operator("--config=/etc/ray/config.yaml", volumes=[volume], volumeMounts=[mount])
     home.create(manifest)
     code, [line] = preflight(kube)
     assert code == 1
@@ -79,7 +64,9 @@ def test_kuberay_blocks_its_namespaces_until_its_last_pod_has_ended(kube):
 
 def test_kuberays_settings_are_compared_with_the_deployed_or_the_given_deployment(kube):
     domain = [{"name": "CLUSTER_DOMAIN", "value": "corp.test"}]
-    kube.create(kuberay(f"--watch-namespace={kube.namespace}", "--enable-metrics", replicas=0, env=domain))
+    kube.create(
+        kuberay_operator(f"--watch-namespace={kube.namespace}", "--enable-metrics", replicas=0, env=domain)
+    )
     kube.create(ours(kube, "--enable-metrics"))
     code, [line] = preflight(kube)
     assert code == 0
@@ -126,24 +113,3 @@ def test_webhooks_that_kuberay_left_block_and_ray_jobs_draw_a_warning(kube):
         blocker.startswith("blocker: ") and "`kubectl delete validatingwebhookconfiguration left`" in blocker
     )
     assert warning.startswith("warning: ") and warning.endswith(f"{kube.namespace}/train")
-
-
-def bare_crd(group, kind):
-    version = {
-        "name": "v1",
-        "served": True,
-        "storage": True,
-        "schema": {"openAPIV3Schema": {"type": "object"}},
-    }
-    plural = f"{kind.lower()}s"
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [version],
-        },
-    }

@@ -10,6 +10,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from hack.process import Daemon, free_port
+from tests.support.loopback import fetch
 
 COMMAND = Path(sys.executable).with_name("ray-operator")
 
@@ -104,12 +105,12 @@ class Operator:
     def probe(self, path):
         """Return the status code of a probe, or None when nothing answers."""
         try:
-            return _get(self.probe_port, path).status_code
+            return fetch(self.probe_port, path).status_code
         except requests.RequestException:
             return None
 
     def metrics_text(self):
-        return _get(self.metrics_port, "/metrics").text
+        return fetch(self.metrics_port, "/metrics").text
 
     def metrics(self):
         """Return every sample; each has `name`, `labels` and `value`."""
@@ -123,9 +124,3 @@ class Operator:
         """Return how many API writes this process has sent, those of Events and the Lease included."""
         requests_ = [s for s in self.metrics() if s.name == "rest_client_requests_total"]
         return sum(s.value for s in requests_ if s.labels["method"] != "GET")
-
-
-def _get(port, path):
-    with requests.Session() as session:
-        session.trust_env = False
-        return session.get(f"http://127.0.0.1:{port}{path}", timeout=10)

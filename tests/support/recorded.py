@@ -9,6 +9,7 @@ import json
 import pytest
 import yaml
 
+from tests.support.neighbours import token_secret
 from tests.support.planes import RECORDED
 
 # Owners come before what they own.
@@ -44,8 +45,7 @@ def provide_for(kube, sample):
     for name in accounts - {each["metadata"]["name"] for each in made.get("serviceaccounts", ())}:
         kube.apply({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
     if name := given["spec"].get("authOptions", {}).get("secretName"):
-        secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
-        kube.apply(secret | {"stringData": {"auth_token": "token"}})
+        kube.apply(token_secret(name))
 
 
 def takeover(name):

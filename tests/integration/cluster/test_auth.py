@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from tests.support.neighbours import token_secret
 from tests.support.node import failed
 from tests.support.objects import container_of, env_of, name_of
 from tests.support.waiting import eventually
@@ -13,11 +14,6 @@ TOKEN = {"mode": "token"}
 
 def token_source(secret):
     return {"secretKeyRef": {"name": secret, "key": "auth_token"}}
-
-
-def create_secret(cluster, name):
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
-    return cluster.kube.create(secret | {"stringData": {"auth_token": "mine"}})
 
 
 @pytest.mark.crds("ours", "kuberay")
@@ -38,7 +34,7 @@ def test_a_token_is_generated_for_every_container_that_talks_to_ray(site, cluste
 
 @pytest.mark.parametrize("named", [True, False], ids=["by-secretName", "under-the-default-name"])
 def test_a_users_secret_is_used_and_never_owned(cluster, named):
-    secret = create_secret(cluster, f"{cluster.name}-mine" if named else cluster.name)
+    secret = cluster.kube.create(token_secret(f"{cluster.name}-mine" if named else cluster.name))
     cluster.create(authOptions=TOKEN | ({"secretName": name_of(secret)} if named else {})).settled()
     assert env_of(cluster.head())["RAY_AUTH_TOKEN"] == token_source(name_of(secret))
     cluster.patch(authOptions=None, suspend=True).reaches("RayClusterSuspended", "True")

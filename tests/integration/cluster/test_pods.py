@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.support.manifests import group, head, template
+from tests.support.neighbours import another_owner
 from tests.support.node import PENDING, READY, SUCCEEDED, UNREADY, crash_looping, exited, failed
 from tests.support.objects import annotations_of, created_at, env_of, labels_of, name_of
 from tests.support.waiting import eventually
@@ -221,11 +222,8 @@ def test_what_ray_writes_on_a_pod_is_not_undone(cluster):
 
 def test_a_labelled_pod_of_another_owner_is_reported_but_neither_counted_nor_deleted(cluster):
     [worker] = cluster.start().pods("small")
-    config = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": cluster.name}}
-    uid = cluster.kube.create(config)["metadata"]["uid"]
-    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": cluster.name, "uid": uid, "controller": True}
     foreign = f"{cluster.name}-foreign"
-    cluster.kube.create(stranger(foreign, labels_of(worker), ownerReferences=[owner]))
+    cluster.kube.create(stranger(foreign, labels_of(worker), ownerReferences=another_owner(cluster.kube)))
     cluster.another_pass().reaches("UpToDate", "False", saying=[foreign])
     assert cluster.status()["availableWorkerReplicas"] == 1
     cluster.patch(suspend=True).reaches("RayClusterSuspended", "True")

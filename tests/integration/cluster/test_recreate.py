@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.manifests import group, ray_container, template
+from tests.support.neighbours import token_secret
 from tests.support.objects import annotations_of, image_of, name_of
 from tests.support.ray_clusters import NEW_IMAGE, RECREATE
 
@@ -75,8 +76,7 @@ def test_nothing_is_deleted_until_the_token_that_new_pods_need_exists(cluster):
         "UpToDate", "False", saying=[name]
     )
     assert cluster.another_pass().names() == before
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}}
-    cluster.kube.create(secret | {"stringData": {"auth_token": "mine"}})
+    cluster.kube.create(token_secret(name))
     generated = cluster.another_pass().settled().names()
     assert not generated & before
     assert not cluster.patch(authOptions={"secretName": None}).settled().names() & generated

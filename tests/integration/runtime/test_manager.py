@@ -8,12 +8,12 @@ import threading
 import time
 
 import pytest
-import requests
 
 from controller_runtime import controller, election, manager
 from controller_runtime.errors import FatalError, LeaseLostError
 from controller_runtime.events import Event
 from hack.process import free_port
+from tests.support.loopback import fetch
 from tests.support.toys import POD, TOY, keep_replicas, pod, toy
 from tests.support.waiting import consistently, eventually
 
@@ -37,12 +37,6 @@ def elect(run_toys, timing):
 
 def holder(kube):
     return kube.get("Lease", "toys")["spec"].get("holderIdentity")
-
-
-def fetch(port, path):
-    with requests.Session() as session:
-        session.trust_env = False
-        return session.get(f"http://127.0.0.1:{port}{path}", timeout=10)
 
 
 def test_a_standby_is_healthy_and_idle_and_lists_only_after_it_wins(kube, elect, make_proxy, admin_token):

@@ -7,7 +7,6 @@ import uuid
 from dataclasses import replace
 
 import pytest
-import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from controller_runtime import tracing
@@ -17,6 +16,7 @@ from controller_runtime.metrics import REGISTRY
 from controller_runtime.reconcile import Result
 from hack.process import free_port
 from tests.support.collector import Collector, attributes
+from tests.support.loopback import fetch
 from tests.support.toys import POD, TOY, Recording, edit, idle, keep_replicas, pod, toy
 from tests.support.waiting import eventually
 
@@ -70,9 +70,7 @@ def test_metrics_have_upstream_names_and_start_at_zero(proxy, run_toys, kind):
         metrics_address=f"127.0.0.1:{port}",
         lease_name=name,
     )
-    with requests.Session() as session:
-        session.trust_env = False
-        text = session.get(f"http://127.0.0.1:{port}/metrics", timeout=10).text
+    text = fetch(port, "/metrics").text
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 
     def series(metric, **labels):

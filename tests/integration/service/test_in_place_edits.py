@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.manifests import cluster_spec, group, head, ray_container, template
+from tests.support.neighbours import another_owner
 
 
 def live_group(world, service):
@@ -164,10 +165,7 @@ def test_a_published_dashboard_and_a_repeated_port_draw_warnings_and_still_work(
 
 
 def test_a_service_that_belongs_to_somebody_else_is_not_taken(world):
-    owner = world.kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "o-"}})
-    reference = {key: owner["metadata"][key] for key in ("name", "uid")}
-    reference |= {"apiVersion": "v1", "kind": "ConfigMap", "controller": True}
-    metadata = {"generateName": "taken-", "ownerReferences": [reference]}
+    metadata = {"generateName": "taken-", "ownerReferences": another_owner(world.kube)}
     spec = {"ports": [{"port": 80}], "selector": {"app": "other"}}
     theirs = world.kube.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": spec})
     name = theirs["metadata"]["name"]

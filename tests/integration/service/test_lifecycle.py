@@ -1,6 +1,7 @@
 """Suspending, timing out and deleting."""
 
 from tests.support.manifests import cluster_spec, ray_cluster
+from tests.support.neighbours import another_owner
 from tests.support.node import PENDING
 from tests.support.ray_services import serve_config
 from tests.support.waiting import consistently, eventually
@@ -93,12 +94,8 @@ def test_the_initializing_timeout_spares_a_service_that_has_served(world):
 def test_deletion_waits_for_its_own_clusters_and_spares_lookalikes(world):
     service = world.serving()
     own, lookalike = service.active(), f"{service.name}-other"
-    owner = world.kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "o-"}})
     manifest = ray_cluster(lookalike, labels=service.origin, **cluster_spec(groups=[]))
-    manifest["metadata"]["ownerReferences"] = [
-        {"apiVersion": "v1", "kind": "ConfigMap", "controller": True}
-        | {key: owner["metadata"][key] for key in ("name", "uid")}
-    ]
+    manifest["metadata"]["ownerReferences"] = another_owner(world.kube)
     world.kube.create(manifest)
     release = hold(world, own)
 

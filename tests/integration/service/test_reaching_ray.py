@@ -4,6 +4,7 @@ import base64
 import json
 
 from tests.support.manifests import cluster_spec
+from tests.support.neighbours import token_secret
 from tests.support.ray_services import serve_config
 from tests.support.waiting import consistently, eventually
 
@@ -22,11 +23,10 @@ def test_each_cluster_is_called_with_its_own_token(world):
 
 
 def test_a_token_that_is_missing_or_wrong_is_reported(world):
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "own-token"}}
     service = world.create(cluster=cluster_spec(authOptions={"mode": "token", "secretName": "own-token"}))
     service.wait_for("UpToDate", "False", "own-token")
 
-    world.kube.create(secret | {"stringData": {"auth_token": "first"}})
+    world.kube.create(token_secret("own-token"))
     service.wait_for("UpToDate", "False", "403")
     for name in service.pod_names(service.pending()):
         world.kube.delete("Pod", name)
