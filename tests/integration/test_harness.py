@@ -86,6 +86,13 @@ def test_a_watch_outlives_a_restart_of_the_api_server(control_plane, kube):
         eventually(lambda: sorted(pods.names("ADDED")), ["after", "before"])
 
 
+def test_a_watch_has_the_changes_made_just_before_its_end(kube):
+    for number in range(10):
+        with kube.watch("Pod") as pods:
+            kube.create(pod(f"p{number}"))
+        assert pods.names("ADDED") == [f"p{number}"]
+
+
 def test_a_daemon_dies_with_a_parent_that_is_killed(tmp_path):
     code = (
         "import pathlib, sys; from hack.process import Daemon;"

@@ -12,7 +12,7 @@ class Watch:
 
     `objects` maps UIDs to the objects that exist now. `events` holds the `(type, object)` pairs since
     entry. `on_event(type, object)` is also told of the objects found at entry; what it raises is
-    raised at exit.
+    raised at exit. Without `on_event`, a last list at exit adds the changes that were still on their way.
     """
 
     def __init__(self, kube, kind, selector, on_event):
@@ -34,7 +34,7 @@ class Watch:
         self._thread.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, error_type, *_):
         self._stopping.set()
         while self._thread.is_alive():
             with contextlib.suppress(AttributeError, ValueError, RuntimeError, OSError):
@@ -42,6 +42,8 @@ class Watch:
             self._thread.join(0.05)
         if self._error:
             raise self._error
+        if not self._on_event and error_type is None:
+            self._list()
 
     def names(self, type_):
         """Return the names of the objects in the ADDED, MODIFIED or DELETED events so far."""
