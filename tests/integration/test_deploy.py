@@ -36,6 +36,12 @@ def succeed(target, admin, **variables):
     return done.stdout
 
 
+def manifests(**variables):
+    done = make("manifests", os.devnull, **variables)
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
 def versions(admin):
     """Map each installed object to what changes when it is written. Statuses move by themselves."""
     return {
@@ -139,12 +145,12 @@ def test_an_overlay_alone_gives_what_make_deploy_applies(overlay, variables):
             for obj in found
         }
 
-    printed = make("manifests", os.devnull, **variables).stdout
+    printed = manifests(**variables)
     assert unlabelled(printed) == unlabelled(Kubectl()("kustomize", REPO / "config" / overlay))
 
 
 @pytest.mark.parametrize("watch", ["", "a"])
 @pytest.mark.parametrize("asked", [0, 1])
 def test_the_right_to_call_pods_through_the_api_server_comes_only_with_the_flag(asked, watch):
-    printed = make("manifests", os.devnull, KUBERNETES_PROXY=asked, WATCH=watch).stdout
+    printed = manifests(KUBERNETES_PROXY=asked, WATCH=watch)
     assert printed.count("- pods/proxy") == printed.count("- --use-kubernetes-proxy") == asked

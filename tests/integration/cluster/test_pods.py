@@ -205,7 +205,10 @@ def test_the_pods_of_a_renamed_or_removed_group_go(cluster):
 def test_a_changed_template_reaches_new_pods_only_and_is_reported(cluster):
     before = cluster.start(groups=[group("a"), group("other")]).names()
     cluster.set_image("example.com/new").edit_group(replicas=2).ready()
-    assert "other" not in cluster.reaches("UpToDate", "False", saying=["a"])["message"].split()
+    assert (
+        "other"
+        not in cluster.reaches("UpToDate", "False", saying=["group a has 1 outdated Pod"])["message"].split()
+    )
     [new] = [pod for pod in cluster.pods() if name_of(pod) not in before]
     assert new["spec"]["containers"][0]["image"] == "example.com/new"
     [outdated] = cluster.names("a") & before

@@ -25,7 +25,7 @@ def test_a_quota_on_one_group_is_reported_and_starves_no_other(own_site, own_clu
     cluster.create(groups=[group("gpu", 3, template=GPU), group("cpu", 2)])
     eventually(lambda: cluster.status()["readyWorkerReplicas"], 3)
     assert (len(cluster.pods("gpu")), len(cluster.pods("cpu"))) == (1, 2)
-    cluster.reaches("Ready", "False", saying=["gpu", "1", "3", "exceeded quota"])
+    cluster.reaches("Ready", "False", saying=["group gpu: 1 of 3 ready", "exceeded quota"])
     failure = cluster.reaches(
         "ReplicaFailure", "True", reason="FailedCreateWorkerPod", saying=["exceeded quota"]
     )

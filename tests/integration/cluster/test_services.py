@@ -204,7 +204,7 @@ def test_only_the_crd_label_makes_a_cluster_a_rayservices(cluster):
 
 def test_a_serve_service_without_a_serve_port_is_reported_and_pods_still_run(cluster):
     cluster.start(annotations=SERVE_SERVICE, head=head(template=declaring(gcs=6379)))
-    cluster.reaches("UpToDate", "False", saying=["serve"])
+    cluster.reaches("UpToDate", "False", reason="NoServePort", saying=["serve"])
     assert not cluster.kube.find("Service", f"{cluster.name}-serve-svc")
 
 

@@ -69,7 +69,9 @@ def test_status_counts_pods_and_sums_what_they_ask_for(cluster):
 )
 def test_ready_names_the_group_its_counts_and_the_blocker(cluster, state, blocker):
     cluster.run_pods_as(workers_are(state))
-    cluster.create(groups=[group(replicas=2)]).reaches("Ready", "False", saying=["small", "0", "2", blocker])
+    cluster.create(groups=[group(replicas=2)]).reaches(
+        "Ready", "False", saying=["small: 0 of 2 ready", blocker]
+    )
     cluster.reaches("RayClusterProvisioned", "False", reason="RayClusterPodsProvisioning")
     assert "state" not in cluster.status()
 

@@ -31,8 +31,8 @@ def test_retry_after_is_followed_ten_times_at_most(proxy, get):
 
 @pytest.mark.parametrize(("status", "retry_after"), [(429, None), (500, None), (403, 0)])
 def test_other_failures_are_left_to_the_queue(proxy, get, status, retry_after):
-    proxy.when("get").refuse(status, retry_after=retry_after, message="no")
-    with pytest.raises(ApiError, match="no") as raised:
+    proxy.when("get").refuse(status, retry_after=retry_after, message="go away")
+    with pytest.raises(ApiError, match="go away") as raised:
         get()
     assert (raised.value.status, len(proxy.calls("get"))) == (status, 1)
 

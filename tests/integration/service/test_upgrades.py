@@ -242,4 +242,4 @@ def test_a_serve_service_edit_that_cannot_land_does_not_hold_up_the_switch(world
 
     new = service.wait_for_pending()
     service.wait(lambda: (service.target(), service.active()), (new, new))
-    service.wait_for("UpToDate", "False", "Service")
+    service.wait_for("UpToDate", "False", taken["metadata"]["name"] if refused == "a name" else "Odd")
