@@ -9,7 +9,7 @@ from controller_runtime import api, cache, informer, transport
 from controller_runtime.errors import DecodeError, FatalError
 from controller_runtime.objects import Undecodable
 from tests.support.planes import new_namespace
-from tests.support.toys import POD, TOY, pod, toy
+from tests.support.toys import POD, TOY, edit, pod, toy
 from tests.support.waiting import consistently, eventually
 
 
@@ -82,14 +82,19 @@ def test_controllers_share_one_watch_per_kind_and_namespace(kube, plane, proxy, 
 
 
 def test_a_bookmark_moves_the_resume_version_and_calls_no_handler(kube, proxy, run_toys):
-    # The server sends a bookmark two seconds before a watch's time is up.
-    proxy.when("watch", "configmaps", times=1).before(lambda call: call.query.update(timeoutSeconds="4"))
+    # The server sends a bookmark two seconds before a watch's time is up, if a change came during that watch.
+    proxy.when("watch", "configmaps").before(lambda call: call.query.update(timeoutSeconds="4"))
     runtime = run_toys()
-    first = watching(proxy)
     unseen = kube.create({**toy("unlabelled"), "metadata": {"name": "unlabelled"}})
-    second = eventually(lambda: proxy.calls("watch", "configmaps")[1])
-    assert {json.loads(line)["type"] for line in first.lines} == {"BOOKMARK"}
-    assert int(second.query["resourceVersion"]) >= int(unseen["metadata"]["resourceVersion"])
+
+    def resumed_at():
+        edit(kube, "unlabelled")
+        return int(proxy.calls("watch", "configmaps")[-1].query["resourceVersion"])
+
+    eventually(lambda: resumed_at() >= int(unseen["metadata"]["resourceVersion"]))
+
+    lines = [line for call in proxy.calls("watch", "configmaps") for line in call.lines]
+    assert {json.loads(line)["type"] for line in lines} == {"BOOKMARK"}
     assert runtime.changes == []
     assert len(proxy.calls("list", "configmaps")) == 1
 
