@@ -43,9 +43,8 @@ def test_a_users_secret_is_used_and_never_owned(cluster, named):
 
 def test_kubernetes_tokens_need_no_secret(cluster):
     the_head = cluster.start(authOptions=TOKEN | {"enableK8sTokenAuth": True}).head()
-    assert env_of(the_head)["RAY_ENABLE_K8S_TOKEN_AUTH"] == "true" and "RAY_AUTH_TOKEN" not in env_of(
-        the_head
-    )
+    assert env_of(the_head)["RAY_ENABLE_K8S_TOKEN_AUTH"] == "true"
+    assert "RAY_AUTH_TOKEN" not in env_of(the_head)
     mount = {"name": "ray-token", "readOnly": True, "mountPath": "/var/run/secrets/ray.io/serviceaccount"}
     assert mount in container_of(the_head)["volumeMounts"]
     assert not cluster.kube.find("Secret", cluster.name)

@@ -151,7 +151,7 @@ def check_status(theirs, cluster):
     }
     assert ours["endpoints"].keys() >= theirs["endpoints"].keys()
     # KubeRay rewrites the spec when it adds its finalizer, which can raise the generation.
-    compared = (
+    left_out = (
         "conditions",
         "head",
         "stateTransitionTimes",
@@ -159,7 +159,7 @@ def check_status(theirs, cluster):
         "lastUpdateTime",
         "observedGeneration",
     )
-    assert ours | dict.fromkeys(compared) == theirs | dict.fromkeys(compared)
+    assert ours | dict.fromkeys(left_out) == theirs | dict.fromkeys(left_out)
 
 
 @pytest.fixture

@@ -71,15 +71,9 @@ def test_multi_host_replicas_roll_whole(cluster):
     with ready_replicas(cluster, hosts=2) as counts:
         cluster.set_image(NEW_IMAGE)
         eventually(lambda: images(cluster), {IMAGE: 4, NEW_IMAGE: 2})
-        assert (
-            len(
-                {
-                    (labels_of(pod)["ray.io/worker-group-replica-name"], image_of(pod))
-                    for pod in cluster.pods("small")
-                }
-            )
-            == 3
-        )
+        name = "ray.io/worker-group-replica-name"
+        replicas = {(labels_of(pod)[name], image_of(pod)) for pod in cluster.pods("small")}
+        assert len(replicas) == 3, "a replica has Pods of both images"
         cluster.run_pods_as(new_pods_are(READY))
         cluster.settled()
     assert min(counts) == 2

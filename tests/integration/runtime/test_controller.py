@@ -215,7 +215,8 @@ def test_a_background_call_wakes_its_key_when_it_ends_even_by_crashing(kube, run
 
     runtime = run_toys(start)
     kube.create(toy("a"))
-    consistently(lambda: eventually(lambda: runtime.reconciler.count("a")), 1, duration=0.2)
+    eventually(lambda: runtime.reconciler.count("a"))
+    consistently(lambda: runtime.reconciler.count("a"), 1, duration=0.2)
     gate.set()
     eventually(lambda: runtime.reconciler.count("a"), 2)
 

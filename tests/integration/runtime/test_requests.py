@@ -15,7 +15,7 @@ def get(kube, run_toys):
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_retry_after_is_kept(proxy, get, status):
+def test_a_request_is_sent_again_no_sooner_than_retry_after_asks(proxy, get, status):
     proxy.when("get", times=1).refuse(status, retry_after=1)
     assert get().metadata.name == "a"
     first, second = proxy.calls("get")
@@ -46,7 +46,7 @@ def test_a_refusal_does_not_hide_an_earlier_attempt_that_may_have_been_applied(p
     assert (raised.value.status, raised.value.outcome_unknown) == (403, unknown)
 
 
-def test_a_refused_watch_keeps_retry_after(proxy, run_toys):
+def test_a_refused_watch_is_opened_again_no_sooner_than_retry_after_asks(proxy, run_toys):
     proxy.when("watch", "pods", times=1).refuse(429, retry_after=2)
     run_toys()
     second = eventually(lambda: proxy.calls("watch", "pods")[1])

@@ -158,7 +158,7 @@ def test_a_failure_marks_the_spans_and_no_body_reaches_them(kube, collector, run
     assert not any(b"secret" in body for _, body in collector.posts)
 
 
-def test_zipkin_is_an_option(kube, trace_to, run_toys):
+def test_spans_go_to_zipkin_under_the_service_name_that_the_environment_gives(kube, trace_to, run_toys):
     with Collector() as zipkin:
         trace_to(OTEL_EXPORTER_ZIPKIN_ENDPOINT=f"{zipkin.url}/api/v2/spans", OTEL_SERVICE_NAME="renamed")
         kube.create(toy("a"))

@@ -10,6 +10,7 @@ import yaml
 from tests.support.manifests import ray_service
 from tests.support.ray_services import RayService, serve_config
 from tests.support.ray_stand_in import RayStandIn
+from tests.support.waiting import eventually
 
 _NUMBERS = itertools.count(1)
 
@@ -43,7 +44,7 @@ class World:
         """Return once the operator has asked the cluster's dashboard `count` more times."""
         requests = self.ray.cluster(cluster).requests
         enough = len(requests) + count
-        RayService(self.kube, "").wait(lambda: len(requests) >= enough)
+        eventually(lambda: len(requests) >= enough, timeout=90)
 
     def describe(self):
         found = {

@@ -17,7 +17,10 @@ def test_a_rayservice_gets_a_cluster_then_its_config_then_two_services(world):
     world.ray.defaults = {"deploying": True}
     service = world.create(labels={"team": "search"}, annotations={"note": "kept"})
     name = service.wait_for_pending()
-    applications = lambda role: service.status()[role]["applicationStatuses"]  # noqa: E731
+
+    def applications(role):
+        return service.status()[role]["applicationStatuses"]
+
     service.wait(lambda: applications("pendingServiceStatus")["echo"]["status"], "DEPLOYING")
     assert service.state("Ready") == service.state("UpgradeInProgress") == ("False", "Initializing")
     assert service.condition("UpToDate")["status"] == "False"

@@ -46,7 +46,10 @@ def test_replicas_and_metadata_are_passed_on(world):
     service.edit_group(replicas=3)
     world.kube.patch("RayService", service.name, {"metadata": {"labels": {"gone": None, "team": "ads"}}})
     service.wait(lambda: len(service.pods()), 4)
-    labels = lambda: world.kube.get("RayCluster", cluster)["metadata"]["labels"]  # noqa: E731
+
+    def labels():
+        return world.kube.get("RayCluster", cluster)["metadata"]["labels"]
+
     service.wait(labels, {"team": "ads", **service.origin})
     assert_same_cluster(service, cluster, pods)
 
@@ -113,7 +116,10 @@ def test_head_service_edits_reach_both_head_services(world):
 def test_serve_service_edits_land_at_once_and_keep_the_address(world):
     service = world.serving()
     cluster, pods = service.active(), service.pod_names()
-    live = lambda: world.kube.get("Service", service.serve_service)  # noqa: E731
+
+    def live():
+        return world.kube.get("Service", service.serve_service)
+
     address = live()["spec"]["clusterIP"]
     world.kube.patch("Service", service.serve_service, {"metadata": {"annotations": {"theirs": "kept"}}})
 

@@ -7,8 +7,9 @@ import yaml
 
 from tests.integration.service.left_behind import THEIR_HASH, cluster_objects, service_objects
 from tests.support import recorded
-from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, head, ray_cluster, ray_service, template
+from tests.support.objects import is_ready
+from tests.support.ray_clusters import Cluster
 from tests.support.ray_services import RayService, serve_config
 from tests.support.waiting import eventually
 
@@ -35,8 +36,7 @@ def restore(world, objects, running):
     eventually(lambda: all(pod["status"]["phase"] == "Running" for pod in world.kube.list("Pod")))
     for cluster, config in running.items():
         world.ray.cluster(cluster).deploy(yaml.safe_load(config))
-    ready = lambda pod: condition(pod, "Ready")["status"] == "True"  # noqa: E731
-    eventually(lambda: all(ready(pod) for name in running for pod in RayService(world.kube, "").pods(name)))
+        eventually(lambda name=cluster: all(map(is_ready, world.kube.list("Pod", {"ray.io/cluster": name}))))
 
 
 def addresses(world):
@@ -184,8 +184,7 @@ def test_plain_and_recreate_clusters_are_taken_over_and_left_fit_for_the_way_bac
     with undisturbed(world):
         world.operator.start()
         for name in ("plain", "recreate"):
-            for type_ in ("Ready", "UpToDate"):
-                eventually(lambda: condition(world.kube.get("RayCluster", name), type_)["status"], "True")  # noqa: B023
+            Cluster(world.kube, world.node, name).settled()
     assert_fit_for_kuberay(world)
 
     def heads():
@@ -210,7 +209,10 @@ def test_kuberay_would_find_what_it_needs_at_each_stage_of_an_upgrade(own_world)
     world = own_world
     restore(world, steady("own"), {"s-active": serve_config()})
     service = RayService(world.kube, "s")
-    stamps = lambda name: world.kube.get("RayCluster", name)["metadata"]["annotations"]  # noqa: E731
+
+    def stamps(name):
+        return world.kube.get("RayCluster", name)["metadata"]["annotations"]
+
     world.operator.start()
 
     service.edit_cluster(lambda config: config["workerGroupSpecs"].append(group("added")))

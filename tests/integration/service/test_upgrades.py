@@ -77,7 +77,10 @@ def test_workers_without_a_proxy_neither_hold_up_an_upgrade_nor_read_as_a_fault(
     new = begin_upgrade(world, service, **behaviour)
     assert service.wait_until_settled() == new.name
     service.wait(lambda: service.status()["numServeEndpoints"], 1 if case == "HeadOnly" else 2)
-    conditions = lambda: world.kube.get("RayCluster", new.name)["status"]["conditions"]  # noqa: E731
+
+    def conditions():
+        return world.kube.get("RayCluster", new.name)["status"]["conditions"]
+
     service.wait(lambda: [each["status"] for each in conditions() if each["type"] == "Ready"], ["True"])
 
 
