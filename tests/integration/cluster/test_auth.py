@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from hack.controlplane import write_kubeconfig
 from tests.support.neighbours import token_secret
 from tests.support.node import failed
 from tests.support.objects import container_of, env_of, name_of
@@ -83,15 +84,30 @@ def test_the_generated_secret_goes_once_no_pod_needs_it(cluster):
     eventually(lambda: cluster.kube.find("Secret", cluster.name), None)
 
 
-@pytest.mark.private_plane
-def test_a_secret_that_cannot_be_read_is_reported_and_stops_no_repair(plane, own_site, own_cluster):
+def account_with_own_role(plane, kube, kubeconfig):
+    """Write a kubeconfig with the operator's rights, from a Role `own` that no other test depends on."""
+    api, named = "rbac.authorization.k8s.io", {"metadata": {"name": "own"}}
+    rules = kube.get("ClusterRole", "ray-operator")["rules"]
+    binding = {
+        "subjects": [{"kind": "ServiceAccount", "name": "own"}],
+        "roleRef": {"apiGroup": api, "kind": "Role", "name": "own"},
+    }
+    kube.create({"apiVersion": "v1", "kind": "ServiceAccount", **named})
+    kube.create({"apiVersion": f"{api}/v1", "kind": "Role", **named, "rules": rules})
+    kube.create({"apiVersion": f"{api}/v1", "kind": "RoleBinding", **named, **binding})
+    token = kube.kubectl("create", "token", "own").strip()
+    return write_kubeconfig(kubeconfig, server=plane.url, certificate=plane.certificate, token=token)
+
+
+def test_a_secret_that_cannot_be_read_is_reported_and_stops_no_repair(plane, own_site, own_cluster, tmp_path):
+    own_site.operator.kubeconfig = account_with_own_role(plane, own_site.kube, tmp_path / "kubeconfig")
     own_site.operator.start()
     [worker] = own_cluster.start(authOptions=TOKEN).names("small")
 
     def without_secrets(role):
         role["rules"] = [rule for rule in role["rules"] if "secrets" not in rule["resources"]]
 
-    plane.kube.edit("ClusterRole", "ray-operator", without_secrets)
+    own_site.kube.edit("Role", "own", without_secrets)
     eventually(lambda: "could not read Secret" in str(own_cluster.another_pass().status()))
     own_cluster.node.set(worker, failed())
     eventually(lambda: own_cluster.names("small") - {worker})
