@@ -1,6 +1,5 @@
 """Most of these tests share an operator and a namespace, each with a cluster of its own name."""
 
-import functools
 import itertools
 
 import pytest
@@ -8,6 +7,10 @@ import pytest
 from tests.support.node import READY
 from tests.support.objects import labels_of
 from tests.support.ray_clusters import Cluster
+
+# To list a few Pods by label, the API server reads all in the namespace: 19 ms for 300, and 2 ms for five.
+# Moving to a new namespace now and then costs less than that, and less than deleting each test's cluster.
+_CLUSTERS_PER_SITE = 40
 
 
 class Site:
@@ -33,7 +36,16 @@ class Site:
 
 @pytest.fixture(scope="session")
 def shared_site(shared_plane, lasting_operator):
-    return functools.cache(lambda crd_set: Site(*lasting_operator(shared_plane(crd_set))))
+    sites = {}
+
+    def get(crd_set):
+        if crd_set in sites and len(sites[crd_set].clusters) >= _CLUSTERS_PER_SITE:
+            sites.pop(crd_set).operator.kill()
+        if crd_set not in sites:
+            sites[crd_set] = Site(*lasting_operator(shared_plane(crd_set)))
+        return sites[crd_set]
+
+    return get
 
 
 @pytest.fixture
