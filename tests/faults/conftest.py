@@ -1,9 +1,9 @@
 import pytest
 
 from tests.faults.history import History
-from tests.faults.objects import labels_of
 from tests.faults.world import World
 from tests.support.node import SUCCEEDED
+from tests.support.objects import labels_of
 from tests.support.proxy_fixtures import make_proxy, proxy  # noqa: F401
 from tests.support.ray_stand_in import RayStandIn
 

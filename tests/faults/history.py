@@ -4,17 +4,9 @@ import contextlib
 from collections import defaultdict
 
 from ray_operator import stored
-from tests.faults.objects import (
-    is_head,
-    is_live,
-    is_ready,
-    labels_of,
-    name_of,
-    owner_of,
-    served_cluster,
-    uid_of,
-)
+from tests.faults.objects import is_head, is_live, is_ready, owner_of, served_cluster, uid_of
 from tests.support.kube import condition
+from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
 
 _KINDS = ("Pod", "Service", "Job", "RayCluster", "RayService")

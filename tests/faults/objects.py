@@ -1,18 +1,11 @@
-"""Questions about objects as plain dicts."""
+"""Questions that the invariants ask about objects as plain dicts."""
 
 from tests.support.kube import condition
-
-
-def name_of(obj):
-    return obj["metadata"]["name"]
+from tests.support.objects import labels_of
 
 
 def uid_of(obj):
     return obj["metadata"]["uid"]
-
-
-def labels_of(obj):
-    return obj["metadata"].get("labels", {})
 
 
 def owner_of(obj):
@@ -38,11 +31,6 @@ def holds(obj, type_):
     """Whether that condition is true of the present generation."""
     found = condition(obj, type_)
     return (found.get("status"), found.get("observedGeneration")) == ("True", obj["metadata"]["generation"])
-
-
-def image_of(pod):
-    """Of a Pod or a template."""
-    return pod["spec"]["containers"][0]["image"]
 
 
 def served_cluster(service):

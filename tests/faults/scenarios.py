@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 
-from tests.faults.objects import image_of, is_live, is_ready, labels_of, name_of, served_cluster
+from tests.faults.objects import is_live, is_ready, served_cluster
 from tests.support.manifests import IMAGE, cluster_spec, group, ray_cluster, ray_service
+from tests.support.objects import image_of, labels_of, name_of
 
 NEW_IMAGE = IMAGE + "-py311"
 DELETION_DELAY = 2
@@ -153,7 +154,7 @@ class DeleteWithRedis(Scenario):
         return not self.kube.find("RayCluster", self.name) and self.end_state() == []
 
     def verify(self):
-        assert self.counts()["create", "jobs"] == 1
+        assert len({name for name in self.world.applied("create", "jobs") if name.startswith(self.name)}) == 1
 
 
 class Upgrade(Scenario):

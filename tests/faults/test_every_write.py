@@ -57,6 +57,12 @@ class LateAfterTimeout(Fault):
         eventually(lambda: self.rule.calls[0].status)
 
 
+class LateAfterItsOwner(LateAfterTimeout):
+    """A create no longer collides once its retry has been collected. The garbage collector takes it too."""
+
+    keeps_counts = False
+
+
 class LateAfterCrash(LateAfterTimeout):
     keeps_counts = False
 
@@ -131,6 +137,10 @@ def test_any_write_that_lands_late_leaves_one_head_and_no_surplus(world, fault):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("scenario", [Scale, Roll, Suspend, DeleteWithRedis, Upgrade])
+@pytest.mark.parametrize("scenario", [Scale, Roll, Suspend, Upgrade])
 def test_any_write_of_an_edit_that_lands_late_changes_nothing(world, scenario):
     sweep(world, scenario, LateAfterTimeout, itertools.count())
+
+
+def test_any_write_of_a_deletion_that_lands_late_leaves_nothing_behind(world):
+    sweep(world, DeleteWithRedis, LateAfterItsOwner, itertools.count())

@@ -2,10 +2,11 @@
 
 import pytest
 
-from tests.faults.objects import name_of, owner_of, uid_of
+from tests.faults.objects import owner_of, uid_of
 from tests.faults.scenarios import NEW_IMAGE, quick_service
 from tests.support.manifests import group, ray_cluster, template
 from tests.support.node import failed
+from tests.support.objects import name_of
 from tests.support.waiting import consistently, eventually
 
 KEEP = ["example.com/keep"]

@@ -9,11 +9,11 @@ import os
 import random
 import time
 
-from tests.faults.objects import name_of
 from tests.faults.scenarios import quick_service
 from tests.support.kube import ApiError
 from tests.support.manifests import IMAGE, group, ray_cluster
 from tests.support.node import failed
+from tests.support.objects import name_of
 from tests.support.waiting import eventually
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 30))

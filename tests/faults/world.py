@@ -5,18 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from tests.faults.objects import (
-    holds,
-    image_of,
-    is_live,
-    is_ready,
-    labels_of,
-    name_of,
-    owner_of,
-    served_cluster,
-    uid_of,
-)
+from tests.faults.objects import holds, is_live, is_ready, owner_of, served_cluster, uid_of
 from tests.support.manifests import ray_cluster
+from tests.support.objects import image_of, labels_of, name_of
 from tests.support.waiting import eventually
 
 # A cache that never shows a write is waited out for 20 s, and failed steps back off.

@@ -78,6 +78,7 @@ def test_a_resource_without_a_spec_is_reported_while_its_pods_and_others_carry_o
     before = cluster.start().names()
     cluster.kube.patch("RayCluster", cluster.name, [{"op": "remove", "path": "/spec"}])
     cluster.reaches("Accepted", "False", reason="InvalidSpec", saying=["spec", "add it"])
+    assert cluster.event("InvalidRayClusterSpec")["type"] == "Warning"
     site.cluster().start()
     assert cluster.names() == before
     assert cluster.patch(**ray_cluster()["spec"]).settled().names() == before

@@ -21,7 +21,7 @@ from ray_operator.settings import Settings
 from ray_operator.steps import Create, Delete, target_name
 from ray_operator.views import Child, Pod, Secret
 from tests.support.kube import condition
-from tests.support.manifests import merged, ray_container
+from tests.support.manifests import merged, ray_container, template
 from tests.support.serve_model import Refused, Serve
 
 DELAY, DRAIN_TIMEOUT = 30, 300
@@ -37,8 +37,13 @@ def typed(obj, type_):
     return msgspec.convert(obj, type_)
 
 
+def build_template(build, **container):
+    """Another build takes another cluster."""
+    return template(env=[{"name": "BUILD", "value": build}], **container)
+
+
 def build_of(spec):
-    return ray_container(spec["headGroupSpec"])["env"][0]["value"]
+    return next((each["value"] for each in ray_container(spec["headGroupSpec"]).get("env", ())), None)
 
 
 @dataclass

@@ -8,15 +8,15 @@ from ray_operator.service.report import Report, describes, rebuild
 from ray_operator.service.retirement import is_quiet
 from tests.support import recorded
 from tests.support.kube import condition
-from tests.support.manifests import cluster_spec, head, ray_service, template
+from tests.support.manifests import cluster_spec, head, ray_service
 from tests.support.ray_services import serve_config
-from tests.unit.service.model import SERVE_SERVICE, Model, run, typed
+from tests.unit.service.model import SERVE_SERVICE, Model, build_template, run, typed
 
 TIMEOUT = "operator.ray.io/upgrade-timeout"
 
 
 def cluster(build, port=8000, sidecars=()):
-    pods = template(env=[{"name": "BUILD", "value": build}], ports=[{"name": "serve", "containerPort": port}])
+    pods = build_template(build, ports=[{"name": "serve", "containerPort": port}])
     pods["spec"]["containers"] += sidecars
     return cluster_spec(head=head(template=pods))
 
@@ -71,9 +71,11 @@ def test_an_upgrade_that_timed_out_is_forgotten_once_the_old_cluster_is_lost(mod
 def test_services_are_kept_while_the_serve_config_is_invalid(model):
     model.edit(rayClusterConfig=cluster("2"))
     old = model.selected
-    while model.selected == old:
+    for _ in range(20):
         run(model, 1)
-    new = model.selected
+        if (new := model.selected) != old:
+            break
+    assert new != old
     model.edit(serveConfigV2="[")
     run(model, 2)
     assert model.services["demo-head-svc"]["spec"]["selector"]["ray.io/cluster"] == new

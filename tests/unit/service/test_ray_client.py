@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -62,8 +61,8 @@ async def test_a_refusal_by_the_api_server_says_nothing_about_a_proxy(status, he
         assert await Ray(relay=relay, fence=lambda: None).proxy_is_healthy(port) is healthy
 
 
-async def test_scrapes_that_hang_share_one_deadline(monkeypatch):
-    monkeypatch.setattr(drain, "SCRAPE_SECONDS", 0.01)
+@pytest.mark.looptime
+async def test_scrapes_that_hang_share_one_deadline():
     pods = [
         {
             "metadata": {"name": f"p{n}"},
@@ -75,7 +74,10 @@ async def test_scrapes_that_hang_share_one_deadline(monkeypatch):
     census = Census(living=msgspec.convert(pods, list[Pod]))
     member = Member(cluster=msgspec.convert(ray_cluster(), RayCluster), census=census)
     never_answers = SimpleNamespace(load=lambda port: asyncio.Event().wait())
-    assert await drain.Drainer(never_answers, time.time).ask(member, None, None, due=0) == Drain(quiet_for=0)
+    clock = asyncio.get_running_loop().time
+    began = clock()
+    assert await drain.Drainer(never_answers, clock).ask(member, None, None, due=0) == Drain(quiet_for=0)
+    assert clock() - began == pytest.approx(drain.SCRAPE_SECONDS)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ Never change a value here: make the new code read it.
 import pytest
 
 from tests.support.kube import condition
-from tests.support.manifests import cluster_spec, group, head, ray_service, template
+from tests.support.manifests import cluster_spec, group, head, ray_service
 from tests.support.ray_services import serve_config
-from tests.unit.service.model import DELAY, Model, run
+from tests.unit.service.model import DELAY, Model, build_template, run
 
 STATE, MEMBERSHIP = "operator.ray.io/state", "operator.ray.io/membership"
 SECRET = {
@@ -76,7 +76,7 @@ RELEASED = {
 
 
 def cluster(build):
-    pods = template(env=[{"name": "BUILD", "value": build}])
+    pods = build_template(build)
     return cluster_spec(
         head=head(template=pods), groups=[group(maxReplicas=1)], headServiceAnnotations={"a": "b"}
     )

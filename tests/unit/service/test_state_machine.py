@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.kube import condition
-from tests.support.manifests import cluster_spec, group, head, ray_service, template
+from tests.support.manifests import cluster_spec, group, head, ray_service
 from tests.support.ray_services import serve_config
-from tests.unit.service.model import DELAY, DRAIN_TIMEOUT, SERVE_SERVICE, Model, build_of, run
+from tests.unit.service.model import DELAY, DRAIN_TIMEOUT, SERVE_SERVICE, Model, build_of, build_template, run
 
 # The same ones on every run, unless HISTORIES asks for some number of new ones.
 HISTORIES = settings(
@@ -29,7 +29,7 @@ CONFIGS = {
 
 
 def cluster(build="1", most=1):
-    pods = template(env=[{"name": "BUILD", "value": build}])
+    pods = build_template(build)
     return cluster_spec(head=head(template=pods), groups=[group(maxReplicas=most)])
 
 
