@@ -154,6 +154,13 @@ class DeleteWithRedis(Scenario):
         return not self.kube.find("RayCluster", self.name) and self.end_state() == []
 
     def verify(self):
+        assert self.counts()["create", "jobs"] == 1
+
+
+class DeleteWithRepeatedJob(DeleteWithRedis):
+    """For a fault that can create the one Job again after it has been collected."""
+
+    def verify(self):
         assert len({name for name in self.world.applied("create", "jobs") if name.startswith(self.name)}) == 1
 
 

@@ -4,7 +4,16 @@ import itertools
 
 import pytest
 
-from tests.faults.scenarios import Create, DeleteWithRedis, Resume, Roll, Scale, Suspend, Upgrade
+from tests.faults.scenarios import (
+    Create,
+    DeleteWithRedis,
+    DeleteWithRepeatedJob,
+    Resume,
+    Roll,
+    Scale,
+    Suspend,
+    Upgrade,
+)
 from tests.faults.world import PATIENCE
 from tests.support.waiting import eventually
 
@@ -143,4 +152,4 @@ def test_any_write_of_an_edit_that_lands_late_changes_nothing(world, scenario):
 
 
 def test_any_write_of_a_deletion_that_lands_late_leaves_nothing_behind(world):
-    sweep(world, DeleteWithRedis, LateAfterItsOwner, itertools.count())
+    sweep(world, DeleteWithRepeatedJob, LateAfterItsOwner, itertools.count())
