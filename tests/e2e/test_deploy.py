@@ -2,7 +2,7 @@
 
 import pytest
 
-from hack.paths import REPO
+from hack.paths import CRD_FOLDER, REPO
 from hack.process import run
 from hack.tools import program
 from tests.e2e.serve.harness import Load
@@ -99,7 +99,7 @@ def test_the_image_runs_without_root_from_compiled_code(deployed):
     code = "import os, ray_operator.cli as m; print(os.getuid() != 0, os.path.exists(m.__cached__))"
     assert deployed.kube.exec(deployed.leader(), "python", "-c", code).split() == ["True", "True"]
     printed = deployed.kube.exec(deployed.leader(), "ray-operator", "crds")
-    assert (REPO / "config" / "crd" / "ray.io_rayservices.yaml").read_text() in printed
+    assert (CRD_FOLDER / "ray.io_rayservices.yaml").read_text() in printed
 
 
 def test_a_service_runs_on_while_the_operator_is_removed_and_comes_back_with_roles_alone(

@@ -1,13 +1,12 @@
 """An object that is nested deeper than Python can recurse."""
 
 import subprocess
-import sys
 
 import pytest
 
-from tests.faults.world import create_unchecked
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, head, ray_cluster, ray_service, template
+from tests.support.operator_process import COMMAND
 from tests.support.waiting import eventually
 
 
@@ -18,7 +17,7 @@ def test_a_deeply_nested_cluster_is_reported_and_stops_no_watch_start_or_plan(ku
         return "nested too deeply" in kube.request("GET", kube.path("RayCluster", name)).text
 
     def create_deep(name):
-        create_unchecked(kube, ray_cluster(name, rayVersion="DEEP"), DEEP="[" * 9000 + '"]\\""' + "]" * 9000)
+        kube.create_unchecked(ray_cluster(name, rayVersion="DEEP"), DEEP="[" * 9000 + '"]\\""' + "]" * 9000)
 
     create_deep("watched")
     eventually(lambda: is_reported("watched"))
@@ -32,7 +31,7 @@ def test_a_deeply_nested_cluster_is_reported_and_stops_no_watch_start_or_plan(ku
     assert "crashed" not in operator.log()
 
     planned = subprocess.run(
-        [sys.executable, "-m", "ray_operator", "plan", "--kubeconfig", plane.kubeconfig],
+        [COMMAND, "plan", "--kubeconfig", plane.kubeconfig],
         capture_output=True,
         text=True,
         check=False,
@@ -44,7 +43,7 @@ def test_a_deeply_nested_cluster_is_reported_and_stops_no_watch_start_or_plan(ku
 def test_what_is_shallow_enough_to_decode_but_too_deep_to_work_on_is_reported_too(kube, operator):
     spec = cluster_spec(head=head(template=template(pod={"hostname": "DEEP"})))
     for manifest in (ray_cluster("cluster") | {"spec": spec}, ray_service("service", cluster=spec)):
-        create_unchecked(kube, manifest, DEEP="[" * 700 + "1" + "]" * 700)
+        kube.create_unchecked(manifest, DEEP="[" * 700 + "1" + "]" * 700)
         event, *_ = eventually(lambda name=manifest["metadata"]["name"]: kube.events(name))
         assert event["reason"] == f"Invalid{manifest['kind']}Spec" and "nested too deeply" in event["message"]
     assert "crashed" not in operator.log()

@@ -6,7 +6,6 @@ import random
 import pytest
 
 from tests.faults.scenarios import NEW_IMAGE, quick_service
-from tests.faults.world import create_unchecked
 from tests.support.kube import condition
 from tests.support.manifests import group, head, merged, ray_cluster
 from tests.support.waiting import consistently, eventually
@@ -82,9 +81,7 @@ def test_a_resource_that_goes_just_before_its_status_is_written_is_no_error(worl
 
     kind, controller = manifest["kind"], manifest["kind"].lower()
     last = world.proxy.when("patch", f"{controller}s/status", times=1).before(remove)
-    create_unchecked(
-        world.kube, manifest if decodable else merged(manifest, {"spec": {"suspend": "perhaps"}})
-    )
+    world.kube.create_unchecked(manifest if decodable else merged(manifest, {"spec": {"suspend": "perhaps"}}))
     eventually(lambda: last.calls and last.calls[0].status, 404)
     eventually(lambda: world.operator.metric("controller_runtime_active_workers", controller=controller), 0)
     assert errors(world, controller) == 0

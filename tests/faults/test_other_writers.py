@@ -7,6 +7,7 @@ from tests.faults.scenarios import NEW_IMAGE, quick_service
 from tests.support.manifests import group, ray_cluster, template
 from tests.support.node import failed
 from tests.support.objects import name_of
+from tests.support.toys import owned_by
 from tests.support.waiting import consistently, eventually
 
 KEEP = ["example.com/keep"]
@@ -77,9 +78,7 @@ def test_counts_recover_from_pods_deleted_failed_relabelled_and_stuck_and_a_stra
     world.run_cluster(groups=[group(replicas=5)])
     deleted, crashed, relabelled, stuck, spared = world.pods(role="worker")
     stranger = kube.create({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "stranger"}})
-    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "stranger", "uid": uid_of(stranger)}
-    references = [{**owner, "controller": True}]
-    kube.create(namesake(stranger, labels=spared["metadata"]["labels"], ownerReferences=references))
+    kube.create(namesake(stranger, labels=spared["metadata"]["labels"], ownerReferences=owned_by(stranger)))
     kube.delete("Pod", name_of(deleted))
     world.node.set(crashed, failed())
     kube.patch("Pod", name_of(relabelled), {"metadata": {"labels": {"ray.io/cluster": None}}})

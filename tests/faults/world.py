@@ -1,6 +1,5 @@
 """The operator behind the proxy, with a simulated node and Ray, and what it means for them to settle."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -12,15 +11,6 @@ from tests.support.waiting import eventually
 
 # A cache that never shows a write is waited out for 20 s, and failed steps back off.
 PATIENCE = 90
-
-
-def create_unchecked(kube, manifest, **raw):
-    """As v1alpha1, whose schema checks no types. `raw` gives JSON text to put in place of strings."""
-    body = json.dumps(manifest | {"apiVersion": "ray.io/v1alpha1"})
-    for placeholder, text in raw.items():
-        body = body.replace(f'"{placeholder}"', text)
-    path = kube.path(manifest["kind"]).replace("/v1/", "/v1alpha1/")
-    kube.request("POST", path, data=body, headers={"Content-Type": "application/json"})
 
 
 @dataclass

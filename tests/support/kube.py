@@ -90,6 +90,14 @@ class Kube:
         params = {"dryRun": "All" if dry_run else None, "fieldValidation": "Strict" if strict else None}
         return self.request("POST", self._home(obj).path(obj["kind"]), json=obj, params=params).json()
 
+    def create_unchecked(self, obj, **raw):
+        """As v1alpha1, whose schema checks no types. `raw` gives JSON text to put in place of strings."""
+        body = json.dumps(obj | {"apiVersion": "ray.io/v1alpha1"})
+        for placeholder, text in raw.items():
+            body = body.replace(f'"{placeholder}"', text)
+        path = self.path(obj["kind"]).replace("/v1/", "/v1alpha1/")
+        self.request("POST", path, data=body, headers={"Content-Type": "application/json"})
+
     def apply(self, obj, *, manager="tests"):
         """Server-side apply, taking over any field that another manager holds."""
         return self._home(obj).patch(obj["kind"], obj["metadata"]["name"], obj, type="apply", manager=manager)

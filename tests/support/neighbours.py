@@ -1,5 +1,7 @@
 """What other people keep in a cluster: tokens, owners, operators and CRDs."""
 
+from tests.support.toys import owned_by
+
 
 def token_secret(name):
     metadata, data = {"name": name}, {"auth_token": "mine"}
@@ -8,9 +10,8 @@ def token_secret(name):
 
 def another_owner(kube):
     """Create a ConfigMap, and return the `ownerReferences` that make it an object's controller."""
-    kind = {"apiVersion": "v1", "kind": "ConfigMap"}
-    metadata = kube.create(kind | {"metadata": {"generateName": "owner-"}})["metadata"]
-    return [kind | {"name": metadata["name"], "uid": metadata["uid"], "controller": True}]
+    config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "owner-"}}
+    return owned_by(kube.create(config_map))
 
 
 def deployment(name, image, *args, replicas=1, volumes=(), **container):

@@ -38,9 +38,7 @@ def test_an_invalid_rayservice_names_the_field_and_gets_no_cluster(world, case):
 
 
 def test_a_rayservice_that_cannot_be_decoded_stops_no_other(world):
-    # The old version has no schema, so it stores what v1 would refuse.
-    broken = ray_service("broken", rayClusterDeletionDelaySeconds="soon") | {"apiVersion": "ray.io/v1alpha1"}
-    world.kube.request("POST", world.kube.path("RayService").replace("/v1/", "/v1alpha1/"), json=broken)
+    world.kube.create_unchecked(ray_service("broken", rayClusterDeletionDelaySeconds="soon"))
 
     RayService(world.kube, "broken").wait_for("Accepted", "False", "spec.rayClusterDeletionDelaySeconds")
     world.serving()

@@ -8,14 +8,14 @@ import sys
 import pytest
 import yaml
 
-from hack.paths import REPO
+from hack.paths import CRD_FOLDER, REPO
 from tests.support.planes import RECORDED
 
 PLURALS = ("rayclusters", "rayservices")
 
 
 @functools.cache
-def crd(plural, folder=REPO / "config" / "crd"):
+def crd(plural, folder=CRD_FOLDER):
     if not folder.exists():
         pytest.skip("KubeRay's recorded CRDs are not beside this checkout")
     return yaml.load((folder / f"ray.io_{plural}.yaml").read_text(), yaml.CSafeLoader)
@@ -46,7 +46,7 @@ def crdgen(*arguments):
 
 
 def test_the_check_names_exactly_the_file_that_is_stale(tmp_path):
-    for file in (REPO / "config" / "crd").glob("ray.io_*.yaml"):
+    for file in CRD_FOLDER.glob("ray.io_*.yaml"):
         text = file.read_text()
         (tmp_path / file.name).write_text(text.replace("stepSizePercent", "stepSize"))
     outcome = crdgen("--check", f"--directory={tmp_path}")
