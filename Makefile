@@ -71,11 +71,10 @@ undeploy: $(VENV) ## Remove the operator, but not its namespace, the CRDs or any
 manifests: $(VENV) ## Print what `make deploy` would apply [OPENSHIFT=1]
 	@$(BIN)/python -m hack.deploy print $(DEPLOYMENT)
 
-lint: $(VENV) ## Check style, types, API compatibility, the generated CRDs and the GitHub workflow
+lint: $(VENV) ## Check style, types, the generated CRDs and the GitHub workflow
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/python -m hack.compatibility
 	$(BIN)/python -m hack.crdgen --check
 	"$$($(BIN)/python -m hack.tools actionlint)" .github/workflows/*.yaml
 

@@ -1,4 +1,4 @@
-"""The last release, taken from git history, for checking that today's code stays compatible with it."""
+"""The last release, taken from git history, for the upgrade test and the benchmark."""
 
 import sys
 import tempfile
@@ -7,7 +7,7 @@ from pathlib import Path
 from hack.paths import REPO, cache_dir, exclusive
 from hack.process import ToolError, run
 
-COMMIT = "dc5e99671bd8eba6713d227dc604afe6badef607"
+COMMIT = "3cfa5bee31bed04c854d5ae364dbb03ef20ca1c9"
 SOURCE_ROOTS = ("operator", "api")
 
 # The checkout is installed in the same environment, so the process checks whose packages it has found.

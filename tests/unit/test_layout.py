@@ -94,7 +94,7 @@ def test_no_package_imports_one_that_comes_after_it():
     upward = [
         (module, other)
         for module, imported in modules().items()
-        if module[0] not in ("__init__", "old_names")
+        if module[0] != "__init__"
         for other in imported
         if LAYERS.index(other[0]) > LAYERS.index(module[0])
     ]
