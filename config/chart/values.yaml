@@ -39,6 +39,10 @@ batchScheduler:
   enabled: false
 # Reaches Ray through the API server, and grants pods/proxy for that.
 useKubernetesProxy: false
+# token or disabled, for new clusters without authOptions. If empty, they get the default of their Ray.
+defaultAuthMode: ""
+# For history server collectors that name no image. If empty, that of KubeRay v1.8.0.
+collectorImage: ""
 
 # If unset, reconciles run concurrently, and requests are limited by how many are in flight.
 reconcileConcurrency:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from controller_runtime.errors import FatalError
 from ray_api.meta import Json
@@ -45,6 +46,10 @@ class Settings:
     enable_metrics: bool = False
     use_kubernetes_proxy: bool = False
     webhooks: bool = False
+    default_auth_mode: Literal["token", "disabled"] | None = None
+    """Stands in for a missing `authOptions` on new clusters. With None, they get Ray's own default."""
+    collector_image: str = "quay.io/kuberay/collector:v1.8.0"
+    """The image of a history server collector that names none."""
     delete_finished_jobs: bool = False
     submitter_grace_seconds: int = 300
     job_status_timeout_seconds: int = 300

@@ -49,6 +49,11 @@ watchNamespace: {{ quote . }}
 {{- with include "ray-operator.scheduler" . }}
 batchScheduler: {{ quote . }}
 {{- end }}
+{{- range $key := list "defaultAuthMode" "collectorImage" }}
+{{- with get $.Values $key }}
+{{ $key }}: {{ quote . }}
+{{- end }}
+{{- end }}
 {{- with int .Values.reconcileConcurrency }}
 reconcileConcurrency: {{ . }}
 {{- end }}

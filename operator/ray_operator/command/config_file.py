@@ -38,6 +38,8 @@ class Configuration(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     log_file_encoder: Literal["", "json", "console"] = ""
     batch_scheduler: str = ""
     enable_batch_scheduler: bool = False
+    default_auth_mode: Literal["", "token", "disabled"] = ""
+    collector_image: str = ""
     head_sidecar_containers: tuple[Json, ...] = ()
     worker_sidecar_containers: tuple[Json, ...] = ()
     default_container_envs: tuple[Json, ...] = ()
@@ -94,6 +96,7 @@ def _values(file: Configuration) -> dict[str, Any]:
         **msgspec.structs.asdict(file),
         "watch_namespace": parsing.namespaces(file.watch_namespace),
         "leader_election_namespace": parsing.namespace(file.leader_election_namespace),
+        "collector_image": parsing.image(file.collector_image),
         "qps": max(file.qps, 0),
         "pod_defaults": pod_defaults,
     }

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 from ray_operator.command import gates, parsing
-from ray_operator.settings import BATCH_SCHEDULERS
+from ray_operator.settings import BATCH_SCHEDULERS, Settings
 
 ENCODERS = ("json", "console")
 _LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "error": logging.ERROR, "panic": logging.CRITICAL}
@@ -31,6 +31,7 @@ def parser() -> parsing.Parser:
     flags.add_argument("--version", action="store_true", help="print the version and exit")
     flags.add_argument("--config", metavar="FILE", help="a Configuration file, which replaces most flags")
     _add_cluster_flags(flags)
+    _add_pod_flags(flags)
     _add_log_flags(flags)
     _add_compatibility_flags(flags)
     return flags
@@ -65,6 +66,22 @@ def _add_cluster_flags(flags: parsing.Parser) -> None:
     add("--reconcile-concurrency", type=_count, metavar="N", help="concurrent reconciles for each kind")
     add("--qps", type=_rate, metavar="N", help="API server requests per second (default: no limit)")
     add("--burst", type=_count, metavar="N", help="size of a burst above --qps (default: 200)")
+
+
+def _add_pod_flags(flags: parsing.Parser) -> None:
+    add = flags.add_argument
+    add(
+        "--default-auth-mode",
+        type=lambda text: _one_of("token", "disabled")(text) or None,
+        metavar="MODE",
+        help="token or disabled, for new clusters without authOptions (default: as their Ray has it)",
+    )
+    add(
+        "--collector-image",
+        type=lambda text: parsing.image(text) or None,
+        metavar="IMAGE",
+        help=f"for history server collectors that name none (default: {Settings.collector_image})",
+    )
 
 
 def _add_log_flags(flags: parsing.Parser) -> None:

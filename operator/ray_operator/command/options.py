@@ -4,12 +4,12 @@ import logging
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal
 
 from ray_operator.command import config_file, gates
 from ray_operator.settings import BATCH_SCHEDULERS, VOLCANO, PodDefaults, Settings
 
-# As in KubeRay, these come from the flags even with a config file. The file overrides all other flags.
+# As in KubeRay, these come from the flags even with a config file.
 _FLAGS_ONLY = (
     "kubeconfig",
     "webhook_addr",
@@ -18,6 +18,8 @@ _FLAGS_ONLY = (
     "log_stdout_encoder",
     "log_file_encoder",
 )
+# These flags hold unless the file has their key, so that adding a file never turns authentication off.
+_FLAGS_UNLESS_IN_FILE = ("default_auth_mode", "collector_image")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,8 @@ class Options:
     feature_gates: tuple[tuple[str, bool], ...] = ()
     batch_scheduler: str = ""
     enable_batch_scheduler: bool = False
+    default_auth_mode: Literal["token", "disabled"] | None = None
+    collector_image: str = Settings.collector_image
     pod_defaults: PodDefaults = Settings.pod_defaults
     warnings: tuple[str, ...] = ()
 
@@ -55,7 +59,8 @@ class Options:
             return cls(**given)
         values, warnings = config_file.parse(read(flags.config), flags.config)
         values = {name: value for name, value in _known(values).items() if name not in _FLAGS_ONLY}
-        options = cls(**values, **{name: given[name] for name in _FLAGS_ONLY if name in given})
+        kept = {name: given[name] for name in (*_FLAGS_ONLY, *_FLAGS_UNLESS_IN_FILE) if name in given}
+        options = cls(**(kept | values))
         if ignored := [name for name, value in given.items() if getattr(options, name) != value]:
             keys = ", ".join(map(_camel, ignored))
             warnings.append(f"--config replaces the flags for {keys}; set those keys in {flags.config}")
@@ -73,6 +78,8 @@ class Options:
             batch_scheduler=self.scheduler,
             enable_metrics=self.enable_metrics,
             use_kubernetes_proxy=self.use_kubernetes_proxy,
+            default_auth_mode=self.default_auth_mode,
+            collector_image=self.collector_image,
             gates=gates.switched_on(dict(self.feature_gates)),
         )
 

@@ -81,6 +81,12 @@ def boolean(text: str) -> bool:
     return text in _TRUE
 
 
+def image(text: str) -> str:
+    if not re.fullmatch(r"[\w.:/@\[\]-]*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the name of an image")
+    return text
+
+
 def namespace(text: str) -> str:
     if text and not is_dns_label(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not the name of a namespace")

@@ -210,3 +210,24 @@ def test_a_batch_scheduler_is_chosen_by_a_flag_or_in_the_config_file(config):
     assert chosen("--enable-batch-scheduler") == chosen(config(enableBatchScheduler=True)) == "volcano"
     assert chosen("--batch-scheduler=yunikorn") == chosen(config(batchScheduler="yunikorn")) == "yunikorn"
     assert "is not one of" in options(config(batchScheduler="Volcano")).refusals({})[0]
+
+
+@pytest.mark.parametrize(
+    ("flag", "key", "value", "other"),
+    [
+        ("default-auth-mode", "defaultAuthMode", "token", "disabled"),
+        ("collector-image", "collectorImage", "example.com:5000/collector:1", "collector@sha256:00"),
+    ],
+)
+def test_a_default_for_ray_pods_comes_from_the_file_or_else_from_its_flag(config, flag, key, value, other):
+    def chosen(*arguments):
+        return getattr(options(*arguments).settings({}), flag.replace("-", "_"))
+
+    assert chosen(f"--{flag}={value}") == chosen(config(**{key: value})) == value
+    assert chosen(f"--{flag}={value}", config()) == value
+    assert chosen(f"--{flag}={value}", config(**{key: other})) == other
+    assert chosen(f"--{flag}=") == chosen(config(**{key: ""})) == chosen()
+    with pytest.raises(FatalError, match=f"--{flag}: 'a b' is not"):
+        options(f"--{flag}=a b")
+    with pytest.raises(FatalError, match="a b"):
+        options(config(**{key: "a b"}))
