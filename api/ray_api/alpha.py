@@ -3,7 +3,7 @@
 from typing import Annotated, Final
 
 from ray_api.meta import Json, Model
-from ray_api.schema import DEFAULTED, QUANTITY, core, keyed_by, networking, one_of
+from ray_api.schema import DEFAULTED, QUANTITY, Schema, core, keyed_by, networking, one_of
 
 TLS_VOLUME: Final = "ray-tls"
 TLS_FOLDER: Final = "/etc/ray/tls"
@@ -72,10 +72,13 @@ class NetworkPolicy(Model, frozen=True, kw_only=True):
 
 
 class CollectorOptions(Model, frozen=True, kw_only=True):
-    image: Annotated[str | None, "The collector's image."] = None
+    image: Annotated[str | None, "The collector's image. Defaults to the operator's --collector-image."] = (
+        None
+    )
     image_pull_policy: Annotated[str | None, "When to pull that image."] = None
     resources: Annotated[Json | None, "Its requests and limits.", core("ResourceRequirements")] = None
     env: Annotated[tuple[Json, ...], "Its environment variables.", core("EnvVar")] = ()
+    security_context: Annotated[Json | None, "Its security context.", core("SecurityContext")] = None
 
 
 class HistoryServerOptions(Model, frozen=True, kw_only=True):
@@ -93,3 +96,26 @@ class GcsStorage(Model, frozen=True, kw_only=True):
         "Whether a new claim is kept after the cluster is deleted.",
         one_of(*CLAIM_POLICIES),
     ] = None
+
+
+_Seconds = Annotated[int, DEFAULTED, Schema({"minimum": 1})]
+
+
+class ActivePassiveHeadOptions(Model, frozen=True, kw_only=True):
+    enabled: Annotated[bool | None, "Asks for a standby head. Not supported."] = None
+    lease_duration_seconds: Annotated[_Seconds, "How long the active head's lease lasts."] = 15
+    renew_deadline_seconds: Annotated[_Seconds, "How long that head tries to renew it."] = 10
+    retry_period_seconds: Annotated[_Seconds, "The time between two tries."] = 2
+
+
+class NodeFieldRef(Model, frozen=True, kw_only=True):
+    field_path: Annotated[str, "The label, as metadata.labels['KEY'].", Schema({"minLength": 1})]
+
+
+class LabelSource(Model, frozen=True, kw_only=True):
+    node_ref: Annotated[NodeFieldRef, "A label of the Pod's Kubernetes node."]
+
+
+class LabelRef(Model, frozen=True, kw_only=True):
+    name: Annotated[str | None, "The Ray label's name.", Schema({"maxLength": 317})] = None
+    value_from: Annotated[LabelSource, "Where its value comes from."]

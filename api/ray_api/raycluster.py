@@ -6,7 +6,14 @@ from typing import Annotated
 
 from msgspec import field
 
-from ray_api.alpha import GcsStorage, HistoryServerOptions, NetworkPolicy, TlsOptions
+from ray_api.alpha import (
+    ActivePassiveHeadOptions,
+    GcsStorage,
+    HistoryServerOptions,
+    LabelRef,
+    NetworkPolicy,
+    TlsOptions,
+)
 from ray_api.meta import Condition, Json, Model, ObjectMeta
 from ray_api.schema import (
     DEFAULTED,
@@ -37,6 +44,7 @@ UPSCALING_MODES = ("Default", "Aggressive", "Conservative")
 AUTH_MODES = ("disabled", "token")
 GCS_BACKENDS = ("redis", "rocksdb")
 UPGRADE_TYPES = ("Recreate", "None")
+IDLE_DELETE, IDLE_SUSPEND = IDLE_POLICIES = ("Delete", "Suspend")
 
 ManagedBy = Annotated[
     str | None,
@@ -87,9 +95,18 @@ class HeadGroupSpec(Model, frozen=True, kw_only=True):
     ingress_options: Annotated[IngressOptions | None, "Host, path and TLS of that Ingress."] = None
 
 
+class ScaleGate(Model, frozen=True, kw_only=True):
+    type: Annotated[str, "Names the gate."]
+
+
 class ScaleStrategy(Model, frozen=True, kw_only=True):
     workers_to_delete: Annotated[
         tuple[str, ...], "Pods of this group to delete. They are replaced unless replicas is lowered too."
+    ] = ()
+    scale_gate: Annotated[
+        tuple[ScaleGate, ...],
+        "Set by another controller while the group cannot grow. The operator does not act on it.",
+        keyed_by("type"),
     ] = ()
 
 
@@ -118,6 +135,7 @@ class WorkerGroupSpec(Model, frozen=True, kw_only=True):
     ray_start_params: _StartParams = {}
     resources: _Resources = {}
     labels: _Labels = {}
+    label_refs: Annotated[tuple[LabelRef, ...], "Ray labels from the node's labels. Not supported."] = ()
     scale_strategy: Annotated[ScaleStrategy | None, "Which Pods to delete when the group scales down."] = None
 
 
@@ -191,6 +209,16 @@ class GcsFaultToleranceOptions(Model, frozen=True, kw_only=True):
         str | None, "Separates this cluster's keys from others in Redis. Defaults to the RayCluster's UID."
     ] = None
     storage: Annotated[GcsStorage | None, "The volume of the rocksdb backend."] = None
+    active_passive_head_options: Annotated[
+        ActivePassiveHeadOptions | None, "A standby head. Not supported."
+    ] = None
+
+
+class IdleTerminationOptions(Model, frozen=True, kw_only=True):
+    timeout_seconds: Annotated[int, "How long the cluster may have no driver. Serve traffic does not count."]
+    policy: Annotated[str, "Whether it is then suspended or deleted.", one_of(*IDLE_POLICIES), DEFAULTED] = (
+        IDLE_SUSPEND
+    )
 
 
 class RayClusterUpgradeStrategy(Model, frozen=True, kw_only=True):
@@ -204,11 +232,20 @@ class RayClusterUpgradeStrategy(Model, frozen=True, kw_only=True):
 
 class RayClusterSpec(Model, frozen=True, kw_only=True):
     head_group_spec: Annotated[HeadGroupSpec, "The head Pod and its Service."]
-    worker_group_specs: Annotated[tuple[WorkerGroupSpec, ...], "Groups of identical worker Pods."] = ()
+    worker_group_specs: Annotated[
+        tuple[WorkerGroupSpec, ...], "Groups of identical worker Pods.", keyed_by("groupName")
+    ] = ()
     ray_version: Annotated[
         str | None, "The version of Ray in the images. It selects probes and features, not the image."
     ] = None
     suspend: Annotated[bool | None, "Deletes all Pods while true. Services are kept."] = None
+    idle_suspend: Annotated[
+        bool | None, "Set by Ray when the cluster is idle, and acts like suspend. Set it to false to resume."
+    ] = None
+    idle_termination_options: Annotated[
+        IdleTerminationOptions | None,
+        "Lets Ray suspend or delete the cluster when it is idle. Needs autoscaler v2 and Ray 2.60.",
+    ] = None
     managed_by: ManagedBy = None
     upgrade_strategy: Annotated[
         RayClusterUpgradeStrategy | None,

@@ -16,8 +16,18 @@ INCREMENTAL = "NewClusterWithIncrementalUpgrade"
 NO_UPGRADE = "None"
 
 
+class GatewayRef(Model, frozen=True, kw_only=True):
+    name: Annotated[str, "The Gateway's name."]
+    namespace: Annotated[str | None, "Its namespace. Defaults to the RayService's."] = None
+    section_name: Annotated[str | None, "Uses only the listener with this name."] = None
+    port: Annotated[int | None, "Uses only the listeners on this port."] = None
+
+
 class ClusterUpgradeOptions(Model, frozen=True, kw_only=True):
-    gateway_class_name: Annotated[str, "The class of the Gateway that splits traffic."]
+    gateway_class_name: Annotated[str, "The class of the Gateway to create. Give this or gatewayRef."] = ""
+    gateway_ref: Annotated[
+        GatewayRef | None, "An existing Gateway to attach the route to. The operator never changes it."
+    ] = None
     step_size_percent: Annotated[int, "The share of traffic to move in one step."]
     interval_seconds: Annotated[int, "The time between two steps."]
     max_surge_percent: Annotated[int, "The share of capacity to add in one step.", DEFAULTED] = 100

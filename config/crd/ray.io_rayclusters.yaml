@@ -227,6 +227,10 @@ spec:
                     description: Volumes of the head Pod to mount in the sidecar.
                     items:
                       properties:
+                        bindMountOptions:
+                          items: {type: string}
+                          type: array
+                          x-kubernetes-list-type: set
                         mountPath: {type: string}
                         mountPropagation: {type: string}
                         name: {type: string}
@@ -242,6 +246,14 @@ spec:
               gcsFaultToleranceOptions:
                 description: Keeps the head's state in Redis or on a volume, so that workers survive a head restart.
                 properties:
+                  activePassiveHeadOptions:
+                    description: A standby head. Not supported.
+                    properties:
+                      enabled: {description: Asks for a standby head. Not supported., type: boolean}
+                      leaseDurationSeconds: {default: 15, description: How long the active head's lease lasts., format: int32, minimum: 1, type: integer}
+                      renewDeadlineSeconds: {default: 10, description: How long that head tries to renew it., format: int32, minimum: 1, type: integer}
+                      retryPeriodSeconds: {default: 2, description: The time between two tries., format: int32, minimum: 1, type: integer}
+                    type: object
                   backend:
                     description: Where GCS state is stored. Defaults to redis; rocksdb uses a volume. The value cannot be changed.
                     enum: [redis, rocksdb]
@@ -963,6 +975,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1007,6 +1020,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1039,6 +1053,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -1060,6 +1075,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -1104,6 +1120,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -1125,6 +1142,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -1254,6 +1272,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -1275,6 +1294,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -1312,6 +1332,10 @@ spec:
                                 volumeMounts:
                                   items:
                                     properties:
+                                      bindMountOptions:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: set
                                       mountPath: {type: string}
                                       mountPropagation: {type: string}
                                       name: {type: string}
@@ -1351,482 +1375,21 @@ spec:
                           ephemeralContainers:
                             items:
                               properties:
-                                args:
-                                  items: {type: string}
-                                  type: array
-                                command:
-                                  items: {type: string}
-                                  type: array
-                                env:
-                                  items:
-                                    properties:
-                                      name: {type: string}
-                                      value: {type: string}
-                                      valueFrom:
-                                        properties:
-                                          configMapKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            required: [key]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          fieldRef:
-                                            properties:
-                                              apiVersion: {type: string}
-                                              fieldPath: {type: string}
-                                            required: [fieldPath]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          fileKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              optional: {default: false, type: boolean}
-                                              path: {type: string}
-                                              volumeName: {type: string}
-                                            required: [volumeName, path, key]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          resourceFieldRef:
-                                            properties:
-                                              containerName: {type: string}
-                                              divisor:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                x-kubernetes-int-or-string: true
-                                              resource: {type: string}
-                                            required: [resource]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          secretKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            required: [key]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                        type: object
-                                    required: [name]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [name]
-                                  x-kubernetes-list-type: map
-                                envFrom:
-                                  items:
-                                    properties:
-                                      configMapRef:
-                                        properties:
-                                          name: {default: '', type: string}
-                                          optional: {type: boolean}
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                      prefix: {type: string}
-                                      secretRef:
-                                        properties:
-                                          name: {default: '', type: string}
-                                          optional: {type: boolean}
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                    type: object
-                                  type: array
-                                image: {type: string}
-                                imagePullPolicy: {type: string}
-                                lifecycle:
-                                  properties:
-                                    postStart:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        sleep:
-                                          properties:
-                                            seconds: {format: int64, type: integer}
-                                          required: [seconds]
-                                          type: object
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                      type: object
-                                    preStop:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        sleep:
-                                          properties:
-                                            seconds: {format: int64, type: integer}
-                                          required: [seconds]
-                                          type: object
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                      type: object
-                                    stopSignal: {type: string}
-                                  type: object
-                                livenessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {default: '', type: string}
-                                      required: [port]
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
                                 name: {type: string}
-                                ports:
-                                  items:
-                                    properties:
-                                      containerPort: {format: int32, type: integer}
-                                      hostIP: {type: string}
-                                      hostPort: {format: int32, type: integer}
-                                      name: {type: string}
-                                      protocol: {default: TCP, type: string}
-                                    required: [containerPort]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [containerPort, protocol]
-                                  x-kubernetes-list-type: map
-                                readinessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {default: '', type: string}
-                                      required: [port]
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
-                                resizePolicy:
-                                  items:
-                                    properties:
-                                      resourceName: {type: string}
-                                      restartPolicy: {type: string}
-                                    required: [resourceName, restartPolicy]
-                                    type: object
-                                  type: array
-                                resources:
-                                  properties:
-                                    claims:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          request: {type: string}
-                                        required: [name]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [name]
-                                      x-kubernetes-list-type: map
-                                    limits:
-                                      additionalProperties:
-                                        anyOf:
-                                        - {type: integer}
-                                        - {type: string}
-                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                    requests:
-                                      additionalProperties:
-                                        anyOf:
-                                        - {type: integer}
-                                        - {type: string}
-                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                  type: object
-                                restartPolicy: {type: string}
-                                restartPolicyRules:
-                                  items:
-                                    properties:
-                                      action: {type: string}
-                                      exitCodes:
-                                        properties:
-                                          operator: {type: string}
-                                          values:
-                                            items: {format: int32, type: integer}
-                                            type: array
-                                            x-kubernetes-list-type: set
-                                        required: [operator]
-                                        type: object
-                                    required: [action]
-                                    type: object
-                                  type: array
-                                securityContext:
-                                  properties:
-                                    allowPrivilegeEscalation: {type: boolean}
-                                    appArmorProfile:
-                                      properties:
-                                        localhostProfile: {type: string}
-                                        type: {type: string}
-                                      required: [type]
-                                      type: object
-                                    capabilities:
-                                      properties:
-                                        add:
-                                          items: {type: string}
-                                          type: array
-                                        drop:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    privileged: {type: boolean}
-                                    procMount: {type: string}
-                                    readOnlyRootFilesystem: {type: boolean}
-                                    runAsGroup: {format: int64, type: integer}
-                                    runAsNonRoot: {type: boolean}
-                                    runAsUser: {format: int64, type: integer}
-                                    seLinuxOptions:
-                                      properties:
-                                        level: {type: string}
-                                        role: {type: string}
-                                        type: {type: string}
-                                        user: {type: string}
-                                      type: object
-                                    seccompProfile:
-                                      properties:
-                                        localhostProfile: {type: string}
-                                        type: {type: string}
-                                      required: [type]
-                                      type: object
-                                    windowsOptions:
-                                      properties:
-                                        gmsaCredentialSpec: {type: string}
-                                        gmsaCredentialSpecName: {type: string}
-                                        hostProcess: {type: boolean}
-                                        runAsUserName: {type: string}
-                                      type: object
-                                  type: object
-                                startupProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {default: '', type: string}
-                                      required: [port]
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
-                                stdin: {type: boolean}
-                                stdinOnce: {type: boolean}
-                                targetContainerName: {type: string}
-                                terminationMessagePath: {type: string}
-                                terminationMessagePolicy: {type: string}
-                                tty: {type: boolean}
-                                volumeDevices:
-                                  items:
-                                    properties:
-                                      devicePath: {type: string}
-                                      name: {type: string}
-                                    required: [name, devicePath]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [devicePath]
-                                  x-kubernetes-list-type: map
-                                volumeMounts:
-                                  items:
-                                    properties:
-                                      mountPath: {type: string}
-                                      mountPropagation: {type: string}
-                                      name: {type: string}
-                                      readOnly: {type: boolean}
-                                      recursiveReadOnly: {type: string}
-                                      subPath: {type: string}
-                                      subPathExpr: {type: string}
-                                    required: [name, mountPath]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [mountPath]
-                                  x-kubernetes-list-type: map
-                                workingDir: {type: string}
                               required: [name]
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                            x-kubernetes-list-map-keys: [name]
+                            x-kubernetes-list-type: map
+                          evictionResponders:
+                            items:
+                              properties:
+                                name: {type: string}
+                                priority: {format: int32, type: integer}
+                              required: [name, priority]
+                              type: object
+                              x-kubernetes-map-type: atomic
                             type: array
                             x-kubernetes-list-map-keys: [name]
                             x-kubernetes-list-type: map
@@ -1971,6 +1534,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2015,6 +1579,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2047,6 +1612,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -2068,6 +1634,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -2112,6 +1679,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -2133,6 +1701,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -2262,6 +1831,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -2283,6 +1853,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -2320,6 +1891,10 @@ spec:
                                 volumeMounts:
                                   items:
                                     properties:
+                                      bindMountOptions:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: set
                                       mountPath: {type: string}
                                       mountPropagation: {type: string}
                                       name: {type: string}
@@ -2579,12 +2154,14 @@ spec:
                                 configMap:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
                                           key: {type: string}
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         required: [key, path]
                                         type: object
                                       type: array
@@ -2610,6 +2187,7 @@ spec:
                                 downwardAPI:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
@@ -2635,6 +2213,7 @@ spec:
                                             required: [resource]
                                             type: object
                                             x-kubernetes-map-type: atomic
+                                          user: {format: int64, type: integer}
                                         required: [path]
                                         type: object
                                       type: array
@@ -2642,6 +2221,7 @@ spec:
                                 emptyDir:
                                   properties:
                                     medium: {type: string}
+                                    mode: {format: int32, type: integer}
                                     sizeLimit:
                                       anyOf:
                                       - {type: integer}
@@ -2849,6 +2429,7 @@ spec:
                                 projected:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     sources:
                                       items:
                                         properties:
@@ -2876,6 +2457,7 @@ spec:
                                               optional: {type: boolean}
                                               path: {type: string}
                                               signerName: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [path]
                                             type: object
                                           configMap:
@@ -2886,6 +2468,7 @@ spec:
                                                     key: {type: string}
                                                     mode: {format: int32, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [key, path]
                                                   type: object
                                                 type: array
@@ -2920,6 +2503,7 @@ spec:
                                                       required: [resource]
                                                       type: object
                                                       x-kubernetes-map-type: atomic
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                                 type: array
@@ -2932,6 +2516,7 @@ spec:
                                               keyType: {type: string}
                                               maxExpirationSeconds: {format: int32, type: integer}
                                               signerName: {type: string}
+                                              user: {format: int64, type: integer}
                                               userAnnotations:
                                                 additionalProperties: {type: string}
                                                 type: object
@@ -2945,6 +2530,7 @@ spec:
                                                     key: {type: string}
                                                     mode: {format: int32, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [key, path]
                                                   type: object
                                                 type: array
@@ -2957,6 +2543,7 @@ spec:
                                               audience: {type: string}
                                               expirationSeconds: {format: int64, type: integer}
                                               path: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [path]
                                             type: object
                                         type: object
@@ -3011,12 +2598,14 @@ spec:
                                 secret:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
                                           key: {type: string}
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         required: [key, path]
                                         type: object
                                       type: array
@@ -3124,7 +2713,7 @@ spec:
                           required: [name]
                           type: object
                         type: array
-                      image: {description: The collector's image., type: string}
+                      image: {description: The collector's image. Defaults to the operator's --collector-image., type: string}
                       imagePullPolicy: {description: When to pull that image., type: string}
                       resources:
                         description: Its requests and limits.
@@ -3156,7 +2745,65 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      securityContext:
+                        description: Its security context.
+                        properties:
+                          allowPrivilegeEscalation: {type: boolean}
+                          appArmorProfile:
+                            properties:
+                              localhostProfile: {type: string}
+                              type: {type: string}
+                            required: [type]
+                            type: object
+                          capabilities:
+                            properties:
+                              add:
+                                items: {type: string}
+                                type: array
+                              drop:
+                                items: {type: string}
+                                type: array
+                            type: object
+                          privileged: {type: boolean}
+                          procMount: {type: string}
+                          readOnlyRootFilesystem: {type: boolean}
+                          runAsGroup: {format: int64, type: integer}
+                          runAsNonRoot: {type: boolean}
+                          runAsUser: {format: int64, type: integer}
+                          seLinuxOptions:
+                            properties:
+                              level: {type: string}
+                              role: {type: string}
+                              type: {type: string}
+                              user: {type: string}
+                            type: object
+                          seccompProfile:
+                            properties:
+                              localhostProfile: {type: string}
+                              type: {type: string}
+                            required: [type]
+                            type: object
+                          windowsOptions:
+                            properties:
+                              gmsaCredentialSpec: {type: string}
+                              gmsaCredentialSpecName: {type: string}
+                              hostProcess: {type: boolean}
+                              runAsUserName: {type: string}
+                            type: object
+                        type: object
                     type: object
+                type: object
+              idleSuspend: {description: 'Set by Ray when the cluster is idle, and acts like suspend. Set it to false to resume.', type: boolean}
+              idleTerminationOptions:
+                description: Lets Ray suspend or delete the cluster when it is idle. Needs autoscaler v2 and Ray 2.60.
+                properties:
+                  policy:
+                    default: Suspend
+                    description: Whether it is then suspended or deleted.
+                    enum: [Delete, Suspend]
+                    type: string
+                  timeoutSeconds: {description: How long the cluster may have no driver. Serve traffic does not count., format: int32, type: integer}
+                required: [timeoutSeconds]
                 type: object
               managedBy:
                 description: The controller that manages this resource. With kueue.x-k8s.io/multikueue, this operator ignores it. The value cannot be changed.
@@ -3614,6 +3261,25 @@ spec:
                   properties:
                     groupName: {description: 'The group''s name, unique in the cluster. It is part of each Pod''s name.', type: string}
                     idleTimeoutSeconds: {description: Overrides autoscalerOptions.idleTimeoutSeconds for this group. Needs autoscaler v2., format: int32, type: integer}
+                    labelRefs:
+                      description: Ray labels from the node's labels. Not supported.
+                      items:
+                        properties:
+                          name: {description: The Ray label's name., maxLength: 317, type: string}
+                          valueFrom:
+                            description: Where its value comes from.
+                            properties:
+                              nodeRef:
+                                description: A label of the Pod's Kubernetes node.
+                                properties:
+                                  fieldPath: {description: 'The label, as metadata.labels[''KEY''].', minLength: 1, type: string}
+                                required: [fieldPath]
+                                type: object
+                            required: [nodeRef]
+                            type: object
+                        required: [valueFrom]
+                        type: object
+                      type: array
                     labels:
                       additionalProperties: {type: string}
                       description: Ray node labels for scheduling. The Pods get them as labels too.
@@ -3634,6 +3300,16 @@ spec:
                     scaleStrategy:
                       description: Which Pods to delete when the group scales down.
                       properties:
+                        scaleGate:
+                          description: Set by another controller while the group cannot grow. The operator does not act on it.
+                          items:
+                            properties:
+                              type: {description: Names the gate., type: string}
+                            required: [type]
+                            type: object
+                          type: array
+                          x-kubernetes-list-map-keys: [type]
+                          x-kubernetes-list-type: map
                         workersToDelete:
                           description: Pods of this group to delete. They are replaced unless replicas is lowered too.
                           items: {type: string}
@@ -4071,6 +3747,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4115,6 +3792,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4147,6 +3825,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {default: '', type: string}
                                         required: [port]
@@ -4168,6 +3847,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         required: [port]
                                         type: object
@@ -4212,6 +3892,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {default: '', type: string}
                                         required: [port]
@@ -4233,6 +3914,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         required: [port]
                                         type: object
@@ -4362,6 +4044,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {default: '', type: string}
                                         required: [port]
@@ -4383,6 +4066,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         required: [port]
                                         type: object
@@ -4420,6 +4104,10 @@ spec:
                                   volumeMounts:
                                     items:
                                       properties:
+                                        bindMountOptions:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: set
                                         mountPath: {type: string}
                                         mountPropagation: {type: string}
                                         name: {type: string}
@@ -4459,482 +4147,21 @@ spec:
                             ephemeralContainers:
                               items:
                                 properties:
-                                  args:
-                                    items: {type: string}
-                                    type: array
-                                  command:
-                                    items: {type: string}
-                                    type: array
-                                  env:
-                                    items:
-                                      properties:
-                                        name: {type: string}
-                                        value: {type: string}
-                                        valueFrom:
-                                          properties:
-                                            configMapKeyRef:
-                                              properties:
-                                                key: {type: string}
-                                                name: {default: '', type: string}
-                                                optional: {type: boolean}
-                                              required: [key]
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                            fieldRef:
-                                              properties:
-                                                apiVersion: {type: string}
-                                                fieldPath: {type: string}
-                                              required: [fieldPath]
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                            fileKeyRef:
-                                              properties:
-                                                key: {type: string}
-                                                optional: {default: false, type: boolean}
-                                                path: {type: string}
-                                                volumeName: {type: string}
-                                              required: [volumeName, path, key]
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                            resourceFieldRef:
-                                              properties:
-                                                containerName: {type: string}
-                                                divisor:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                  x-kubernetes-int-or-string: true
-                                                resource: {type: string}
-                                              required: [resource]
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                            secretKeyRef:
-                                              properties:
-                                                key: {type: string}
-                                                name: {default: '', type: string}
-                                                optional: {type: boolean}
-                                              required: [key]
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                          type: object
-                                      required: [name]
-                                      type: object
-                                    type: array
-                                    x-kubernetes-list-map-keys: [name]
-                                    x-kubernetes-list-type: map
-                                  envFrom:
-                                    items:
-                                      properties:
-                                        configMapRef:
-                                          properties:
-                                            name: {default: '', type: string}
-                                            optional: {type: boolean}
-                                          type: object
-                                          x-kubernetes-map-type: atomic
-                                        prefix: {type: string}
-                                        secretRef:
-                                          properties:
-                                            name: {default: '', type: string}
-                                            optional: {type: boolean}
-                                          type: object
-                                          x-kubernetes-map-type: atomic
-                                      type: object
-                                    type: array
-                                  image: {type: string}
-                                  imagePullPolicy: {type: string}
-                                  lifecycle:
-                                    properties:
-                                      postStart:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          sleep:
-                                            properties:
-                                              seconds: {format: int64, type: integer}
-                                            required: [seconds]
-                                            type: object
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                        type: object
-                                      preStop:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          sleep:
-                                            properties:
-                                              seconds: {format: int64, type: integer}
-                                            required: [seconds]
-                                            type: object
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                        type: object
-                                      stopSignal: {type: string}
-                                    type: object
-                                  livenessProbe:
-                                    properties:
-                                      exec:
-                                        properties:
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      failureThreshold: {format: int32, type: integer}
-                                      grpc:
-                                        properties:
-                                          port: {format: int32, type: integer}
-                                          service: {default: '', type: string}
-                                        required: [port]
-                                        type: object
-                                      httpGet:
-                                        properties:
-                                          host: {type: string}
-                                          httpHeaders:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                value: {type: string}
-                                              required: [name, value]
-                                              type: object
-                                            type: array
-                                          path: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                          scheme: {type: string}
-                                        required: [port]
-                                        type: object
-                                      initialDelaySeconds: {format: int32, type: integer}
-                                      periodSeconds: {format: int32, type: integer}
-                                      successThreshold: {format: int32, type: integer}
-                                      tcpSocket:
-                                        properties:
-                                          host: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                        required: [port]
-                                        type: object
-                                      terminationGracePeriodSeconds: {format: int64, type: integer}
-                                      timeoutSeconds: {format: int32, type: integer}
-                                    type: object
                                   name: {type: string}
-                                  ports:
-                                    items:
-                                      properties:
-                                        containerPort: {format: int32, type: integer}
-                                        hostIP: {type: string}
-                                        hostPort: {format: int32, type: integer}
-                                        name: {type: string}
-                                        protocol: {default: TCP, type: string}
-                                      required: [containerPort]
-                                      type: object
-                                    type: array
-                                    x-kubernetes-list-map-keys: [containerPort, protocol]
-                                    x-kubernetes-list-type: map
-                                  readinessProbe:
-                                    properties:
-                                      exec:
-                                        properties:
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      failureThreshold: {format: int32, type: integer}
-                                      grpc:
-                                        properties:
-                                          port: {format: int32, type: integer}
-                                          service: {default: '', type: string}
-                                        required: [port]
-                                        type: object
-                                      httpGet:
-                                        properties:
-                                          host: {type: string}
-                                          httpHeaders:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                value: {type: string}
-                                              required: [name, value]
-                                              type: object
-                                            type: array
-                                          path: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                          scheme: {type: string}
-                                        required: [port]
-                                        type: object
-                                      initialDelaySeconds: {format: int32, type: integer}
-                                      periodSeconds: {format: int32, type: integer}
-                                      successThreshold: {format: int32, type: integer}
-                                      tcpSocket:
-                                        properties:
-                                          host: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                        required: [port]
-                                        type: object
-                                      terminationGracePeriodSeconds: {format: int64, type: integer}
-                                      timeoutSeconds: {format: int32, type: integer}
-                                    type: object
-                                  resizePolicy:
-                                    items:
-                                      properties:
-                                        resourceName: {type: string}
-                                        restartPolicy: {type: string}
-                                      required: [resourceName, restartPolicy]
-                                      type: object
-                                    type: array
-                                  resources:
-                                    properties:
-                                      claims:
-                                        items:
-                                          properties:
-                                            name: {type: string}
-                                            request: {type: string}
-                                          required: [name]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [name]
-                                        x-kubernetes-list-type: map
-                                      limits:
-                                        additionalProperties:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                          x-kubernetes-int-or-string: true
-                                        type: object
-                                      requests:
-                                        additionalProperties:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                          x-kubernetes-int-or-string: true
-                                        type: object
-                                    type: object
-                                  restartPolicy: {type: string}
-                                  restartPolicyRules:
-                                    items:
-                                      properties:
-                                        action: {type: string}
-                                        exitCodes:
-                                          properties:
-                                            operator: {type: string}
-                                            values:
-                                              items: {format: int32, type: integer}
-                                              type: array
-                                              x-kubernetes-list-type: set
-                                          required: [operator]
-                                          type: object
-                                      required: [action]
-                                      type: object
-                                    type: array
-                                  securityContext:
-                                    properties:
-                                      allowPrivilegeEscalation: {type: boolean}
-                                      appArmorProfile:
-                                        properties:
-                                          localhostProfile: {type: string}
-                                          type: {type: string}
-                                        required: [type]
-                                        type: object
-                                      capabilities:
-                                        properties:
-                                          add:
-                                            items: {type: string}
-                                            type: array
-                                          drop:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      privileged: {type: boolean}
-                                      procMount: {type: string}
-                                      readOnlyRootFilesystem: {type: boolean}
-                                      runAsGroup: {format: int64, type: integer}
-                                      runAsNonRoot: {type: boolean}
-                                      runAsUser: {format: int64, type: integer}
-                                      seLinuxOptions:
-                                        properties:
-                                          level: {type: string}
-                                          role: {type: string}
-                                          type: {type: string}
-                                          user: {type: string}
-                                        type: object
-                                      seccompProfile:
-                                        properties:
-                                          localhostProfile: {type: string}
-                                          type: {type: string}
-                                        required: [type]
-                                        type: object
-                                      windowsOptions:
-                                        properties:
-                                          gmsaCredentialSpec: {type: string}
-                                          gmsaCredentialSpecName: {type: string}
-                                          hostProcess: {type: boolean}
-                                          runAsUserName: {type: string}
-                                        type: object
-                                    type: object
-                                  startupProbe:
-                                    properties:
-                                      exec:
-                                        properties:
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      failureThreshold: {format: int32, type: integer}
-                                      grpc:
-                                        properties:
-                                          port: {format: int32, type: integer}
-                                          service: {default: '', type: string}
-                                        required: [port]
-                                        type: object
-                                      httpGet:
-                                        properties:
-                                          host: {type: string}
-                                          httpHeaders:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                value: {type: string}
-                                              required: [name, value]
-                                              type: object
-                                            type: array
-                                          path: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                          scheme: {type: string}
-                                        required: [port]
-                                        type: object
-                                      initialDelaySeconds: {format: int32, type: integer}
-                                      periodSeconds: {format: int32, type: integer}
-                                      successThreshold: {format: int32, type: integer}
-                                      tcpSocket:
-                                        properties:
-                                          host: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                        required: [port]
-                                        type: object
-                                      terminationGracePeriodSeconds: {format: int64, type: integer}
-                                      timeoutSeconds: {format: int32, type: integer}
-                                    type: object
-                                  stdin: {type: boolean}
-                                  stdinOnce: {type: boolean}
-                                  targetContainerName: {type: string}
-                                  terminationMessagePath: {type: string}
-                                  terminationMessagePolicy: {type: string}
-                                  tty: {type: boolean}
-                                  volumeDevices:
-                                    items:
-                                      properties:
-                                        devicePath: {type: string}
-                                        name: {type: string}
-                                      required: [name, devicePath]
-                                      type: object
-                                    type: array
-                                    x-kubernetes-list-map-keys: [devicePath]
-                                    x-kubernetes-list-type: map
-                                  volumeMounts:
-                                    items:
-                                      properties:
-                                        mountPath: {type: string}
-                                        mountPropagation: {type: string}
-                                        name: {type: string}
-                                        readOnly: {type: boolean}
-                                        recursiveReadOnly: {type: string}
-                                        subPath: {type: string}
-                                        subPathExpr: {type: string}
-                                      required: [name, mountPath]
-                                      type: object
-                                    type: array
-                                    x-kubernetes-list-map-keys: [mountPath]
-                                    x-kubernetes-list-type: map
-                                  workingDir: {type: string}
                                 required: [name]
                                 type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                              x-kubernetes-list-map-keys: [name]
+                              x-kubernetes-list-type: map
+                            evictionResponders:
+                              items:
+                                properties:
+                                  name: {type: string}
+                                  priority: {format: int32, type: integer}
+                                required: [name, priority]
+                                type: object
+                                x-kubernetes-map-type: atomic
                               type: array
                               x-kubernetes-list-map-keys: [name]
                               x-kubernetes-list-type: map
@@ -5079,6 +4306,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5123,6 +4351,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5155,6 +4384,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {default: '', type: string}
                                         required: [port]
@@ -5176,6 +4406,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         required: [port]
                                         type: object
@@ -5220,6 +4451,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {default: '', type: string}
                                         required: [port]
@@ -5241,6 +4473,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         required: [port]
                                         type: object
@@ -5370,6 +4603,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {default: '', type: string}
                                         required: [port]
@@ -5391,6 +4625,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         required: [port]
                                         type: object
@@ -5428,6 +4663,10 @@ spec:
                                   volumeMounts:
                                     items:
                                       properties:
+                                        bindMountOptions:
+                                          items: {type: string}
+                                          type: array
+                                          x-kubernetes-list-type: set
                                         mountPath: {type: string}
                                         mountPropagation: {type: string}
                                         name: {type: string}
@@ -5687,12 +4926,14 @@ spec:
                                   configMap:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       items:
                                         items:
                                           properties:
                                             key: {type: string}
                                             mode: {format: int32, type: integer}
                                             path: {type: string}
+                                            user: {format: int64, type: integer}
                                           required: [key, path]
                                           type: object
                                         type: array
@@ -5718,6 +4959,7 @@ spec:
                                   downwardAPI:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       items:
                                         items:
                                           properties:
@@ -5743,6 +4985,7 @@ spec:
                                               required: [resource]
                                               type: object
                                               x-kubernetes-map-type: atomic
+                                            user: {format: int64, type: integer}
                                           required: [path]
                                           type: object
                                         type: array
@@ -5750,6 +4993,7 @@ spec:
                                   emptyDir:
                                     properties:
                                       medium: {type: string}
+                                      mode: {format: int32, type: integer}
                                       sizeLimit:
                                         anyOf:
                                         - {type: integer}
@@ -5957,6 +5201,7 @@ spec:
                                   projected:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       sources:
                                         items:
                                           properties:
@@ -5984,6 +5229,7 @@ spec:
                                                 optional: {type: boolean}
                                                 path: {type: string}
                                                 signerName: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [path]
                                               type: object
                                             configMap:
@@ -5994,6 +5240,7 @@ spec:
                                                       key: {type: string}
                                                       mode: {format: int32, type: integer}
                                                       path: {type: string}
+                                                      user: {format: int64, type: integer}
                                                     required: [key, path]
                                                     type: object
                                                   type: array
@@ -6028,6 +5275,7 @@ spec:
                                                         required: [resource]
                                                         type: object
                                                         x-kubernetes-map-type: atomic
+                                                      user: {format: int64, type: integer}
                                                     required: [path]
                                                     type: object
                                                   type: array
@@ -6040,6 +5288,7 @@ spec:
                                                 keyType: {type: string}
                                                 maxExpirationSeconds: {format: int32, type: integer}
                                                 signerName: {type: string}
+                                                user: {format: int64, type: integer}
                                                 userAnnotations:
                                                   additionalProperties: {type: string}
                                                   type: object
@@ -6053,6 +5302,7 @@ spec:
                                                       key: {type: string}
                                                       mode: {format: int32, type: integer}
                                                       path: {type: string}
+                                                      user: {format: int64, type: integer}
                                                     required: [key, path]
                                                     type: object
                                                   type: array
@@ -6065,6 +5315,7 @@ spec:
                                                 audience: {type: string}
                                                 expirationSeconds: {format: int64, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [path]
                                               type: object
                                           type: object
@@ -6119,12 +5370,14 @@ spec:
                                   secret:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       items:
                                         items:
                                           properties:
                                             key: {type: string}
                                             mode: {format: int32, type: integer}
                                             path: {type: string}
+                                            user: {format: int64, type: integer}
                                           required: [key, path]
                                           type: object
                                         type: array
@@ -6162,6 +5415,8 @@ spec:
                   required: [groupName, maxReplicas, minReplicas, template]
                   type: object
                 type: array
+                x-kubernetes-list-map-keys: [groupName]
+                x-kubernetes-list-type: map
             required: [headGroupSpec]
             type: object
           status:
@@ -6423,6 +5678,9 @@ spec:
                   volumeMounts:
                     items:
                       properties:
+                        bindMountOptions:
+                          items: {type: string}
+                          type: array
                         mountPath: {type: string}
                         mountPropagation: {type: string}
                         name: {type: string}
@@ -6436,6 +5694,13 @@ spec:
               enableInTreeAutoscaling: {type: boolean}
               gcsFaultToleranceOptions:
                 properties:
+                  activePassiveHeadOptions:
+                    properties:
+                      enabled: {type: boolean}
+                      leaseDurationSeconds: {format: int32, type: integer}
+                      renewDeadlineSeconds: {format: int32, type: integer}
+                      retryPeriodSeconds: {format: int32, type: integer}
+                    type: object
                   backend: {type: string}
                   externalStorageNamespace: {type: string}
                   redisAddress: {type: string}
@@ -6699,14 +5964,58 @@ spec:
                                   preferredDuringSchedulingIgnoredDuringExecution:
                                     items:
                                       properties:
-                                        preference: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        preference:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                            matchFields:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                          type: object
                                         weight: {format: int32, type: integer}
                                       type: object
                                     type: array
                                   requiredDuringSchedulingIgnoredDuringExecution:
                                     properties:
                                       nodeSelectorTerms:
-                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        items:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                            matchFields:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                          type: object
                                         type: array
                                     type: object
                                 type: object
@@ -6715,21 +6024,95 @@ spec:
                                   preferredDuringSchedulingIgnoredDuringExecution:
                                     items:
                                       properties:
-                                        podAffinityTerm: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        podAffinityTerm:
+                                          properties:
+                                            labelSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                    type: object
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            matchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            mismatchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            namespaceSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                    type: object
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            namespaces:
+                                              items: {type: string}
+                                              type: array
+                                            topologyKey: {type: string}
+                                          type: object
                                         weight: {format: int32, type: integer}
                                       type: object
                                     type: array
                                   requiredDuringSchedulingIgnoredDuringExecution:
                                     items:
                                       properties:
-                                        labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
                                         matchLabelKeys:
                                           items: {type: string}
                                           type: array
                                         mismatchLabelKeys:
                                           items: {type: string}
                                           type: array
-                                        namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
                                         namespaces:
                                           items: {type: string}
                                           type: array
@@ -6742,21 +6125,95 @@ spec:
                                   preferredDuringSchedulingIgnoredDuringExecution:
                                     items:
                                       properties:
-                                        podAffinityTerm: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        podAffinityTerm:
+                                          properties:
+                                            labelSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                    type: object
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            matchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            mismatchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            namespaceSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                    type: object
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            namespaces:
+                                              items: {type: string}
+                                              type: array
+                                            topologyKey: {type: string}
+                                          type: object
                                         weight: {format: int32, type: integer}
                                       type: object
                                     type: array
                                   requiredDuringSchedulingIgnoredDuringExecution:
                                     items:
                                       properties:
-                                        labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
                                         matchLabelKeys:
                                           items: {type: string}
                                           type: array
                                         mismatchLabelKeys:
                                           items: {type: string}
                                           type: array
-                                        namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties: {type: string}
+                                              type: object
+                                          type: object
                                         namespaces:
                                           items: {type: string}
                                           type: array
@@ -6852,7 +6309,11 @@ spec:
                                           properties:
                                             host: {type: string}
                                             httpHeaders:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
                                               type: array
                                             path: {type: string}
                                             port:
@@ -6860,6 +6321,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           type: object
                                         sleep:
@@ -6888,7 +6350,11 @@ spec:
                                           properties:
                                             host: {type: string}
                                             httpHeaders:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
                                               type: array
                                             path: {type: string}
                                             port:
@@ -6896,6 +6362,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           type: object
                                         sleep:
@@ -6925,6 +6392,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {type: string}
                                       type: object
@@ -6944,6 +6412,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       type: object
                                     initialDelaySeconds: {format: int32, type: integer}
@@ -6983,6 +6452,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {type: string}
                                       type: object
@@ -7002,6 +6472,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       type: object
                                     initialDelaySeconds: {format: int32, type: integer}
@@ -7120,6 +6591,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {type: string}
                                       type: object
@@ -7139,6 +6611,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       type: object
                                     initialDelaySeconds: {format: int32, type: integer}
@@ -7171,6 +6644,9 @@ spec:
                                 volumeMounts:
                                   items:
                                     properties:
+                                      bindMountOptions:
+                                        items: {type: string}
+                                        type: array
                                       mountPath: {type: string}
                                       mountPropagation: {type: string}
                                       name: {type: string}
@@ -7204,349 +6680,15 @@ spec:
                           ephemeralContainers:
                             items:
                               properties:
-                                args:
-                                  items: {type: string}
-                                  type: array
-                                command:
-                                  items: {type: string}
-                                  type: array
-                                env:
-                                  items:
-                                    properties:
-                                      name: {type: string}
-                                      value: {type: string}
-                                      valueFrom:
-                                        properties:
-                                          configMapKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              name: {type: string}
-                                              optional: {type: boolean}
-                                            type: object
-                                          fieldRef:
-                                            properties:
-                                              apiVersion: {type: string}
-                                              fieldPath: {type: string}
-                                            type: object
-                                          fileKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              optional: {type: boolean}
-                                              path: {type: string}
-                                              volumeName: {type: string}
-                                            type: object
-                                          resourceFieldRef:
-                                            properties:
-                                              containerName: {type: string}
-                                              divisor:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                x-kubernetes-int-or-string: true
-                                              resource: {type: string}
-                                            type: object
-                                          secretKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              name: {type: string}
-                                              optional: {type: boolean}
-                                            type: object
-                                        type: object
-                                    type: object
-                                  type: array
-                                envFrom:
-                                  items:
-                                    properties:
-                                      configMapRef:
-                                        properties:
-                                          name: {type: string}
-                                          optional: {type: boolean}
-                                        type: object
-                                      prefix: {type: string}
-                                      secretRef:
-                                        properties:
-                                          name: {type: string}
-                                          optional: {type: boolean}
-                                        type: object
-                                    type: object
-                                  type: array
-                                image: {type: string}
-                                imagePullPolicy: {type: string}
-                                lifecycle:
-                                  properties:
-                                    postStart:
-                                      properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                      type: object
-                                    preStop:
-                                      properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                      type: object
-                                    stopSignal: {type: string}
-                                  type: object
-                                livenessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {type: string}
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
                                 name: {type: string}
-                                ports:
-                                  items:
-                                    properties:
-                                      containerPort: {format: int32, type: integer}
-                                      hostIP: {type: string}
-                                      hostPort: {format: int32, type: integer}
-                                      name: {type: string}
-                                      protocol: {type: string}
-                                    type: object
-                                  type: array
-                                readinessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {type: string}
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
-                                resizePolicy:
-                                  items:
-                                    properties:
-                                      resourceName: {type: string}
-                                      restartPolicy: {type: string}
-                                    type: object
-                                  type: array
-                                resources:
-                                  properties:
-                                    claims:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          request: {type: string}
-                                        type: object
-                                      type: array
-                                    limits:
-                                      additionalProperties:
-                                        anyOf:
-                                        - {type: integer}
-                                        - {type: string}
-                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                    requests:
-                                      additionalProperties:
-                                        anyOf:
-                                        - {type: integer}
-                                        - {type: string}
-                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                  type: object
-                                restartPolicy: {type: string}
-                                restartPolicyRules:
-                                  items:
-                                    properties:
-                                      action: {type: string}
-                                      exitCodes:
-                                        properties:
-                                          operator: {type: string}
-                                          values:
-                                            items: {format: int32, type: integer}
-                                            type: array
-                                        type: object
-                                    type: object
-                                  type: array
-                                securityContext:
-                                  properties:
-                                    allowPrivilegeEscalation: {type: boolean}
-                                    appArmorProfile:
-                                      properties:
-                                        localhostProfile: {type: string}
-                                        type: {type: string}
-                                      type: object
-                                    capabilities:
-                                      properties:
-                                        add:
-                                          items: {type: string}
-                                          type: array
-                                        drop:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    privileged: {type: boolean}
-                                    procMount: {type: string}
-                                    readOnlyRootFilesystem: {type: boolean}
-                                    runAsGroup: {format: int64, type: integer}
-                                    runAsNonRoot: {type: boolean}
-                                    runAsUser: {format: int64, type: integer}
-                                    seLinuxOptions:
-                                      properties:
-                                        level: {type: string}
-                                        role: {type: string}
-                                        type: {type: string}
-                                        user: {type: string}
-                                      type: object
-                                    seccompProfile:
-                                      properties:
-                                        localhostProfile: {type: string}
-                                        type: {type: string}
-                                      type: object
-                                    windowsOptions:
-                                      properties:
-                                        gmsaCredentialSpec: {type: string}
-                                        gmsaCredentialSpecName: {type: string}
-                                        hostProcess: {type: boolean}
-                                        runAsUserName: {type: string}
-                                      type: object
-                                  type: object
-                                startupProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {type: string}
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
-                                stdin: {type: boolean}
-                                stdinOnce: {type: boolean}
-                                targetContainerName: {type: string}
-                                terminationMessagePath: {type: string}
-                                terminationMessagePolicy: {type: string}
-                                tty: {type: boolean}
-                                volumeDevices:
-                                  items:
-                                    properties:
-                                      devicePath: {type: string}
-                                      name: {type: string}
-                                    type: object
-                                  type: array
-                                volumeMounts:
-                                  items:
-                                    properties:
-                                      mountPath: {type: string}
-                                      mountPropagation: {type: string}
-                                      name: {type: string}
-                                      readOnly: {type: boolean}
-                                      recursiveReadOnly: {type: string}
-                                      subPath: {type: string}
-                                      subPathExpr: {type: string}
-                                    type: object
-                                  type: array
-                                workingDir: {type: string}
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          evictionResponders:
+                            items:
+                              properties:
+                                name: {type: string}
+                                priority: {format: int32, type: integer}
                               type: object
                             type: array
                           hostAliases:
@@ -7646,17 +6788,85 @@ spec:
                                   properties:
                                     postStart:
                                       properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
+                                              type: array
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
+                                            scheme: {type: string}
+                                          type: object
+                                        sleep:
+                                          properties:
+                                            seconds: {format: int64, type: integer}
+                                          type: object
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          type: object
                                       type: object
                                     preStop:
                                       properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
+                                              type: array
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
+                                            scheme: {type: string}
+                                          type: object
+                                        sleep:
+                                          properties:
+                                            seconds: {format: int64, type: integer}
+                                          type: object
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          type: object
                                       type: object
                                     stopSignal: {type: string}
                                   type: object
@@ -7671,6 +6881,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {type: string}
                                       type: object
@@ -7678,7 +6889,11 @@ spec:
                                       properties:
                                         host: {type: string}
                                         httpHeaders:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              name: {type: string}
+                                              value: {type: string}
+                                            type: object
                                           type: array
                                         path: {type: string}
                                         port:
@@ -7686,6 +6901,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       type: object
                                     initialDelaySeconds: {format: int32, type: integer}
@@ -7725,6 +6941,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {type: string}
                                       type: object
@@ -7732,7 +6949,11 @@ spec:
                                       properties:
                                         host: {type: string}
                                         httpHeaders:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              name: {type: string}
+                                              value: {type: string}
+                                            type: object
                                           type: array
                                         path: {type: string}
                                         port:
@@ -7740,6 +6961,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       type: object
                                     initialDelaySeconds: {format: int32, type: integer}
@@ -7858,6 +7080,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {type: string}
                                       type: object
@@ -7865,7 +7088,11 @@ spec:
                                       properties:
                                         host: {type: string}
                                         httpHeaders:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              name: {type: string}
+                                              value: {type: string}
+                                            type: object
                                           type: array
                                         path: {type: string}
                                         port:
@@ -7873,6 +7100,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       type: object
                                     initialDelaySeconds: {format: int32, type: integer}
@@ -7905,6 +7133,9 @@ spec:
                                 volumeMounts:
                                   items:
                                     properties:
+                                      bindMountOptions:
+                                        items: {type: string}
+                                        type: array
                                       mountPath: {type: string}
                                       mountPropagation: {type: string}
                                       name: {type: string}
@@ -8131,12 +7362,14 @@ spec:
                                 configMap:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
                                           key: {type: string}
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         type: object
                                       type: array
                                     name: {type: string}
@@ -8158,19 +7391,36 @@ spec:
                                 downwardAPI:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
-                                          fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          fieldRef:
+                                            properties:
+                                              apiVersion: {type: string}
+                                              fieldPath: {type: string}
+                                            type: object
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
-                                          resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          resourceFieldRef:
+                                            properties:
+                                              containerName: {type: string}
+                                              divisor:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                x-kubernetes-int-or-string: true
+                                              resource: {type: string}
+                                            type: object
+                                          user: {format: int64, type: integer}
                                         type: object
                                       type: array
                                   type: object
                                 emptyDir:
                                   properties:
                                     medium: {type: string}
+                                    mode: {format: int32, type: integer}
                                     sizeLimit:
                                       anyOf:
                                       - {type: integer}
@@ -8201,8 +7451,19 @@ spec:
                                             accessModes:
                                               items: {type: string}
                                               type: array
-                                            dataSource: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            dataSourceRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            dataSource:
+                                              properties:
+                                                apiGroup: {type: string}
+                                                kind: {type: string}
+                                                name: {type: string}
+                                              type: object
+                                            dataSourceRef:
+                                              properties:
+                                                apiGroup: {type: string}
+                                                kind: {type: string}
+                                                name: {type: string}
+                                                namespace: {type: string}
+                                              type: object
                                             resources:
                                               properties:
                                                 limits:
@@ -8222,7 +7483,22 @@ spec:
                                                     x-kubernetes-int-or-string: true
                                                   type: object
                                               type: object
-                                            selector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            selector:
+                                              properties:
+                                                matchExpressions:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      operator: {type: string}
+                                                      values:
+                                                        items: {type: string}
+                                                        type: array
+                                                    type: object
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
                                             storageClassName: {type: string}
                                             volumeAttributesClassName: {type: string}
                                             volumeMode: {type: string}
@@ -8334,15 +7610,109 @@ spec:
                                 projected:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     sources:
                                       items:
                                         properties:
-                                          clusterTrustBundle: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          configMap: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          downwardAPI: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          podCertificate: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          secret: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          serviceAccountToken: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          clusterTrustBundle:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                      type: object
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              name: {type: string}
+                                              optional: {type: boolean}
+                                              path: {type: string}
+                                              signerName: {type: string}
+                                              user: {format: int64, type: integer}
+                                            type: object
+                                          configMap:
+                                            properties:
+                                              items:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    mode: {format: int32, type: integer}
+                                                    path: {type: string}
+                                                    user: {format: int64, type: integer}
+                                                  type: object
+                                                type: array
+                                              name: {type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                          downwardAPI:
+                                            properties:
+                                              items:
+                                                items:
+                                                  properties:
+                                                    fieldRef:
+                                                      properties:
+                                                        apiVersion: {type: string}
+                                                        fieldPath: {type: string}
+                                                      type: object
+                                                    mode: {format: int32, type: integer}
+                                                    path: {type: string}
+                                                    resourceFieldRef:
+                                                      properties:
+                                                        containerName: {type: string}
+                                                        divisor:
+                                                          anyOf:
+                                                          - {type: integer}
+                                                          - {type: string}
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                          x-kubernetes-int-or-string: true
+                                                        resource: {type: string}
+                                                      type: object
+                                                    user: {format: int64, type: integer}
+                                                  type: object
+                                                type: array
+                                            type: object
+                                          podCertificate:
+                                            properties:
+                                              certificateChainPath: {type: string}
+                                              credentialBundlePath: {type: string}
+                                              keyPath: {type: string}
+                                              keyType: {type: string}
+                                              maxExpirationSeconds: {format: int32, type: integer}
+                                              signerName: {type: string}
+                                              user: {format: int64, type: integer}
+                                              userAnnotations:
+                                                additionalProperties: {type: string}
+                                                type: object
+                                            type: object
+                                          secret:
+                                            properties:
+                                              items:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    mode: {format: int32, type: integer}
+                                                    path: {type: string}
+                                                    user: {format: int64, type: integer}
+                                                  type: object
+                                                type: array
+                                              name: {type: string}
+                                              optional: {type: boolean}
+                                            type: object
+                                          serviceAccountToken:
+                                            properties:
+                                              audience: {type: string}
+                                              expirationSeconds: {format: int64, type: integer}
+                                              path: {type: string}
+                                              user: {format: int64, type: integer}
+                                            type: object
                                         type: object
                                       type: array
                                   type: object
@@ -8390,12 +7760,14 @@ spec:
                                 secret:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
                                           key: {type: string}
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         type: object
                                       type: array
                                     optional: {type: boolean}
@@ -8507,7 +7879,56 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      securityContext:
+                        properties:
+                          allowPrivilegeEscalation: {type: boolean}
+                          appArmorProfile:
+                            properties:
+                              localhostProfile: {type: string}
+                              type: {type: string}
+                            type: object
+                          capabilities:
+                            properties:
+                              add:
+                                items: {type: string}
+                                type: array
+                              drop:
+                                items: {type: string}
+                                type: array
+                            type: object
+                          privileged: {type: boolean}
+                          procMount: {type: string}
+                          readOnlyRootFilesystem: {type: boolean}
+                          runAsGroup: {format: int64, type: integer}
+                          runAsNonRoot: {type: boolean}
+                          runAsUser: {format: int64, type: integer}
+                          seLinuxOptions:
+                            properties:
+                              level: {type: string}
+                              role: {type: string}
+                              type: {type: string}
+                              user: {type: string}
+                            type: object
+                          seccompProfile:
+                            properties:
+                              localhostProfile: {type: string}
+                              type: {type: string}
+                            type: object
+                          windowsOptions:
+                            properties:
+                              gmsaCredentialSpec: {type: string}
+                              gmsaCredentialSpecName: {type: string}
+                              hostProcess: {type: boolean}
+                              runAsUserName: {type: string}
+                            type: object
+                        type: object
                     type: object
+                type: object
+              idleSuspend: {type: boolean}
+              idleTerminationOptions:
+                properties:
+                  policy: {type: string}
+                  timeoutSeconds: {format: int32, type: integer}
                 type: object
               managedBy: {type: string}
               networkPolicy:
@@ -8907,6 +8328,19 @@ spec:
                   properties:
                     groupName: {type: string}
                     idleTimeoutSeconds: {format: int32, type: integer}
+                    labelRefs:
+                      items:
+                        properties:
+                          name: {type: string}
+                          valueFrom:
+                            properties:
+                              nodeRef:
+                                properties:
+                                  fieldPath: {type: string}
+                                type: object
+                            type: object
+                        type: object
+                      type: array
                     labels:
                       additionalProperties: {type: string}
                       type: object
@@ -8923,6 +8357,12 @@ spec:
                       type: object
                     scaleStrategy:
                       properties:
+                        scaleGate:
+                          items:
+                            properties:
+                              type: {type: string}
+                            type: object
+                          type: array
                         workersToDelete:
                           items: {type: string}
                           type: array
@@ -8954,14 +8394,58 @@ spec:
                                     preferredDuringSchedulingIgnoredDuringExecution:
                                       items:
                                         properties:
-                                          preference: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          preference:
+                                            properties:
+                                              matchExpressions:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                              matchFields:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                            type: object
                                           weight: {format: int32, type: integer}
                                         type: object
                                       type: array
                                     requiredDuringSchedulingIgnoredDuringExecution:
                                       properties:
                                         nodeSelectorTerms:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              matchExpressions:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                              matchFields:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                            type: object
                                           type: array
                                       type: object
                                   type: object
@@ -8970,21 +8454,95 @@ spec:
                                     preferredDuringSchedulingIgnoredDuringExecution:
                                       items:
                                         properties:
-                                          podAffinityTerm: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          podAffinityTerm:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                      type: object
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              matchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              mismatchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              namespaceSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                      type: object
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              namespaces:
+                                                items: {type: string}
+                                                type: array
+                                              topologyKey: {type: string}
+                                            type: object
                                           weight: {format: int32, type: integer}
                                         type: object
                                       type: array
                                     requiredDuringSchedulingIgnoredDuringExecution:
                                       items:
                                         properties:
-                                          labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          labelSelector:
+                                            properties:
+                                              matchExpressions:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties: {type: string}
+                                                type: object
+                                            type: object
                                           matchLabelKeys:
                                             items: {type: string}
                                             type: array
                                           mismatchLabelKeys:
                                             items: {type: string}
                                             type: array
-                                          namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          namespaceSelector:
+                                            properties:
+                                              matchExpressions:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties: {type: string}
+                                                type: object
+                                            type: object
                                           namespaces:
                                             items: {type: string}
                                             type: array
@@ -8997,21 +8555,95 @@ spec:
                                     preferredDuringSchedulingIgnoredDuringExecution:
                                       items:
                                         properties:
-                                          podAffinityTerm: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          podAffinityTerm:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                      type: object
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              matchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              mismatchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              namespaceSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                      type: object
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              namespaces:
+                                                items: {type: string}
+                                                type: array
+                                              topologyKey: {type: string}
+                                            type: object
                                           weight: {format: int32, type: integer}
                                         type: object
                                       type: array
                                     requiredDuringSchedulingIgnoredDuringExecution:
                                       items:
                                         properties:
-                                          labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          labelSelector:
+                                            properties:
+                                              matchExpressions:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties: {type: string}
+                                                type: object
+                                            type: object
                                           matchLabelKeys:
                                             items: {type: string}
                                             type: array
                                           mismatchLabelKeys:
                                             items: {type: string}
                                             type: array
-                                          namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          namespaceSelector:
+                                            properties:
+                                              matchExpressions:
+                                                items:
+                                                  properties:
+                                                    key: {type: string}
+                                                    operator: {type: string}
+                                                    values:
+                                                      items: {type: string}
+                                                      type: array
+                                                  type: object
+                                                type: array
+                                              matchLabels:
+                                                additionalProperties: {type: string}
+                                                type: object
+                                            type: object
                                           namespaces:
                                             items: {type: string}
                                             type: array
@@ -9107,7 +8739,11 @@ spec:
                                             properties:
                                               host: {type: string}
                                               httpHeaders:
-                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
                                                 type: array
                                               path: {type: string}
                                               port:
@@ -9115,6 +8751,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             type: object
                                           sleep:
@@ -9143,7 +8780,11 @@ spec:
                                             properties:
                                               host: {type: string}
                                               httpHeaders:
-                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
                                                 type: array
                                               path: {type: string}
                                               port:
@@ -9151,6 +8792,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             type: object
                                           sleep:
@@ -9180,6 +8822,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {type: string}
                                         type: object
@@ -9199,6 +8842,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         type: object
                                       initialDelaySeconds: {format: int32, type: integer}
@@ -9238,6 +8882,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {type: string}
                                         type: object
@@ -9257,6 +8902,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         type: object
                                       initialDelaySeconds: {format: int32, type: integer}
@@ -9375,6 +9021,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {type: string}
                                         type: object
@@ -9394,6 +9041,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         type: object
                                       initialDelaySeconds: {format: int32, type: integer}
@@ -9426,6 +9074,9 @@ spec:
                                   volumeMounts:
                                     items:
                                       properties:
+                                        bindMountOptions:
+                                          items: {type: string}
+                                          type: array
                                         mountPath: {type: string}
                                         mountPropagation: {type: string}
                                         name: {type: string}
@@ -9459,349 +9110,15 @@ spec:
                             ephemeralContainers:
                               items:
                                 properties:
-                                  args:
-                                    items: {type: string}
-                                    type: array
-                                  command:
-                                    items: {type: string}
-                                    type: array
-                                  env:
-                                    items:
-                                      properties:
-                                        name: {type: string}
-                                        value: {type: string}
-                                        valueFrom:
-                                          properties:
-                                            configMapKeyRef:
-                                              properties:
-                                                key: {type: string}
-                                                name: {type: string}
-                                                optional: {type: boolean}
-                                              type: object
-                                            fieldRef:
-                                              properties:
-                                                apiVersion: {type: string}
-                                                fieldPath: {type: string}
-                                              type: object
-                                            fileKeyRef:
-                                              properties:
-                                                key: {type: string}
-                                                optional: {type: boolean}
-                                                path: {type: string}
-                                                volumeName: {type: string}
-                                              type: object
-                                            resourceFieldRef:
-                                              properties:
-                                                containerName: {type: string}
-                                                divisor:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                  x-kubernetes-int-or-string: true
-                                                resource: {type: string}
-                                              type: object
-                                            secretKeyRef:
-                                              properties:
-                                                key: {type: string}
-                                                name: {type: string}
-                                                optional: {type: boolean}
-                                              type: object
-                                          type: object
-                                      type: object
-                                    type: array
-                                  envFrom:
-                                    items:
-                                      properties:
-                                        configMapRef:
-                                          properties:
-                                            name: {type: string}
-                                            optional: {type: boolean}
-                                          type: object
-                                        prefix: {type: string}
-                                        secretRef:
-                                          properties:
-                                            name: {type: string}
-                                            optional: {type: boolean}
-                                          type: object
-                                      type: object
-                                    type: array
-                                  image: {type: string}
-                                  imagePullPolicy: {type: string}
-                                  lifecycle:
-                                    properties:
-                                      postStart:
-                                        properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        type: object
-                                      preStop:
-                                        properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        type: object
-                                      stopSignal: {type: string}
-                                    type: object
-                                  livenessProbe:
-                                    properties:
-                                      exec:
-                                        properties:
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      failureThreshold: {format: int32, type: integer}
-                                      grpc:
-                                        properties:
-                                          port: {format: int32, type: integer}
-                                          service: {type: string}
-                                        type: object
-                                      httpGet:
-                                        properties:
-                                          host: {type: string}
-                                          httpHeaders:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            type: array
-                                          path: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                          scheme: {type: string}
-                                        type: object
-                                      initialDelaySeconds: {format: int32, type: integer}
-                                      periodSeconds: {format: int32, type: integer}
-                                      successThreshold: {format: int32, type: integer}
-                                      tcpSocket:
-                                        properties:
-                                          host: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                        type: object
-                                      terminationGracePeriodSeconds: {format: int64, type: integer}
-                                      timeoutSeconds: {format: int32, type: integer}
-                                    type: object
                                   name: {type: string}
-                                  ports:
-                                    items:
-                                      properties:
-                                        containerPort: {format: int32, type: integer}
-                                        hostIP: {type: string}
-                                        hostPort: {format: int32, type: integer}
-                                        name: {type: string}
-                                        protocol: {type: string}
-                                      type: object
-                                    type: array
-                                  readinessProbe:
-                                    properties:
-                                      exec:
-                                        properties:
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      failureThreshold: {format: int32, type: integer}
-                                      grpc:
-                                        properties:
-                                          port: {format: int32, type: integer}
-                                          service: {type: string}
-                                        type: object
-                                      httpGet:
-                                        properties:
-                                          host: {type: string}
-                                          httpHeaders:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            type: array
-                                          path: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                          scheme: {type: string}
-                                        type: object
-                                      initialDelaySeconds: {format: int32, type: integer}
-                                      periodSeconds: {format: int32, type: integer}
-                                      successThreshold: {format: int32, type: integer}
-                                      tcpSocket:
-                                        properties:
-                                          host: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                        type: object
-                                      terminationGracePeriodSeconds: {format: int64, type: integer}
-                                      timeoutSeconds: {format: int32, type: integer}
-                                    type: object
-                                  resizePolicy:
-                                    items:
-                                      properties:
-                                        resourceName: {type: string}
-                                        restartPolicy: {type: string}
-                                      type: object
-                                    type: array
-                                  resources:
-                                    properties:
-                                      claims:
-                                        items:
-                                          properties:
-                                            name: {type: string}
-                                            request: {type: string}
-                                          type: object
-                                        type: array
-                                      limits:
-                                        additionalProperties:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                          x-kubernetes-int-or-string: true
-                                        type: object
-                                      requests:
-                                        additionalProperties:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                          x-kubernetes-int-or-string: true
-                                        type: object
-                                    type: object
-                                  restartPolicy: {type: string}
-                                  restartPolicyRules:
-                                    items:
-                                      properties:
-                                        action: {type: string}
-                                        exitCodes:
-                                          properties:
-                                            operator: {type: string}
-                                            values:
-                                              items: {format: int32, type: integer}
-                                              type: array
-                                          type: object
-                                      type: object
-                                    type: array
-                                  securityContext:
-                                    properties:
-                                      allowPrivilegeEscalation: {type: boolean}
-                                      appArmorProfile:
-                                        properties:
-                                          localhostProfile: {type: string}
-                                          type: {type: string}
-                                        type: object
-                                      capabilities:
-                                        properties:
-                                          add:
-                                            items: {type: string}
-                                            type: array
-                                          drop:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      privileged: {type: boolean}
-                                      procMount: {type: string}
-                                      readOnlyRootFilesystem: {type: boolean}
-                                      runAsGroup: {format: int64, type: integer}
-                                      runAsNonRoot: {type: boolean}
-                                      runAsUser: {format: int64, type: integer}
-                                      seLinuxOptions:
-                                        properties:
-                                          level: {type: string}
-                                          role: {type: string}
-                                          type: {type: string}
-                                          user: {type: string}
-                                        type: object
-                                      seccompProfile:
-                                        properties:
-                                          localhostProfile: {type: string}
-                                          type: {type: string}
-                                        type: object
-                                      windowsOptions:
-                                        properties:
-                                          gmsaCredentialSpec: {type: string}
-                                          gmsaCredentialSpecName: {type: string}
-                                          hostProcess: {type: boolean}
-                                          runAsUserName: {type: string}
-                                        type: object
-                                    type: object
-                                  startupProbe:
-                                    properties:
-                                      exec:
-                                        properties:
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                        type: object
-                                      failureThreshold: {format: int32, type: integer}
-                                      grpc:
-                                        properties:
-                                          port: {format: int32, type: integer}
-                                          service: {type: string}
-                                        type: object
-                                      httpGet:
-                                        properties:
-                                          host: {type: string}
-                                          httpHeaders:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            type: array
-                                          path: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                          scheme: {type: string}
-                                        type: object
-                                      initialDelaySeconds: {format: int32, type: integer}
-                                      periodSeconds: {format: int32, type: integer}
-                                      successThreshold: {format: int32, type: integer}
-                                      tcpSocket:
-                                        properties:
-                                          host: {type: string}
-                                          port:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            x-kubernetes-int-or-string: true
-                                        type: object
-                                      terminationGracePeriodSeconds: {format: int64, type: integer}
-                                      timeoutSeconds: {format: int32, type: integer}
-                                    type: object
-                                  stdin: {type: boolean}
-                                  stdinOnce: {type: boolean}
-                                  targetContainerName: {type: string}
-                                  terminationMessagePath: {type: string}
-                                  terminationMessagePolicy: {type: string}
-                                  tty: {type: boolean}
-                                  volumeDevices:
-                                    items:
-                                      properties:
-                                        devicePath: {type: string}
-                                        name: {type: string}
-                                      type: object
-                                    type: array
-                                  volumeMounts:
-                                    items:
-                                      properties:
-                                        mountPath: {type: string}
-                                        mountPropagation: {type: string}
-                                        name: {type: string}
-                                        readOnly: {type: boolean}
-                                        recursiveReadOnly: {type: string}
-                                        subPath: {type: string}
-                                        subPathExpr: {type: string}
-                                      type: object
-                                    type: array
-                                  workingDir: {type: string}
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            evictionResponders:
+                              items:
+                                properties:
+                                  name: {type: string}
+                                  priority: {format: int32, type: integer}
                                 type: object
                               type: array
                             hostAliases:
@@ -9901,17 +9218,85 @@ spec:
                                     properties:
                                       postStart:
                                         properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
+                                                type: array
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                              scheme: {type: string}
+                                            type: object
+                                          sleep:
+                                            properties:
+                                              seconds: {format: int64, type: integer}
+                                            type: object
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            type: object
                                         type: object
                                       preStop:
                                         properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
+                                                type: array
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                              scheme: {type: string}
+                                            type: object
+                                          sleep:
+                                            properties:
+                                              seconds: {format: int64, type: integer}
+                                            type: object
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            type: object
                                         type: object
                                       stopSignal: {type: string}
                                     type: object
@@ -9926,6 +9311,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {type: string}
                                         type: object
@@ -9933,7 +9319,11 @@ spec:
                                         properties:
                                           host: {type: string}
                                           httpHeaders:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                name: {type: string}
+                                                value: {type: string}
+                                              type: object
                                             type: array
                                           path: {type: string}
                                           port:
@@ -9941,6 +9331,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         type: object
                                       initialDelaySeconds: {format: int32, type: integer}
@@ -9980,6 +9371,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {type: string}
                                         type: object
@@ -9987,7 +9379,11 @@ spec:
                                         properties:
                                           host: {type: string}
                                           httpHeaders:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                name: {type: string}
+                                                value: {type: string}
+                                              type: object
                                             type: array
                                           path: {type: string}
                                           port:
@@ -9995,6 +9391,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         type: object
                                       initialDelaySeconds: {format: int32, type: integer}
@@ -10113,6 +9510,7 @@ spec:
                                       failureThreshold: {format: int32, type: integer}
                                       grpc:
                                         properties:
+                                          mode: {type: string}
                                           port: {format: int32, type: integer}
                                           service: {type: string}
                                         type: object
@@ -10120,7 +9518,11 @@ spec:
                                         properties:
                                           host: {type: string}
                                           httpHeaders:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                name: {type: string}
+                                                value: {type: string}
+                                              type: object
                                             type: array
                                           path: {type: string}
                                           port:
@@ -10128,6 +9530,7 @@ spec:
                                             - {type: integer}
                                             - {type: string}
                                             x-kubernetes-int-or-string: true
+                                          protocol: {type: string}
                                           scheme: {type: string}
                                         type: object
                                       initialDelaySeconds: {format: int32, type: integer}
@@ -10160,6 +9563,9 @@ spec:
                                   volumeMounts:
                                     items:
                                       properties:
+                                        bindMountOptions:
+                                          items: {type: string}
+                                          type: array
                                         mountPath: {type: string}
                                         mountPropagation: {type: string}
                                         name: {type: string}
@@ -10386,12 +9792,14 @@ spec:
                                   configMap:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       items:
                                         items:
                                           properties:
                                             key: {type: string}
                                             mode: {format: int32, type: integer}
                                             path: {type: string}
+                                            user: {format: int64, type: integer}
                                           type: object
                                         type: array
                                       name: {type: string}
@@ -10413,19 +9821,36 @@ spec:
                                   downwardAPI:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       items:
                                         items:
                                           properties:
-                                            fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            fieldRef:
+                                              properties:
+                                                apiVersion: {type: string}
+                                                fieldPath: {type: string}
+                                              type: object
                                             mode: {format: int32, type: integer}
                                             path: {type: string}
-                                            resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            resourceFieldRef:
+                                              properties:
+                                                containerName: {type: string}
+                                                divisor:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                  x-kubernetes-int-or-string: true
+                                                resource: {type: string}
+                                              type: object
+                                            user: {format: int64, type: integer}
                                           type: object
                                         type: array
                                     type: object
                                   emptyDir:
                                     properties:
                                       medium: {type: string}
+                                      mode: {format: int32, type: integer}
                                       sizeLimit:
                                         anyOf:
                                         - {type: integer}
@@ -10456,8 +9881,19 @@ spec:
                                               accessModes:
                                                 items: {type: string}
                                                 type: array
-                                              dataSource: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              dataSourceRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              dataSource:
+                                                properties:
+                                                  apiGroup: {type: string}
+                                                  kind: {type: string}
+                                                  name: {type: string}
+                                                type: object
+                                              dataSourceRef:
+                                                properties:
+                                                  apiGroup: {type: string}
+                                                  kind: {type: string}
+                                                  name: {type: string}
+                                                  namespace: {type: string}
+                                                type: object
                                               resources:
                                                 properties:
                                                   limits:
@@ -10477,7 +9913,22 @@ spec:
                                                       x-kubernetes-int-or-string: true
                                                     type: object
                                                 type: object
-                                              selector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              selector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items:
+                                                      properties:
+                                                        key: {type: string}
+                                                        operator: {type: string}
+                                                        values:
+                                                          items: {type: string}
+                                                          type: array
+                                                      type: object
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
                                               storageClassName: {type: string}
                                               volumeAttributesClassName: {type: string}
                                               volumeMode: {type: string}
@@ -10589,15 +10040,109 @@ spec:
                                   projected:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       sources:
                                         items:
                                           properties:
-                                            clusterTrustBundle: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            configMap: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            downwardAPI: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            podCertificate: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            secret: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            serviceAccountToken: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            clusterTrustBundle:
+                                              properties:
+                                                labelSelector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items:
+                                                        properties:
+                                                          key: {type: string}
+                                                          operator: {type: string}
+                                                          values:
+                                                            items: {type: string}
+                                                            type: array
+                                                        type: object
+                                                      type: array
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                name: {type: string}
+                                                optional: {type: boolean}
+                                                path: {type: string}
+                                                signerName: {type: string}
+                                                user: {format: int64, type: integer}
+                                              type: object
+                                            configMap:
+                                              properties:
+                                                items:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      mode: {format: int32, type: integer}
+                                                      path: {type: string}
+                                                      user: {format: int64, type: integer}
+                                                    type: object
+                                                  type: array
+                                                name: {type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                            downwardAPI:
+                                              properties:
+                                                items:
+                                                  items:
+                                                    properties:
+                                                      fieldRef:
+                                                        properties:
+                                                          apiVersion: {type: string}
+                                                          fieldPath: {type: string}
+                                                        type: object
+                                                      mode: {format: int32, type: integer}
+                                                      path: {type: string}
+                                                      resourceFieldRef:
+                                                        properties:
+                                                          containerName: {type: string}
+                                                          divisor:
+                                                            anyOf:
+                                                            - {type: integer}
+                                                            - {type: string}
+                                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                            x-kubernetes-int-or-string: true
+                                                          resource: {type: string}
+                                                        type: object
+                                                      user: {format: int64, type: integer}
+                                                    type: object
+                                                  type: array
+                                              type: object
+                                            podCertificate:
+                                              properties:
+                                                certificateChainPath: {type: string}
+                                                credentialBundlePath: {type: string}
+                                                keyPath: {type: string}
+                                                keyType: {type: string}
+                                                maxExpirationSeconds: {format: int32, type: integer}
+                                                signerName: {type: string}
+                                                user: {format: int64, type: integer}
+                                                userAnnotations:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            secret:
+                                              properties:
+                                                items:
+                                                  items:
+                                                    properties:
+                                                      key: {type: string}
+                                                      mode: {format: int32, type: integer}
+                                                      path: {type: string}
+                                                      user: {format: int64, type: integer}
+                                                    type: object
+                                                  type: array
+                                                name: {type: string}
+                                                optional: {type: boolean}
+                                              type: object
+                                            serviceAccountToken:
+                                              properties:
+                                                audience: {type: string}
+                                                expirationSeconds: {format: int64, type: integer}
+                                                path: {type: string}
+                                                user: {format: int64, type: integer}
+                                              type: object
                                           type: object
                                         type: array
                                     type: object
@@ -10645,12 +10190,14 @@ spec:
                                   secret:
                                     properties:
                                       defaultMode: {format: int32, type: integer}
+                                      defaultUser: {format: int64, type: integer}
                                       items:
                                         items:
                                           properties:
                                             key: {type: string}
                                             mode: {format: int32, type: integer}
                                             path: {type: string}
+                                            user: {format: int64, type: integer}
                                           type: object
                                         type: array
                                       optional: {type: boolean}

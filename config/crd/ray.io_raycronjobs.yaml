@@ -302,6 +302,10 @@ spec:
                             description: Volumes of the head Pod to mount in the sidecar.
                             items:
                               properties:
+                                bindMountOptions:
+                                  items: {type: string}
+                                  type: array
+                                  x-kubernetes-list-type: set
                                 mountPath: {type: string}
                                 mountPropagation: {type: string}
                                 name: {type: string}
@@ -317,6 +321,14 @@ spec:
                       gcsFaultToleranceOptions:
                         description: Keeps the head's state in Redis or on a volume, so that workers survive a head restart.
                         properties:
+                          activePassiveHeadOptions:
+                            description: A standby head. Not supported.
+                            properties:
+                              enabled: {description: Asks for a standby head. Not supported., type: boolean}
+                              leaseDurationSeconds: {default: 15, description: How long the active head's lease lasts., format: int32, minimum: 1, type: integer}
+                              renewDeadlineSeconds: {default: 10, description: How long that head tries to renew it., format: int32, minimum: 1, type: integer}
+                              retryPeriodSeconds: {default: 2, description: The time between two tries., format: int32, minimum: 1, type: integer}
+                            type: object
                           backend:
                             description: Where GCS state is stored. Defaults to redis; rocksdb uses a volume. The value cannot be changed.
                             enum: [redis, rocksdb]
@@ -1038,6 +1050,7 @@ spec:
                                                       - {type: integer}
                                                       - {type: string}
                                                       x-kubernetes-int-or-string: true
+                                                    protocol: {type: string}
                                                     scheme: {type: string}
                                                   required: [port]
                                                   type: object
@@ -1082,6 +1095,7 @@ spec:
                                                       - {type: integer}
                                                       - {type: string}
                                                       x-kubernetes-int-or-string: true
+                                                    protocol: {type: string}
                                                     scheme: {type: string}
                                                   required: [port]
                                                   type: object
@@ -1114,6 +1128,7 @@ spec:
                                             failureThreshold: {format: int32, type: integer}
                                             grpc:
                                               properties:
+                                                mode: {type: string}
                                                 port: {format: int32, type: integer}
                                                 service: {default: '', type: string}
                                               required: [port]
@@ -1135,6 +1150,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1179,6 +1195,7 @@ spec:
                                             failureThreshold: {format: int32, type: integer}
                                             grpc:
                                               properties:
+                                                mode: {type: string}
                                                 port: {format: int32, type: integer}
                                                 service: {default: '', type: string}
                                               required: [port]
@@ -1200,6 +1217,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1329,6 +1347,7 @@ spec:
                                             failureThreshold: {format: int32, type: integer}
                                             grpc:
                                               properties:
+                                                mode: {type: string}
                                                 port: {format: int32, type: integer}
                                                 service: {default: '', type: string}
                                               required: [port]
@@ -1350,6 +1369,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1387,6 +1407,10 @@ spec:
                                         volumeMounts:
                                           items:
                                             properties:
+                                              bindMountOptions:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: set
                                               mountPath: {type: string}
                                               mountPropagation: {type: string}
                                               name: {type: string}
@@ -1426,482 +1450,21 @@ spec:
                                   ephemeralContainers:
                                     items:
                                       properties:
-                                        args:
-                                          items: {type: string}
-                                          type: array
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                        env:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                              valueFrom:
-                                                properties:
-                                                  configMapKeyRef:
-                                                    properties:
-                                                      key: {type: string}
-                                                      name: {default: '', type: string}
-                                                      optional: {type: boolean}
-                                                    required: [key]
-                                                    type: object
-                                                    x-kubernetes-map-type: atomic
-                                                  fieldRef:
-                                                    properties:
-                                                      apiVersion: {type: string}
-                                                      fieldPath: {type: string}
-                                                    required: [fieldPath]
-                                                    type: object
-                                                    x-kubernetes-map-type: atomic
-                                                  fileKeyRef:
-                                                    properties:
-                                                      key: {type: string}
-                                                      optional: {default: false, type: boolean}
-                                                      path: {type: string}
-                                                      volumeName: {type: string}
-                                                    required: [volumeName, path, key]
-                                                    type: object
-                                                    x-kubernetes-map-type: atomic
-                                                  resourceFieldRef:
-                                                    properties:
-                                                      containerName: {type: string}
-                                                      divisor:
-                                                        anyOf:
-                                                        - {type: integer}
-                                                        - {type: string}
-                                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                        x-kubernetes-int-or-string: true
-                                                      resource: {type: string}
-                                                    required: [resource]
-                                                    type: object
-                                                    x-kubernetes-map-type: atomic
-                                                  secretKeyRef:
-                                                    properties:
-                                                      key: {type: string}
-                                                      name: {default: '', type: string}
-                                                      optional: {type: boolean}
-                                                    required: [key]
-                                                    type: object
-                                                    x-kubernetes-map-type: atomic
-                                                type: object
-                                            required: [name]
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-map-keys: [name]
-                                          x-kubernetes-list-type: map
-                                        envFrom:
-                                          items:
-                                            properties:
-                                              configMapRef:
-                                                properties:
-                                                  name: {default: '', type: string}
-                                                  optional: {type: boolean}
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              prefix: {type: string}
-                                              secretRef:
-                                                properties:
-                                                  name: {default: '', type: string}
-                                                  optional: {type: boolean}
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                            type: object
-                                          type: array
-                                        image: {type: string}
-                                        imagePullPolicy: {type: string}
-                                        lifecycle:
-                                          properties:
-                                            postStart:
-                                              properties:
-                                                exec:
-                                                  properties:
-                                                    command:
-                                                      items: {type: string}
-                                                      type: array
-                                                  type: object
-                                                httpGet:
-                                                  properties:
-                                                    host: {type: string}
-                                                    httpHeaders:
-                                                      items:
-                                                        properties:
-                                                          name: {type: string}
-                                                          value: {type: string}
-                                                        required: [name, value]
-                                                        type: object
-                                                      type: array
-                                                    path: {type: string}
-                                                    port:
-                                                      anyOf:
-                                                      - {type: integer}
-                                                      - {type: string}
-                                                      x-kubernetes-int-or-string: true
-                                                    scheme: {type: string}
-                                                  required: [port]
-                                                  type: object
-                                                sleep:
-                                                  properties:
-                                                    seconds: {format: int64, type: integer}
-                                                  required: [seconds]
-                                                  type: object
-                                                tcpSocket:
-                                                  properties:
-                                                    host: {type: string}
-                                                    port:
-                                                      anyOf:
-                                                      - {type: integer}
-                                                      - {type: string}
-                                                      x-kubernetes-int-or-string: true
-                                                  required: [port]
-                                                  type: object
-                                              type: object
-                                            preStop:
-                                              properties:
-                                                exec:
-                                                  properties:
-                                                    command:
-                                                      items: {type: string}
-                                                      type: array
-                                                  type: object
-                                                httpGet:
-                                                  properties:
-                                                    host: {type: string}
-                                                    httpHeaders:
-                                                      items:
-                                                        properties:
-                                                          name: {type: string}
-                                                          value: {type: string}
-                                                        required: [name, value]
-                                                        type: object
-                                                      type: array
-                                                    path: {type: string}
-                                                    port:
-                                                      anyOf:
-                                                      - {type: integer}
-                                                      - {type: string}
-                                                      x-kubernetes-int-or-string: true
-                                                    scheme: {type: string}
-                                                  required: [port]
-                                                  type: object
-                                                sleep:
-                                                  properties:
-                                                    seconds: {format: int64, type: integer}
-                                                  required: [seconds]
-                                                  type: object
-                                                tcpSocket:
-                                                  properties:
-                                                    host: {type: string}
-                                                    port:
-                                                      anyOf:
-                                                      - {type: integer}
-                                                      - {type: string}
-                                                      x-kubernetes-int-or-string: true
-                                                  required: [port]
-                                                  type: object
-                                              type: object
-                                            stopSignal: {type: string}
-                                          type: object
-                                        livenessProbe:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            failureThreshold: {format: int32, type: integer}
-                                            grpc:
-                                              properties:
-                                                port: {format: int32, type: integer}
-                                                service: {default: '', type: string}
-                                              required: [port]
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            initialDelaySeconds: {format: int32, type: integer}
-                                            periodSeconds: {format: int32, type: integer}
-                                            successThreshold: {format: int32, type: integer}
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                            terminationGracePeriodSeconds: {format: int64, type: integer}
-                                            timeoutSeconds: {format: int32, type: integer}
-                                          type: object
                                         name: {type: string}
-                                        ports:
-                                          items:
-                                            properties:
-                                              containerPort: {format: int32, type: integer}
-                                              hostIP: {type: string}
-                                              hostPort: {format: int32, type: integer}
-                                              name: {type: string}
-                                              protocol: {default: TCP, type: string}
-                                            required: [containerPort]
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-map-keys: [containerPort, protocol]
-                                          x-kubernetes-list-type: map
-                                        readinessProbe:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            failureThreshold: {format: int32, type: integer}
-                                            grpc:
-                                              properties:
-                                                port: {format: int32, type: integer}
-                                                service: {default: '', type: string}
-                                              required: [port]
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            initialDelaySeconds: {format: int32, type: integer}
-                                            periodSeconds: {format: int32, type: integer}
-                                            successThreshold: {format: int32, type: integer}
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                            terminationGracePeriodSeconds: {format: int64, type: integer}
-                                            timeoutSeconds: {format: int32, type: integer}
-                                          type: object
-                                        resizePolicy:
-                                          items:
-                                            properties:
-                                              resourceName: {type: string}
-                                              restartPolicy: {type: string}
-                                            required: [resourceName, restartPolicy]
-                                            type: object
-                                          type: array
-                                        resources:
-                                          properties:
-                                            claims:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  request: {type: string}
-                                                required: [name]
-                                                type: object
-                                              type: array
-                                              x-kubernetes-list-map-keys: [name]
-                                              x-kubernetes-list-type: map
-                                            limits:
-                                              additionalProperties:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                x-kubernetes-int-or-string: true
-                                              type: object
-                                            requests:
-                                              additionalProperties:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                x-kubernetes-int-or-string: true
-                                              type: object
-                                          type: object
-                                        restartPolicy: {type: string}
-                                        restartPolicyRules:
-                                          items:
-                                            properties:
-                                              action: {type: string}
-                                              exitCodes:
-                                                properties:
-                                                  operator: {type: string}
-                                                  values:
-                                                    items: {format: int32, type: integer}
-                                                    type: array
-                                                    x-kubernetes-list-type: set
-                                                required: [operator]
-                                                type: object
-                                            required: [action]
-                                            type: object
-                                          type: array
-                                        securityContext:
-                                          properties:
-                                            allowPrivilegeEscalation: {type: boolean}
-                                            appArmorProfile:
-                                              properties:
-                                                localhostProfile: {type: string}
-                                                type: {type: string}
-                                              required: [type]
-                                              type: object
-                                            capabilities:
-                                              properties:
-                                                add:
-                                                  items: {type: string}
-                                                  type: array
-                                                drop:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            privileged: {type: boolean}
-                                            procMount: {type: string}
-                                            readOnlyRootFilesystem: {type: boolean}
-                                            runAsGroup: {format: int64, type: integer}
-                                            runAsNonRoot: {type: boolean}
-                                            runAsUser: {format: int64, type: integer}
-                                            seLinuxOptions:
-                                              properties:
-                                                level: {type: string}
-                                                role: {type: string}
-                                                type: {type: string}
-                                                user: {type: string}
-                                              type: object
-                                            seccompProfile:
-                                              properties:
-                                                localhostProfile: {type: string}
-                                                type: {type: string}
-                                              required: [type]
-                                              type: object
-                                            windowsOptions:
-                                              properties:
-                                                gmsaCredentialSpec: {type: string}
-                                                gmsaCredentialSpecName: {type: string}
-                                                hostProcess: {type: boolean}
-                                                runAsUserName: {type: string}
-                                              type: object
-                                          type: object
-                                        startupProbe:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            failureThreshold: {format: int32, type: integer}
-                                            grpc:
-                                              properties:
-                                                port: {format: int32, type: integer}
-                                                service: {default: '', type: string}
-                                              required: [port]
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            initialDelaySeconds: {format: int32, type: integer}
-                                            periodSeconds: {format: int32, type: integer}
-                                            successThreshold: {format: int32, type: integer}
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                            terminationGracePeriodSeconds: {format: int64, type: integer}
-                                            timeoutSeconds: {format: int32, type: integer}
-                                          type: object
-                                        stdin: {type: boolean}
-                                        stdinOnce: {type: boolean}
-                                        targetContainerName: {type: string}
-                                        terminationMessagePath: {type: string}
-                                        terminationMessagePolicy: {type: string}
-                                        tty: {type: boolean}
-                                        volumeDevices:
-                                          items:
-                                            properties:
-                                              devicePath: {type: string}
-                                              name: {type: string}
-                                            required: [name, devicePath]
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-map-keys: [devicePath]
-                                          x-kubernetes-list-type: map
-                                        volumeMounts:
-                                          items:
-                                            properties:
-                                              mountPath: {type: string}
-                                              mountPropagation: {type: string}
-                                              name: {type: string}
-                                              readOnly: {type: boolean}
-                                              recursiveReadOnly: {type: string}
-                                              subPath: {type: string}
-                                              subPathExpr: {type: string}
-                                            required: [name, mountPath]
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-map-keys: [mountPath]
-                                          x-kubernetes-list-type: map
-                                        workingDir: {type: string}
                                       required: [name]
                                       type: object
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                    x-kubernetes-list-map-keys: [name]
+                                    x-kubernetes-list-type: map
+                                  evictionResponders:
+                                    items:
+                                      properties:
+                                        name: {type: string}
+                                        priority: {format: int32, type: integer}
+                                      required: [name, priority]
+                                      type: object
+                                      x-kubernetes-map-type: atomic
                                     type: array
                                     x-kubernetes-list-map-keys: [name]
                                     x-kubernetes-list-type: map
@@ -2046,6 +1609,7 @@ spec:
                                                       - {type: integer}
                                                       - {type: string}
                                                       x-kubernetes-int-or-string: true
+                                                    protocol: {type: string}
                                                     scheme: {type: string}
                                                   required: [port]
                                                   type: object
@@ -2090,6 +1654,7 @@ spec:
                                                       - {type: integer}
                                                       - {type: string}
                                                       x-kubernetes-int-or-string: true
+                                                    protocol: {type: string}
                                                     scheme: {type: string}
                                                   required: [port]
                                                   type: object
@@ -2122,6 +1687,7 @@ spec:
                                             failureThreshold: {format: int32, type: integer}
                                             grpc:
                                               properties:
+                                                mode: {type: string}
                                                 port: {format: int32, type: integer}
                                                 service: {default: '', type: string}
                                               required: [port]
@@ -2143,6 +1709,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2187,6 +1754,7 @@ spec:
                                             failureThreshold: {format: int32, type: integer}
                                             grpc:
                                               properties:
+                                                mode: {type: string}
                                                 port: {format: int32, type: integer}
                                                 service: {default: '', type: string}
                                               required: [port]
@@ -2208,6 +1776,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2337,6 +1906,7 @@ spec:
                                             failureThreshold: {format: int32, type: integer}
                                             grpc:
                                               properties:
+                                                mode: {type: string}
                                                 port: {format: int32, type: integer}
                                                 service: {default: '', type: string}
                                               required: [port]
@@ -2358,6 +1928,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2395,6 +1966,10 @@ spec:
                                         volumeMounts:
                                           items:
                                             properties:
+                                              bindMountOptions:
+                                                items: {type: string}
+                                                type: array
+                                                x-kubernetes-list-type: set
                                               mountPath: {type: string}
                                               mountPropagation: {type: string}
                                               name: {type: string}
@@ -2654,12 +2229,14 @@ spec:
                                         configMap:
                                           properties:
                                             defaultMode: {format: int32, type: integer}
+                                            defaultUser: {format: int64, type: integer}
                                             items:
                                               items:
                                                 properties:
                                                   key: {type: string}
                                                   mode: {format: int32, type: integer}
                                                   path: {type: string}
+                                                  user: {format: int64, type: integer}
                                                 required: [key, path]
                                                 type: object
                                               type: array
@@ -2685,6 +2262,7 @@ spec:
                                         downwardAPI:
                                           properties:
                                             defaultMode: {format: int32, type: integer}
+                                            defaultUser: {format: int64, type: integer}
                                             items:
                                               items:
                                                 properties:
@@ -2710,6 +2288,7 @@ spec:
                                                     required: [resource]
                                                     type: object
                                                     x-kubernetes-map-type: atomic
+                                                  user: {format: int64, type: integer}
                                                 required: [path]
                                                 type: object
                                               type: array
@@ -2717,6 +2296,7 @@ spec:
                                         emptyDir:
                                           properties:
                                             medium: {type: string}
+                                            mode: {format: int32, type: integer}
                                             sizeLimit:
                                               anyOf:
                                               - {type: integer}
@@ -2924,6 +2504,7 @@ spec:
                                         projected:
                                           properties:
                                             defaultMode: {format: int32, type: integer}
+                                            defaultUser: {format: int64, type: integer}
                                             sources:
                                               items:
                                                 properties:
@@ -2951,6 +2532,7 @@ spec:
                                                       optional: {type: boolean}
                                                       path: {type: string}
                                                       signerName: {type: string}
+                                                      user: {format: int64, type: integer}
                                                     required: [path]
                                                     type: object
                                                   configMap:
@@ -2961,6 +2543,7 @@ spec:
                                                             key: {type: string}
                                                             mode: {format: int32, type: integer}
                                                             path: {type: string}
+                                                            user: {format: int64, type: integer}
                                                           required: [key, path]
                                                           type: object
                                                         type: array
@@ -2995,6 +2578,7 @@ spec:
                                                               required: [resource]
                                                               type: object
                                                               x-kubernetes-map-type: atomic
+                                                            user: {format: int64, type: integer}
                                                           required: [path]
                                                           type: object
                                                         type: array
@@ -3007,6 +2591,7 @@ spec:
                                                       keyType: {type: string}
                                                       maxExpirationSeconds: {format: int32, type: integer}
                                                       signerName: {type: string}
+                                                      user: {format: int64, type: integer}
                                                       userAnnotations:
                                                         additionalProperties: {type: string}
                                                         type: object
@@ -3020,6 +2605,7 @@ spec:
                                                             key: {type: string}
                                                             mode: {format: int32, type: integer}
                                                             path: {type: string}
+                                                            user: {format: int64, type: integer}
                                                           required: [key, path]
                                                           type: object
                                                         type: array
@@ -3032,6 +2618,7 @@ spec:
                                                       audience: {type: string}
                                                       expirationSeconds: {format: int64, type: integer}
                                                       path: {type: string}
+                                                      user: {format: int64, type: integer}
                                                     required: [path]
                                                     type: object
                                                 type: object
@@ -3086,12 +2673,14 @@ spec:
                                         secret:
                                           properties:
                                             defaultMode: {format: int32, type: integer}
+                                            defaultUser: {format: int64, type: integer}
                                             items:
                                               items:
                                                 properties:
                                                   key: {type: string}
                                                   mode: {format: int32, type: integer}
                                                   path: {type: string}
+                                                  user: {format: int64, type: integer}
                                                 required: [key, path]
                                                 type: object
                                               type: array
@@ -3199,7 +2788,7 @@ spec:
                                   required: [name]
                                   type: object
                                 type: array
-                              image: {description: The collector's image., type: string}
+                              image: {description: The collector's image. Defaults to the operator's --collector-image., type: string}
                               imagePullPolicy: {description: When to pull that image., type: string}
                               resources:
                                 description: Its requests and limits.
@@ -3231,7 +2820,65 @@ spec:
                                       x-kubernetes-int-or-string: true
                                     type: object
                                 type: object
+                              securityContext:
+                                description: Its security context.
+                                properties:
+                                  allowPrivilegeEscalation: {type: boolean}
+                                  appArmorProfile:
+                                    properties:
+                                      localhostProfile: {type: string}
+                                      type: {type: string}
+                                    required: [type]
+                                    type: object
+                                  capabilities:
+                                    properties:
+                                      add:
+                                        items: {type: string}
+                                        type: array
+                                      drop:
+                                        items: {type: string}
+                                        type: array
+                                    type: object
+                                  privileged: {type: boolean}
+                                  procMount: {type: string}
+                                  readOnlyRootFilesystem: {type: boolean}
+                                  runAsGroup: {format: int64, type: integer}
+                                  runAsNonRoot: {type: boolean}
+                                  runAsUser: {format: int64, type: integer}
+                                  seLinuxOptions:
+                                    properties:
+                                      level: {type: string}
+                                      role: {type: string}
+                                      type: {type: string}
+                                      user: {type: string}
+                                    type: object
+                                  seccompProfile:
+                                    properties:
+                                      localhostProfile: {type: string}
+                                      type: {type: string}
+                                    required: [type]
+                                    type: object
+                                  windowsOptions:
+                                    properties:
+                                      gmsaCredentialSpec: {type: string}
+                                      gmsaCredentialSpecName: {type: string}
+                                      hostProcess: {type: boolean}
+                                      runAsUserName: {type: string}
+                                    type: object
+                                type: object
                             type: object
+                        type: object
+                      idleSuspend: {description: 'Set by Ray when the cluster is idle, and acts like suspend. Set it to false to resume.', type: boolean}
+                      idleTerminationOptions:
+                        description: Lets Ray suspend or delete the cluster when it is idle. Needs autoscaler v2 and Ray 2.60.
+                        properties:
+                          policy:
+                            default: Suspend
+                            description: Whether it is then suspended or deleted.
+                            enum: [Delete, Suspend]
+                            type: string
+                          timeoutSeconds: {description: How long the cluster may have no driver. Serve traffic does not count., format: int32, type: integer}
+                        required: [timeoutSeconds]
                         type: object
                       managedBy:
                         description: The controller that manages this resource. With kueue.x-k8s.io/multikueue, this operator ignores it. The value cannot be changed.
@@ -3689,6 +3336,25 @@ spec:
                           properties:
                             groupName: {description: 'The group''s name, unique in the cluster. It is part of each Pod''s name.', type: string}
                             idleTimeoutSeconds: {description: Overrides autoscalerOptions.idleTimeoutSeconds for this group. Needs autoscaler v2., format: int32, type: integer}
+                            labelRefs:
+                              description: Ray labels from the node's labels. Not supported.
+                              items:
+                                properties:
+                                  name: {description: The Ray label's name., maxLength: 317, type: string}
+                                  valueFrom:
+                                    description: Where its value comes from.
+                                    properties:
+                                      nodeRef:
+                                        description: A label of the Pod's Kubernetes node.
+                                        properties:
+                                          fieldPath: {description: 'The label, as metadata.labels[''KEY''].', minLength: 1, type: string}
+                                        required: [fieldPath]
+                                        type: object
+                                    required: [nodeRef]
+                                    type: object
+                                required: [valueFrom]
+                                type: object
+                              type: array
                             labels:
                               additionalProperties: {type: string}
                               description: Ray node labels for scheduling. The Pods get them as labels too.
@@ -3709,6 +3375,16 @@ spec:
                             scaleStrategy:
                               description: Which Pods to delete when the group scales down.
                               properties:
+                                scaleGate:
+                                  description: Set by another controller while the group cannot grow. The operator does not act on it.
+                                  items:
+                                    properties:
+                                      type: {description: Names the gate., type: string}
+                                    required: [type]
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-map-keys: [type]
+                                  x-kubernetes-list-type: map
                                 workersToDelete:
                                   description: Pods of this group to delete. They are replaced unless replicas is lowered too.
                                   items: {type: string}
@@ -4146,6 +3822,7 @@ spec:
                                                         - {type: integer}
                                                         - {type: string}
                                                         x-kubernetes-int-or-string: true
+                                                      protocol: {type: string}
                                                       scheme: {type: string}
                                                     required: [port]
                                                     type: object
@@ -4190,6 +3867,7 @@ spec:
                                                         - {type: integer}
                                                         - {type: string}
                                                         x-kubernetes-int-or-string: true
+                                                      protocol: {type: string}
                                                       scheme: {type: string}
                                                     required: [port]
                                                     type: object
@@ -4222,6 +3900,7 @@ spec:
                                               failureThreshold: {format: int32, type: integer}
                                               grpc:
                                                 properties:
+                                                  mode: {type: string}
                                                   port: {format: int32, type: integer}
                                                   service: {default: '', type: string}
                                                 required: [port]
@@ -4243,6 +3922,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4287,6 +3967,7 @@ spec:
                                               failureThreshold: {format: int32, type: integer}
                                               grpc:
                                                 properties:
+                                                  mode: {type: string}
                                                   port: {format: int32, type: integer}
                                                   service: {default: '', type: string}
                                                 required: [port]
@@ -4308,6 +3989,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4437,6 +4119,7 @@ spec:
                                               failureThreshold: {format: int32, type: integer}
                                               grpc:
                                                 properties:
+                                                  mode: {type: string}
                                                   port: {format: int32, type: integer}
                                                   service: {default: '', type: string}
                                                 required: [port]
@@ -4458,6 +4141,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4495,6 +4179,10 @@ spec:
                                           volumeMounts:
                                             items:
                                               properties:
+                                                bindMountOptions:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: set
                                                 mountPath: {type: string}
                                                 mountPropagation: {type: string}
                                                 name: {type: string}
@@ -4534,482 +4222,21 @@ spec:
                                     ephemeralContainers:
                                       items:
                                         properties:
-                                          args:
-                                            items: {type: string}
-                                            type: array
-                                          command:
-                                            items: {type: string}
-                                            type: array
-                                          env:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                value: {type: string}
-                                                valueFrom:
-                                                  properties:
-                                                    configMapKeyRef:
-                                                      properties:
-                                                        key: {type: string}
-                                                        name: {default: '', type: string}
-                                                        optional: {type: boolean}
-                                                      required: [key]
-                                                      type: object
-                                                      x-kubernetes-map-type: atomic
-                                                    fieldRef:
-                                                      properties:
-                                                        apiVersion: {type: string}
-                                                        fieldPath: {type: string}
-                                                      required: [fieldPath]
-                                                      type: object
-                                                      x-kubernetes-map-type: atomic
-                                                    fileKeyRef:
-                                                      properties:
-                                                        key: {type: string}
-                                                        optional: {default: false, type: boolean}
-                                                        path: {type: string}
-                                                        volumeName: {type: string}
-                                                      required: [volumeName, path, key]
-                                                      type: object
-                                                      x-kubernetes-map-type: atomic
-                                                    resourceFieldRef:
-                                                      properties:
-                                                        containerName: {type: string}
-                                                        divisor:
-                                                          anyOf:
-                                                          - {type: integer}
-                                                          - {type: string}
-                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                          x-kubernetes-int-or-string: true
-                                                        resource: {type: string}
-                                                      required: [resource]
-                                                      type: object
-                                                      x-kubernetes-map-type: atomic
-                                                    secretKeyRef:
-                                                      properties:
-                                                        key: {type: string}
-                                                        name: {default: '', type: string}
-                                                        optional: {type: boolean}
-                                                      required: [key]
-                                                      type: object
-                                                      x-kubernetes-map-type: atomic
-                                                  type: object
-                                              required: [name]
-                                              type: object
-                                            type: array
-                                            x-kubernetes-list-map-keys: [name]
-                                            x-kubernetes-list-type: map
-                                          envFrom:
-                                            items:
-                                              properties:
-                                                configMapRef:
-                                                  properties:
-                                                    name: {default: '', type: string}
-                                                    optional: {type: boolean}
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                prefix: {type: string}
-                                                secretRef:
-                                                  properties:
-                                                    name: {default: '', type: string}
-                                                    optional: {type: boolean}
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                              type: object
-                                            type: array
-                                          image: {type: string}
-                                          imagePullPolicy: {type: string}
-                                          lifecycle:
-                                            properties:
-                                              postStart:
-                                                properties:
-                                                  exec:
-                                                    properties:
-                                                      command:
-                                                        items: {type: string}
-                                                        type: array
-                                                    type: object
-                                                  httpGet:
-                                                    properties:
-                                                      host: {type: string}
-                                                      httpHeaders:
-                                                        items:
-                                                          properties:
-                                                            name: {type: string}
-                                                            value: {type: string}
-                                                          required: [name, value]
-                                                          type: object
-                                                        type: array
-                                                      path: {type: string}
-                                                      port:
-                                                        anyOf:
-                                                        - {type: integer}
-                                                        - {type: string}
-                                                        x-kubernetes-int-or-string: true
-                                                      scheme: {type: string}
-                                                    required: [port]
-                                                    type: object
-                                                  sleep:
-                                                    properties:
-                                                      seconds: {format: int64, type: integer}
-                                                    required: [seconds]
-                                                    type: object
-                                                  tcpSocket:
-                                                    properties:
-                                                      host: {type: string}
-                                                      port:
-                                                        anyOf:
-                                                        - {type: integer}
-                                                        - {type: string}
-                                                        x-kubernetes-int-or-string: true
-                                                    required: [port]
-                                                    type: object
-                                                type: object
-                                              preStop:
-                                                properties:
-                                                  exec:
-                                                    properties:
-                                                      command:
-                                                        items: {type: string}
-                                                        type: array
-                                                    type: object
-                                                  httpGet:
-                                                    properties:
-                                                      host: {type: string}
-                                                      httpHeaders:
-                                                        items:
-                                                          properties:
-                                                            name: {type: string}
-                                                            value: {type: string}
-                                                          required: [name, value]
-                                                          type: object
-                                                        type: array
-                                                      path: {type: string}
-                                                      port:
-                                                        anyOf:
-                                                        - {type: integer}
-                                                        - {type: string}
-                                                        x-kubernetes-int-or-string: true
-                                                      scheme: {type: string}
-                                                    required: [port]
-                                                    type: object
-                                                  sleep:
-                                                    properties:
-                                                      seconds: {format: int64, type: integer}
-                                                    required: [seconds]
-                                                    type: object
-                                                  tcpSocket:
-                                                    properties:
-                                                      host: {type: string}
-                                                      port:
-                                                        anyOf:
-                                                        - {type: integer}
-                                                        - {type: string}
-                                                        x-kubernetes-int-or-string: true
-                                                    required: [port]
-                                                    type: object
-                                                type: object
-                                              stopSignal: {type: string}
-                                            type: object
-                                          livenessProbe:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              failureThreshold: {format: int32, type: integer}
-                                              grpc:
-                                                properties:
-                                                  port: {format: int32, type: integer}
-                                                  service: {default: '', type: string}
-                                                required: [port]
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              initialDelaySeconds: {format: int32, type: integer}
-                                              periodSeconds: {format: int32, type: integer}
-                                              successThreshold: {format: int32, type: integer}
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                              terminationGracePeriodSeconds: {format: int64, type: integer}
-                                              timeoutSeconds: {format: int32, type: integer}
-                                            type: object
                                           name: {type: string}
-                                          ports:
-                                            items:
-                                              properties:
-                                                containerPort: {format: int32, type: integer}
-                                                hostIP: {type: string}
-                                                hostPort: {format: int32, type: integer}
-                                                name: {type: string}
-                                                protocol: {default: TCP, type: string}
-                                              required: [containerPort]
-                                              type: object
-                                            type: array
-                                            x-kubernetes-list-map-keys: [containerPort, protocol]
-                                            x-kubernetes-list-type: map
-                                          readinessProbe:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              failureThreshold: {format: int32, type: integer}
-                                              grpc:
-                                                properties:
-                                                  port: {format: int32, type: integer}
-                                                  service: {default: '', type: string}
-                                                required: [port]
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              initialDelaySeconds: {format: int32, type: integer}
-                                              periodSeconds: {format: int32, type: integer}
-                                              successThreshold: {format: int32, type: integer}
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                              terminationGracePeriodSeconds: {format: int64, type: integer}
-                                              timeoutSeconds: {format: int32, type: integer}
-                                            type: object
-                                          resizePolicy:
-                                            items:
-                                              properties:
-                                                resourceName: {type: string}
-                                                restartPolicy: {type: string}
-                                              required: [resourceName, restartPolicy]
-                                              type: object
-                                            type: array
-                                          resources:
-                                            properties:
-                                              claims:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    request: {type: string}
-                                                  required: [name]
-                                                  type: object
-                                                type: array
-                                                x-kubernetes-list-map-keys: [name]
-                                                x-kubernetes-list-type: map
-                                              limits:
-                                                additionalProperties:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                  x-kubernetes-int-or-string: true
-                                                type: object
-                                              requests:
-                                                additionalProperties:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                  x-kubernetes-int-or-string: true
-                                                type: object
-                                            type: object
-                                          restartPolicy: {type: string}
-                                          restartPolicyRules:
-                                            items:
-                                              properties:
-                                                action: {type: string}
-                                                exitCodes:
-                                                  properties:
-                                                    operator: {type: string}
-                                                    values:
-                                                      items: {format: int32, type: integer}
-                                                      type: array
-                                                      x-kubernetes-list-type: set
-                                                  required: [operator]
-                                                  type: object
-                                              required: [action]
-                                              type: object
-                                            type: array
-                                          securityContext:
-                                            properties:
-                                              allowPrivilegeEscalation: {type: boolean}
-                                              appArmorProfile:
-                                                properties:
-                                                  localhostProfile: {type: string}
-                                                  type: {type: string}
-                                                required: [type]
-                                                type: object
-                                              capabilities:
-                                                properties:
-                                                  add:
-                                                    items: {type: string}
-                                                    type: array
-                                                  drop:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              privileged: {type: boolean}
-                                              procMount: {type: string}
-                                              readOnlyRootFilesystem: {type: boolean}
-                                              runAsGroup: {format: int64, type: integer}
-                                              runAsNonRoot: {type: boolean}
-                                              runAsUser: {format: int64, type: integer}
-                                              seLinuxOptions:
-                                                properties:
-                                                  level: {type: string}
-                                                  role: {type: string}
-                                                  type: {type: string}
-                                                  user: {type: string}
-                                                type: object
-                                              seccompProfile:
-                                                properties:
-                                                  localhostProfile: {type: string}
-                                                  type: {type: string}
-                                                required: [type]
-                                                type: object
-                                              windowsOptions:
-                                                properties:
-                                                  gmsaCredentialSpec: {type: string}
-                                                  gmsaCredentialSpecName: {type: string}
-                                                  hostProcess: {type: boolean}
-                                                  runAsUserName: {type: string}
-                                                type: object
-                                            type: object
-                                          startupProbe:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              failureThreshold: {format: int32, type: integer}
-                                              grpc:
-                                                properties:
-                                                  port: {format: int32, type: integer}
-                                                  service: {default: '', type: string}
-                                                required: [port]
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              initialDelaySeconds: {format: int32, type: integer}
-                                              periodSeconds: {format: int32, type: integer}
-                                              successThreshold: {format: int32, type: integer}
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                              terminationGracePeriodSeconds: {format: int64, type: integer}
-                                              timeoutSeconds: {format: int32, type: integer}
-                                            type: object
-                                          stdin: {type: boolean}
-                                          stdinOnce: {type: boolean}
-                                          targetContainerName: {type: string}
-                                          terminationMessagePath: {type: string}
-                                          terminationMessagePolicy: {type: string}
-                                          tty: {type: boolean}
-                                          volumeDevices:
-                                            items:
-                                              properties:
-                                                devicePath: {type: string}
-                                                name: {type: string}
-                                              required: [name, devicePath]
-                                              type: object
-                                            type: array
-                                            x-kubernetes-list-map-keys: [devicePath]
-                                            x-kubernetes-list-type: map
-                                          volumeMounts:
-                                            items:
-                                              properties:
-                                                mountPath: {type: string}
-                                                mountPropagation: {type: string}
-                                                name: {type: string}
-                                                readOnly: {type: boolean}
-                                                recursiveReadOnly: {type: string}
-                                                subPath: {type: string}
-                                                subPathExpr: {type: string}
-                                              required: [name, mountPath]
-                                              type: object
-                                            type: array
-                                            x-kubernetes-list-map-keys: [mountPath]
-                                            x-kubernetes-list-type: map
-                                          workingDir: {type: string}
                                         required: [name]
                                         type: object
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      type: array
+                                      x-kubernetes-list-map-keys: [name]
+                                      x-kubernetes-list-type: map
+                                    evictionResponders:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          priority: {format: int32, type: integer}
+                                        required: [name, priority]
+                                        type: object
+                                        x-kubernetes-map-type: atomic
                                       type: array
                                       x-kubernetes-list-map-keys: [name]
                                       x-kubernetes-list-type: map
@@ -5154,6 +4381,7 @@ spec:
                                                         - {type: integer}
                                                         - {type: string}
                                                         x-kubernetes-int-or-string: true
+                                                      protocol: {type: string}
                                                       scheme: {type: string}
                                                     required: [port]
                                                     type: object
@@ -5198,6 +4426,7 @@ spec:
                                                         - {type: integer}
                                                         - {type: string}
                                                         x-kubernetes-int-or-string: true
+                                                      protocol: {type: string}
                                                       scheme: {type: string}
                                                     required: [port]
                                                     type: object
@@ -5230,6 +4459,7 @@ spec:
                                               failureThreshold: {format: int32, type: integer}
                                               grpc:
                                                 properties:
+                                                  mode: {type: string}
                                                   port: {format: int32, type: integer}
                                                   service: {default: '', type: string}
                                                 required: [port]
@@ -5251,6 +4481,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5295,6 +4526,7 @@ spec:
                                               failureThreshold: {format: int32, type: integer}
                                               grpc:
                                                 properties:
+                                                  mode: {type: string}
                                                   port: {format: int32, type: integer}
                                                   service: {default: '', type: string}
                                                 required: [port]
@@ -5316,6 +4548,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5445,6 +4678,7 @@ spec:
                                               failureThreshold: {format: int32, type: integer}
                                               grpc:
                                                 properties:
+                                                  mode: {type: string}
                                                   port: {format: int32, type: integer}
                                                   service: {default: '', type: string}
                                                 required: [port]
@@ -5466,6 +4700,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5503,6 +4738,10 @@ spec:
                                           volumeMounts:
                                             items:
                                               properties:
+                                                bindMountOptions:
+                                                  items: {type: string}
+                                                  type: array
+                                                  x-kubernetes-list-type: set
                                                 mountPath: {type: string}
                                                 mountPropagation: {type: string}
                                                 name: {type: string}
@@ -5762,12 +5001,14 @@ spec:
                                           configMap:
                                             properties:
                                               defaultMode: {format: int32, type: integer}
+                                              defaultUser: {format: int64, type: integer}
                                               items:
                                                 items:
                                                   properties:
                                                     key: {type: string}
                                                     mode: {format: int32, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [key, path]
                                                   type: object
                                                 type: array
@@ -5793,6 +5034,7 @@ spec:
                                           downwardAPI:
                                             properties:
                                               defaultMode: {format: int32, type: integer}
+                                              defaultUser: {format: int64, type: integer}
                                               items:
                                                 items:
                                                   properties:
@@ -5818,6 +5060,7 @@ spec:
                                                       required: [resource]
                                                       type: object
                                                       x-kubernetes-map-type: atomic
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                                 type: array
@@ -5825,6 +5068,7 @@ spec:
                                           emptyDir:
                                             properties:
                                               medium: {type: string}
+                                              mode: {format: int32, type: integer}
                                               sizeLimit:
                                                 anyOf:
                                                 - {type: integer}
@@ -6032,6 +5276,7 @@ spec:
                                           projected:
                                             properties:
                                               defaultMode: {format: int32, type: integer}
+                                              defaultUser: {format: int64, type: integer}
                                               sources:
                                                 items:
                                                   properties:
@@ -6059,6 +5304,7 @@ spec:
                                                         optional: {type: boolean}
                                                         path: {type: string}
                                                         signerName: {type: string}
+                                                        user: {format: int64, type: integer}
                                                       required: [path]
                                                       type: object
                                                     configMap:
@@ -6069,6 +5315,7 @@ spec:
                                                               key: {type: string}
                                                               mode: {format: int32, type: integer}
                                                               path: {type: string}
+                                                              user: {format: int64, type: integer}
                                                             required: [key, path]
                                                             type: object
                                                           type: array
@@ -6103,6 +5350,7 @@ spec:
                                                                 required: [resource]
                                                                 type: object
                                                                 x-kubernetes-map-type: atomic
+                                                              user: {format: int64, type: integer}
                                                             required: [path]
                                                             type: object
                                                           type: array
@@ -6115,6 +5363,7 @@ spec:
                                                         keyType: {type: string}
                                                         maxExpirationSeconds: {format: int32, type: integer}
                                                         signerName: {type: string}
+                                                        user: {format: int64, type: integer}
                                                         userAnnotations:
                                                           additionalProperties: {type: string}
                                                           type: object
@@ -6128,6 +5377,7 @@ spec:
                                                               key: {type: string}
                                                               mode: {format: int32, type: integer}
                                                               path: {type: string}
+                                                              user: {format: int64, type: integer}
                                                             required: [key, path]
                                                             type: object
                                                           type: array
@@ -6140,6 +5390,7 @@ spec:
                                                         audience: {type: string}
                                                         expirationSeconds: {format: int64, type: integer}
                                                         path: {type: string}
+                                                        user: {format: int64, type: integer}
                                                       required: [path]
                                                       type: object
                                                   type: object
@@ -6194,12 +5445,14 @@ spec:
                                           secret:
                                             properties:
                                               defaultMode: {format: int32, type: integer}
+                                              defaultUser: {format: int64, type: integer}
                                               items:
                                                 items:
                                                   properties:
                                                     key: {type: string}
                                                     mode: {format: int32, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [key, path]
                                                   type: object
                                                 type: array
@@ -6237,6 +5490,8 @@ spec:
                           required: [groupName, maxReplicas, minReplicas, template]
                           type: object
                         type: array
+                        x-kubernetes-list-map-keys: [groupName]
+                        x-kubernetes-list-type: map
                     required: [headGroupSpec]
                     type: object
                   runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 256 KiB.', type: string}
@@ -6678,6 +5933,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -6722,6 +5978,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -6754,6 +6011,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -6775,6 +6033,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -6819,6 +6078,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -6840,6 +6100,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -6969,6 +6230,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -6990,6 +6252,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -7027,6 +6290,10 @@ spec:
                                 volumeMounts:
                                   items:
                                     properties:
+                                      bindMountOptions:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: set
                                       mountPath: {type: string}
                                       mountPropagation: {type: string}
                                       name: {type: string}
@@ -7066,482 +6333,21 @@ spec:
                           ephemeralContainers:
                             items:
                               properties:
-                                args:
-                                  items: {type: string}
-                                  type: array
-                                command:
-                                  items: {type: string}
-                                  type: array
-                                env:
-                                  items:
-                                    properties:
-                                      name: {type: string}
-                                      value: {type: string}
-                                      valueFrom:
-                                        properties:
-                                          configMapKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            required: [key]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          fieldRef:
-                                            properties:
-                                              apiVersion: {type: string}
-                                              fieldPath: {type: string}
-                                            required: [fieldPath]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          fileKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              optional: {default: false, type: boolean}
-                                              path: {type: string}
-                                              volumeName: {type: string}
-                                            required: [volumeName, path, key]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          resourceFieldRef:
-                                            properties:
-                                              containerName: {type: string}
-                                              divisor:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                x-kubernetes-int-or-string: true
-                                              resource: {type: string}
-                                            required: [resource]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          secretKeyRef:
-                                            properties:
-                                              key: {type: string}
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            required: [key]
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                        type: object
-                                    required: [name]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [name]
-                                  x-kubernetes-list-type: map
-                                envFrom:
-                                  items:
-                                    properties:
-                                      configMapRef:
-                                        properties:
-                                          name: {default: '', type: string}
-                                          optional: {type: boolean}
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                      prefix: {type: string}
-                                      secretRef:
-                                        properties:
-                                          name: {default: '', type: string}
-                                          optional: {type: boolean}
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                    type: object
-                                  type: array
-                                image: {type: string}
-                                imagePullPolicy: {type: string}
-                                lifecycle:
-                                  properties:
-                                    postStart:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        sleep:
-                                          properties:
-                                            seconds: {format: int64, type: integer}
-                                          required: [seconds]
-                                          type: object
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                      type: object
-                                    preStop:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        sleep:
-                                          properties:
-                                            seconds: {format: int64, type: integer}
-                                          required: [seconds]
-                                          type: object
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                      type: object
-                                    stopSignal: {type: string}
-                                  type: object
-                                livenessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {default: '', type: string}
-                                      required: [port]
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
                                 name: {type: string}
-                                ports:
-                                  items:
-                                    properties:
-                                      containerPort: {format: int32, type: integer}
-                                      hostIP: {type: string}
-                                      hostPort: {format: int32, type: integer}
-                                      name: {type: string}
-                                      protocol: {default: TCP, type: string}
-                                    required: [containerPort]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [containerPort, protocol]
-                                  x-kubernetes-list-type: map
-                                readinessProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {default: '', type: string}
-                                      required: [port]
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
-                                resizePolicy:
-                                  items:
-                                    properties:
-                                      resourceName: {type: string}
-                                      restartPolicy: {type: string}
-                                    required: [resourceName, restartPolicy]
-                                    type: object
-                                  type: array
-                                resources:
-                                  properties:
-                                    claims:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          request: {type: string}
-                                        required: [name]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [name]
-                                      x-kubernetes-list-type: map
-                                    limits:
-                                      additionalProperties:
-                                        anyOf:
-                                        - {type: integer}
-                                        - {type: string}
-                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                    requests:
-                                      additionalProperties:
-                                        anyOf:
-                                        - {type: integer}
-                                        - {type: string}
-                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                        x-kubernetes-int-or-string: true
-                                      type: object
-                                  type: object
-                                restartPolicy: {type: string}
-                                restartPolicyRules:
-                                  items:
-                                    properties:
-                                      action: {type: string}
-                                      exitCodes:
-                                        properties:
-                                          operator: {type: string}
-                                          values:
-                                            items: {format: int32, type: integer}
-                                            type: array
-                                            x-kubernetes-list-type: set
-                                        required: [operator]
-                                        type: object
-                                    required: [action]
-                                    type: object
-                                  type: array
-                                securityContext:
-                                  properties:
-                                    allowPrivilegeEscalation: {type: boolean}
-                                    appArmorProfile:
-                                      properties:
-                                        localhostProfile: {type: string}
-                                        type: {type: string}
-                                      required: [type]
-                                      type: object
-                                    capabilities:
-                                      properties:
-                                        add:
-                                          items: {type: string}
-                                          type: array
-                                        drop:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    privileged: {type: boolean}
-                                    procMount: {type: string}
-                                    readOnlyRootFilesystem: {type: boolean}
-                                    runAsGroup: {format: int64, type: integer}
-                                    runAsNonRoot: {type: boolean}
-                                    runAsUser: {format: int64, type: integer}
-                                    seLinuxOptions:
-                                      properties:
-                                        level: {type: string}
-                                        role: {type: string}
-                                        type: {type: string}
-                                        user: {type: string}
-                                      type: object
-                                    seccompProfile:
-                                      properties:
-                                        localhostProfile: {type: string}
-                                        type: {type: string}
-                                      required: [type]
-                                      type: object
-                                    windowsOptions:
-                                      properties:
-                                        gmsaCredentialSpec: {type: string}
-                                        gmsaCredentialSpecName: {type: string}
-                                        hostProcess: {type: boolean}
-                                        runAsUserName: {type: string}
-                                      type: object
-                                  type: object
-                                startupProbe:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    failureThreshold: {format: int32, type: integer}
-                                    grpc:
-                                      properties:
-                                        port: {format: int32, type: integer}
-                                        service: {default: '', type: string}
-                                      required: [port]
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    initialDelaySeconds: {format: int32, type: integer}
-                                    periodSeconds: {format: int32, type: integer}
-                                    successThreshold: {format: int32, type: integer}
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                    terminationGracePeriodSeconds: {format: int64, type: integer}
-                                    timeoutSeconds: {format: int32, type: integer}
-                                  type: object
-                                stdin: {type: boolean}
-                                stdinOnce: {type: boolean}
-                                targetContainerName: {type: string}
-                                terminationMessagePath: {type: string}
-                                terminationMessagePolicy: {type: string}
-                                tty: {type: boolean}
-                                volumeDevices:
-                                  items:
-                                    properties:
-                                      devicePath: {type: string}
-                                      name: {type: string}
-                                    required: [name, devicePath]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [devicePath]
-                                  x-kubernetes-list-type: map
-                                volumeMounts:
-                                  items:
-                                    properties:
-                                      mountPath: {type: string}
-                                      mountPropagation: {type: string}
-                                      name: {type: string}
-                                      readOnly: {type: boolean}
-                                      recursiveReadOnly: {type: string}
-                                      subPath: {type: string}
-                                      subPathExpr: {type: string}
-                                    required: [name, mountPath]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [mountPath]
-                                  x-kubernetes-list-type: map
-                                workingDir: {type: string}
                               required: [name]
                               type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                            x-kubernetes-list-map-keys: [name]
+                            x-kubernetes-list-type: map
+                          evictionResponders:
+                            items:
+                              properties:
+                                name: {type: string}
+                                priority: {format: int32, type: integer}
+                              required: [name, priority]
+                              type: object
+                              x-kubernetes-map-type: atomic
                             type: array
                             x-kubernetes-list-map-keys: [name]
                             x-kubernetes-list-type: map
@@ -7686,6 +6492,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -7730,6 +6537,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -7762,6 +6570,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -7783,6 +6592,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -7827,6 +6637,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -7848,6 +6659,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -7977,6 +6789,7 @@ spec:
                                     failureThreshold: {format: int32, type: integer}
                                     grpc:
                                       properties:
+                                        mode: {type: string}
                                         port: {format: int32, type: integer}
                                         service: {default: '', type: string}
                                       required: [port]
@@ -7998,6 +6811,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -8035,6 +6849,10 @@ spec:
                                 volumeMounts:
                                   items:
                                     properties:
+                                      bindMountOptions:
+                                        items: {type: string}
+                                        type: array
+                                        x-kubernetes-list-type: set
                                       mountPath: {type: string}
                                       mountPropagation: {type: string}
                                       name: {type: string}
@@ -8294,12 +7112,14 @@ spec:
                                 configMap:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
                                           key: {type: string}
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         required: [key, path]
                                         type: object
                                       type: array
@@ -8325,6 +7145,7 @@ spec:
                                 downwardAPI:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
@@ -8350,6 +7171,7 @@ spec:
                                             required: [resource]
                                             type: object
                                             x-kubernetes-map-type: atomic
+                                          user: {format: int64, type: integer}
                                         required: [path]
                                         type: object
                                       type: array
@@ -8357,6 +7179,7 @@ spec:
                                 emptyDir:
                                   properties:
                                     medium: {type: string}
+                                    mode: {format: int32, type: integer}
                                     sizeLimit:
                                       anyOf:
                                       - {type: integer}
@@ -8564,6 +7387,7 @@ spec:
                                 projected:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     sources:
                                       items:
                                         properties:
@@ -8591,6 +7415,7 @@ spec:
                                               optional: {type: boolean}
                                               path: {type: string}
                                               signerName: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [path]
                                             type: object
                                           configMap:
@@ -8601,6 +7426,7 @@ spec:
                                                     key: {type: string}
                                                     mode: {format: int32, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [key, path]
                                                   type: object
                                                 type: array
@@ -8635,6 +7461,7 @@ spec:
                                                       required: [resource]
                                                       type: object
                                                       x-kubernetes-map-type: atomic
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                                 type: array
@@ -8647,6 +7474,7 @@ spec:
                                               keyType: {type: string}
                                               maxExpirationSeconds: {format: int32, type: integer}
                                               signerName: {type: string}
+                                              user: {format: int64, type: integer}
                                               userAnnotations:
                                                 additionalProperties: {type: string}
                                                 type: object
@@ -8660,6 +7488,7 @@ spec:
                                                     key: {type: string}
                                                     mode: {format: int32, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [key, path]
                                                   type: object
                                                 type: array
@@ -8672,6 +7501,7 @@ spec:
                                               audience: {type: string}
                                               expirationSeconds: {format: int64, type: integer}
                                               path: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [path]
                                             type: object
                                         type: object
@@ -8726,12 +7556,14 @@ spec:
                                 secret:
                                   properties:
                                     defaultMode: {format: int32, type: integer}
+                                    defaultUser: {format: int64, type: integer}
                                     items:
                                       items:
                                         properties:
                                           key: {type: string}
                                           mode: {format: int32, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         required: [key, path]
                                         type: object
                                       type: array

@@ -296,6 +296,10 @@ spec:
                         description: Volumes of the head Pod to mount in the sidecar.
                         items:
                           properties:
+                            bindMountOptions:
+                              items: {type: string}
+                              type: array
+                              x-kubernetes-list-type: set
                             mountPath: {type: string}
                             mountPropagation: {type: string}
                             name: {type: string}
@@ -311,6 +315,14 @@ spec:
                   gcsFaultToleranceOptions:
                     description: Keeps the head's state in Redis or on a volume, so that workers survive a head restart.
                     properties:
+                      activePassiveHeadOptions:
+                        description: A standby head. Not supported.
+                        properties:
+                          enabled: {description: Asks for a standby head. Not supported., type: boolean}
+                          leaseDurationSeconds: {default: 15, description: How long the active head's lease lasts., format: int32, minimum: 1, type: integer}
+                          renewDeadlineSeconds: {default: 10, description: How long that head tries to renew it., format: int32, minimum: 1, type: integer}
+                          retryPeriodSeconds: {default: 2, description: The time between two tries., format: int32, minimum: 1, type: integer}
+                        type: object
                       backend:
                         description: Where GCS state is stored. Defaults to redis; rocksdb uses a volume. The value cannot be changed.
                         enum: [redis, rocksdb]
@@ -1032,6 +1044,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1076,6 +1089,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1108,6 +1122,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -1129,6 +1144,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1173,6 +1189,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -1194,6 +1211,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1323,6 +1341,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -1344,6 +1363,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1381,6 +1401,10 @@ spec:
                                     volumeMounts:
                                       items:
                                         properties:
+                                          bindMountOptions:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: set
                                           mountPath: {type: string}
                                           mountPropagation: {type: string}
                                           name: {type: string}
@@ -1420,482 +1444,21 @@ spec:
                               ephemeralContainers:
                                 items:
                                   properties:
-                                    args:
-                                      items: {type: string}
-                                      type: array
-                                    command:
-                                      items: {type: string}
-                                      type: array
-                                    env:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          value: {type: string}
-                                          valueFrom:
-                                            properties:
-                                              configMapKeyRef:
-                                                properties:
-                                                  key: {type: string}
-                                                  name: {default: '', type: string}
-                                                  optional: {type: boolean}
-                                                required: [key]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              fieldRef:
-                                                properties:
-                                                  apiVersion: {type: string}
-                                                  fieldPath: {type: string}
-                                                required: [fieldPath]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              fileKeyRef:
-                                                properties:
-                                                  key: {type: string}
-                                                  optional: {default: false, type: boolean}
-                                                  path: {type: string}
-                                                  volumeName: {type: string}
-                                                required: [volumeName, path, key]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              resourceFieldRef:
-                                                properties:
-                                                  containerName: {type: string}
-                                                  divisor:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                    x-kubernetes-int-or-string: true
-                                                  resource: {type: string}
-                                                required: [resource]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              secretKeyRef:
-                                                properties:
-                                                  key: {type: string}
-                                                  name: {default: '', type: string}
-                                                  optional: {type: boolean}
-                                                required: [key]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                            type: object
-                                        required: [name]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [name]
-                                      x-kubernetes-list-type: map
-                                    envFrom:
-                                      items:
-                                        properties:
-                                          configMapRef:
-                                            properties:
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          prefix: {type: string}
-                                          secretRef:
-                                            properties:
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                        type: object
-                                      type: array
-                                    image: {type: string}
-                                    imagePullPolicy: {type: string}
-                                    lifecycle:
-                                      properties:
-                                        postStart:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            sleep:
-                                              properties:
-                                                seconds: {format: int64, type: integer}
-                                              required: [seconds]
-                                              type: object
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                          type: object
-                                        preStop:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            sleep:
-                                              properties:
-                                                seconds: {format: int64, type: integer}
-                                              required: [seconds]
-                                              type: object
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                          type: object
-                                        stopSignal: {type: string}
-                                      type: object
-                                    livenessProbe:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc:
-                                          properties:
-                                            port: {format: int32, type: integer}
-                                            service: {default: '', type: string}
-                                          required: [port]
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
                                     name: {type: string}
-                                    ports:
-                                      items:
-                                        properties:
-                                          containerPort: {format: int32, type: integer}
-                                          hostIP: {type: string}
-                                          hostPort: {format: int32, type: integer}
-                                          name: {type: string}
-                                          protocol: {default: TCP, type: string}
-                                        required: [containerPort]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [containerPort, protocol]
-                                      x-kubernetes-list-type: map
-                                    readinessProbe:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc:
-                                          properties:
-                                            port: {format: int32, type: integer}
-                                            service: {default: '', type: string}
-                                          required: [port]
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
-                                    resizePolicy:
-                                      items:
-                                        properties:
-                                          resourceName: {type: string}
-                                          restartPolicy: {type: string}
-                                        required: [resourceName, restartPolicy]
-                                        type: object
-                                      type: array
-                                    resources:
-                                      properties:
-                                        claims:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              request: {type: string}
-                                            required: [name]
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-map-keys: [name]
-                                          x-kubernetes-list-type: map
-                                        limits:
-                                          additionalProperties:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          type: object
-                                        requests:
-                                          additionalProperties:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          type: object
-                                      type: object
-                                    restartPolicy: {type: string}
-                                    restartPolicyRules:
-                                      items:
-                                        properties:
-                                          action: {type: string}
-                                          exitCodes:
-                                            properties:
-                                              operator: {type: string}
-                                              values:
-                                                items: {format: int32, type: integer}
-                                                type: array
-                                                x-kubernetes-list-type: set
-                                            required: [operator]
-                                            type: object
-                                        required: [action]
-                                        type: object
-                                      type: array
-                                    securityContext:
-                                      properties:
-                                        allowPrivilegeEscalation: {type: boolean}
-                                        appArmorProfile:
-                                          properties:
-                                            localhostProfile: {type: string}
-                                            type: {type: string}
-                                          required: [type]
-                                          type: object
-                                        capabilities:
-                                          properties:
-                                            add:
-                                              items: {type: string}
-                                              type: array
-                                            drop:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        privileged: {type: boolean}
-                                        procMount: {type: string}
-                                        readOnlyRootFilesystem: {type: boolean}
-                                        runAsGroup: {format: int64, type: integer}
-                                        runAsNonRoot: {type: boolean}
-                                        runAsUser: {format: int64, type: integer}
-                                        seLinuxOptions:
-                                          properties:
-                                            level: {type: string}
-                                            role: {type: string}
-                                            type: {type: string}
-                                            user: {type: string}
-                                          type: object
-                                        seccompProfile:
-                                          properties:
-                                            localhostProfile: {type: string}
-                                            type: {type: string}
-                                          required: [type]
-                                          type: object
-                                        windowsOptions:
-                                          properties:
-                                            gmsaCredentialSpec: {type: string}
-                                            gmsaCredentialSpecName: {type: string}
-                                            hostProcess: {type: boolean}
-                                            runAsUserName: {type: string}
-                                          type: object
-                                      type: object
-                                    startupProbe:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc:
-                                          properties:
-                                            port: {format: int32, type: integer}
-                                            service: {default: '', type: string}
-                                          required: [port]
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
-                                    stdin: {type: boolean}
-                                    stdinOnce: {type: boolean}
-                                    targetContainerName: {type: string}
-                                    terminationMessagePath: {type: string}
-                                    terminationMessagePolicy: {type: string}
-                                    tty: {type: boolean}
-                                    volumeDevices:
-                                      items:
-                                        properties:
-                                          devicePath: {type: string}
-                                          name: {type: string}
-                                        required: [name, devicePath]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [devicePath]
-                                      x-kubernetes-list-type: map
-                                    volumeMounts:
-                                      items:
-                                        properties:
-                                          mountPath: {type: string}
-                                          mountPropagation: {type: string}
-                                          name: {type: string}
-                                          readOnly: {type: boolean}
-                                          recursiveReadOnly: {type: string}
-                                          subPath: {type: string}
-                                          subPathExpr: {type: string}
-                                        required: [name, mountPath]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [mountPath]
-                                      x-kubernetes-list-type: map
-                                    workingDir: {type: string}
                                   required: [name]
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              evictionResponders:
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                    priority: {format: int32, type: integer}
+                                  required: [name, priority]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
                                 type: array
                                 x-kubernetes-list-map-keys: [name]
                                 x-kubernetes-list-type: map
@@ -2040,6 +1603,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2084,6 +1648,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2116,6 +1681,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -2137,6 +1703,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2181,6 +1748,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -2202,6 +1770,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2331,6 +1900,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -2352,6 +1922,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2389,6 +1960,10 @@ spec:
                                     volumeMounts:
                                       items:
                                         properties:
+                                          bindMountOptions:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: set
                                           mountPath: {type: string}
                                           mountPropagation: {type: string}
                                           name: {type: string}
@@ -2648,12 +2223,14 @@ spec:
                                     configMap:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
                                           items:
                                             properties:
                                               key: {type: string}
                                               mode: {format: int32, type: integer}
                                               path: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [key, path]
                                             type: object
                                           type: array
@@ -2679,6 +2256,7 @@ spec:
                                     downwardAPI:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
                                           items:
                                             properties:
@@ -2704,6 +2282,7 @@ spec:
                                                 required: [resource]
                                                 type: object
                                                 x-kubernetes-map-type: atomic
+                                              user: {format: int64, type: integer}
                                             required: [path]
                                             type: object
                                           type: array
@@ -2711,6 +2290,7 @@ spec:
                                     emptyDir:
                                       properties:
                                         medium: {type: string}
+                                        mode: {format: int32, type: integer}
                                         sizeLimit:
                                           anyOf:
                                           - {type: integer}
@@ -2918,6 +2498,7 @@ spec:
                                     projected:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         sources:
                                           items:
                                             properties:
@@ -2945,6 +2526,7 @@ spec:
                                                   optional: {type: boolean}
                                                   path: {type: string}
                                                   signerName: {type: string}
+                                                  user: {format: int64, type: integer}
                                                 required: [path]
                                                 type: object
                                               configMap:
@@ -2955,6 +2537,7 @@ spec:
                                                         key: {type: string}
                                                         mode: {format: int32, type: integer}
                                                         path: {type: string}
+                                                        user: {format: int64, type: integer}
                                                       required: [key, path]
                                                       type: object
                                                     type: array
@@ -2989,6 +2572,7 @@ spec:
                                                           required: [resource]
                                                           type: object
                                                           x-kubernetes-map-type: atomic
+                                                        user: {format: int64, type: integer}
                                                       required: [path]
                                                       type: object
                                                     type: array
@@ -3001,6 +2585,7 @@ spec:
                                                   keyType: {type: string}
                                                   maxExpirationSeconds: {format: int32, type: integer}
                                                   signerName: {type: string}
+                                                  user: {format: int64, type: integer}
                                                   userAnnotations:
                                                     additionalProperties: {type: string}
                                                     type: object
@@ -3014,6 +2599,7 @@ spec:
                                                         key: {type: string}
                                                         mode: {format: int32, type: integer}
                                                         path: {type: string}
+                                                        user: {format: int64, type: integer}
                                                       required: [key, path]
                                                       type: object
                                                     type: array
@@ -3026,6 +2612,7 @@ spec:
                                                   audience: {type: string}
                                                   expirationSeconds: {format: int64, type: integer}
                                                   path: {type: string}
+                                                  user: {format: int64, type: integer}
                                                 required: [path]
                                                 type: object
                                             type: object
@@ -3080,12 +2667,14 @@ spec:
                                     secret:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
                                           items:
                                             properties:
                                               key: {type: string}
                                               mode: {format: int32, type: integer}
                                               path: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [key, path]
                                             type: object
                                           type: array
@@ -3193,7 +2782,7 @@ spec:
                               required: [name]
                               type: object
                             type: array
-                          image: {description: The collector's image., type: string}
+                          image: {description: The collector's image. Defaults to the operator's --collector-image., type: string}
                           imagePullPolicy: {description: When to pull that image., type: string}
                           resources:
                             description: Its requests and limits.
@@ -3225,7 +2814,65 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                          securityContext:
+                            description: Its security context.
+                            properties:
+                              allowPrivilegeEscalation: {type: boolean}
+                              appArmorProfile:
+                                properties:
+                                  localhostProfile: {type: string}
+                                  type: {type: string}
+                                required: [type]
+                                type: object
+                              capabilities:
+                                properties:
+                                  add:
+                                    items: {type: string}
+                                    type: array
+                                  drop:
+                                    items: {type: string}
+                                    type: array
+                                type: object
+                              privileged: {type: boolean}
+                              procMount: {type: string}
+                              readOnlyRootFilesystem: {type: boolean}
+                              runAsGroup: {format: int64, type: integer}
+                              runAsNonRoot: {type: boolean}
+                              runAsUser: {format: int64, type: integer}
+                              seLinuxOptions:
+                                properties:
+                                  level: {type: string}
+                                  role: {type: string}
+                                  type: {type: string}
+                                  user: {type: string}
+                                type: object
+                              seccompProfile:
+                                properties:
+                                  localhostProfile: {type: string}
+                                  type: {type: string}
+                                required: [type]
+                                type: object
+                              windowsOptions:
+                                properties:
+                                  gmsaCredentialSpec: {type: string}
+                                  gmsaCredentialSpecName: {type: string}
+                                  hostProcess: {type: boolean}
+                                  runAsUserName: {type: string}
+                                type: object
+                            type: object
                         type: object
+                    type: object
+                  idleSuspend: {description: 'Set by Ray when the cluster is idle, and acts like suspend. Set it to false to resume.', type: boolean}
+                  idleTerminationOptions:
+                    description: Lets Ray suspend or delete the cluster when it is idle. Needs autoscaler v2 and Ray 2.60.
+                    properties:
+                      policy:
+                        default: Suspend
+                        description: Whether it is then suspended or deleted.
+                        enum: [Delete, Suspend]
+                        type: string
+                      timeoutSeconds: {description: How long the cluster may have no driver. Serve traffic does not count., format: int32, type: integer}
+                    required: [timeoutSeconds]
                     type: object
                   managedBy:
                     description: The controller that manages this resource. With kueue.x-k8s.io/multikueue, this operator ignores it. The value cannot be changed.
@@ -3683,6 +3330,25 @@ spec:
                       properties:
                         groupName: {description: 'The group''s name, unique in the cluster. It is part of each Pod''s name.', type: string}
                         idleTimeoutSeconds: {description: Overrides autoscalerOptions.idleTimeoutSeconds for this group. Needs autoscaler v2., format: int32, type: integer}
+                        labelRefs:
+                          description: Ray labels from the node's labels. Not supported.
+                          items:
+                            properties:
+                              name: {description: The Ray label's name., maxLength: 317, type: string}
+                              valueFrom:
+                                description: Where its value comes from.
+                                properties:
+                                  nodeRef:
+                                    description: A label of the Pod's Kubernetes node.
+                                    properties:
+                                      fieldPath: {description: 'The label, as metadata.labels[''KEY''].', minLength: 1, type: string}
+                                    required: [fieldPath]
+                                    type: object
+                                required: [nodeRef]
+                                type: object
+                            required: [valueFrom]
+                            type: object
+                          type: array
                         labels:
                           additionalProperties: {type: string}
                           description: Ray node labels for scheduling. The Pods get them as labels too.
@@ -3703,6 +3369,16 @@ spec:
                         scaleStrategy:
                           description: Which Pods to delete when the group scales down.
                           properties:
+                            scaleGate:
+                              description: Set by another controller while the group cannot grow. The operator does not act on it.
+                              items:
+                                properties:
+                                  type: {description: Names the gate., type: string}
+                                required: [type]
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys: [type]
+                              x-kubernetes-list-type: map
                             workersToDelete:
                               description: Pods of this group to delete. They are replaced unless replicas is lowered too.
                               items: {type: string}
@@ -4140,6 +3816,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4184,6 +3861,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4216,6 +3894,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -4237,6 +3916,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4281,6 +3961,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -4302,6 +3983,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4431,6 +4113,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -4452,6 +4135,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4489,6 +4173,10 @@ spec:
                                       volumeMounts:
                                         items:
                                           properties:
+                                            bindMountOptions:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: set
                                             mountPath: {type: string}
                                             mountPropagation: {type: string}
                                             name: {type: string}
@@ -4528,482 +4216,21 @@ spec:
                                 ephemeralContainers:
                                   items:
                                     properties:
-                                      args:
-                                        items: {type: string}
-                                        type: array
-                                      command:
-                                        items: {type: string}
-                                        type: array
-                                      env:
-                                        items:
-                                          properties:
-                                            name: {type: string}
-                                            value: {type: string}
-                                            valueFrom:
-                                              properties:
-                                                configMapKeyRef:
-                                                  properties:
-                                                    key: {type: string}
-                                                    name: {default: '', type: string}
-                                                    optional: {type: boolean}
-                                                  required: [key]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                fieldRef:
-                                                  properties:
-                                                    apiVersion: {type: string}
-                                                    fieldPath: {type: string}
-                                                  required: [fieldPath]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                fileKeyRef:
-                                                  properties:
-                                                    key: {type: string}
-                                                    optional: {default: false, type: boolean}
-                                                    path: {type: string}
-                                                    volumeName: {type: string}
-                                                  required: [volumeName, path, key]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                resourceFieldRef:
-                                                  properties:
-                                                    containerName: {type: string}
-                                                    divisor:
-                                                      anyOf:
-                                                      - {type: integer}
-                                                      - {type: string}
-                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                      x-kubernetes-int-or-string: true
-                                                    resource: {type: string}
-                                                  required: [resource]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                secretKeyRef:
-                                                  properties:
-                                                    key: {type: string}
-                                                    name: {default: '', type: string}
-                                                    optional: {type: boolean}
-                                                  required: [key]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                              type: object
-                                          required: [name]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [name]
-                                        x-kubernetes-list-type: map
-                                      envFrom:
-                                        items:
-                                          properties:
-                                            configMapRef:
-                                              properties:
-                                                name: {default: '', type: string}
-                                                optional: {type: boolean}
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                            prefix: {type: string}
-                                            secretRef:
-                                              properties:
-                                                name: {default: '', type: string}
-                                                optional: {type: boolean}
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                          type: object
-                                        type: array
-                                      image: {type: string}
-                                      imagePullPolicy: {type: string}
-                                      lifecycle:
-                                        properties:
-                                          postStart:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              sleep:
-                                                properties:
-                                                  seconds: {format: int64, type: integer}
-                                                required: [seconds]
-                                                type: object
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                            type: object
-                                          preStop:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              sleep:
-                                                properties:
-                                                  seconds: {format: int64, type: integer}
-                                                required: [seconds]
-                                                type: object
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                            type: object
-                                          stopSignal: {type: string}
-                                        type: object
-                                      livenessProbe:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc:
-                                            properties:
-                                              port: {format: int32, type: integer}
-                                              service: {default: '', type: string}
-                                            required: [port]
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
                                       name: {type: string}
-                                      ports:
-                                        items:
-                                          properties:
-                                            containerPort: {format: int32, type: integer}
-                                            hostIP: {type: string}
-                                            hostPort: {format: int32, type: integer}
-                                            name: {type: string}
-                                            protocol: {default: TCP, type: string}
-                                          required: [containerPort]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [containerPort, protocol]
-                                        x-kubernetes-list-type: map
-                                      readinessProbe:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc:
-                                            properties:
-                                              port: {format: int32, type: integer}
-                                              service: {default: '', type: string}
-                                            required: [port]
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
-                                      resizePolicy:
-                                        items:
-                                          properties:
-                                            resourceName: {type: string}
-                                            restartPolicy: {type: string}
-                                          required: [resourceName, restartPolicy]
-                                          type: object
-                                        type: array
-                                      resources:
-                                        properties:
-                                          claims:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                request: {type: string}
-                                              required: [name]
-                                              type: object
-                                            type: array
-                                            x-kubernetes-list-map-keys: [name]
-                                            x-kubernetes-list-type: map
-                                          limits:
-                                            additionalProperties:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                              x-kubernetes-int-or-string: true
-                                            type: object
-                                          requests:
-                                            additionalProperties:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                              x-kubernetes-int-or-string: true
-                                            type: object
-                                        type: object
-                                      restartPolicy: {type: string}
-                                      restartPolicyRules:
-                                        items:
-                                          properties:
-                                            action: {type: string}
-                                            exitCodes:
-                                              properties:
-                                                operator: {type: string}
-                                                values:
-                                                  items: {format: int32, type: integer}
-                                                  type: array
-                                                  x-kubernetes-list-type: set
-                                              required: [operator]
-                                              type: object
-                                          required: [action]
-                                          type: object
-                                        type: array
-                                      securityContext:
-                                        properties:
-                                          allowPrivilegeEscalation: {type: boolean}
-                                          appArmorProfile:
-                                            properties:
-                                              localhostProfile: {type: string}
-                                              type: {type: string}
-                                            required: [type]
-                                            type: object
-                                          capabilities:
-                                            properties:
-                                              add:
-                                                items: {type: string}
-                                                type: array
-                                              drop:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          privileged: {type: boolean}
-                                          procMount: {type: string}
-                                          readOnlyRootFilesystem: {type: boolean}
-                                          runAsGroup: {format: int64, type: integer}
-                                          runAsNonRoot: {type: boolean}
-                                          runAsUser: {format: int64, type: integer}
-                                          seLinuxOptions:
-                                            properties:
-                                              level: {type: string}
-                                              role: {type: string}
-                                              type: {type: string}
-                                              user: {type: string}
-                                            type: object
-                                          seccompProfile:
-                                            properties:
-                                              localhostProfile: {type: string}
-                                              type: {type: string}
-                                            required: [type]
-                                            type: object
-                                          windowsOptions:
-                                            properties:
-                                              gmsaCredentialSpec: {type: string}
-                                              gmsaCredentialSpecName: {type: string}
-                                              hostProcess: {type: boolean}
-                                              runAsUserName: {type: string}
-                                            type: object
-                                        type: object
-                                      startupProbe:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc:
-                                            properties:
-                                              port: {format: int32, type: integer}
-                                              service: {default: '', type: string}
-                                            required: [port]
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
-                                      stdin: {type: boolean}
-                                      stdinOnce: {type: boolean}
-                                      targetContainerName: {type: string}
-                                      terminationMessagePath: {type: string}
-                                      terminationMessagePolicy: {type: string}
-                                      tty: {type: boolean}
-                                      volumeDevices:
-                                        items:
-                                          properties:
-                                            devicePath: {type: string}
-                                            name: {type: string}
-                                          required: [name, devicePath]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [devicePath]
-                                        x-kubernetes-list-type: map
-                                      volumeMounts:
-                                        items:
-                                          properties:
-                                            mountPath: {type: string}
-                                            mountPropagation: {type: string}
-                                            name: {type: string}
-                                            readOnly: {type: boolean}
-                                            recursiveReadOnly: {type: string}
-                                            subPath: {type: string}
-                                            subPathExpr: {type: string}
-                                          required: [name, mountPath]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [mountPath]
-                                        x-kubernetes-list-type: map
-                                      workingDir: {type: string}
                                     required: [name]
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                evictionResponders:
+                                  items:
+                                    properties:
+                                      name: {type: string}
+                                      priority: {format: int32, type: integer}
+                                    required: [name, priority]
+                                    type: object
+                                    x-kubernetes-map-type: atomic
                                   type: array
                                   x-kubernetes-list-map-keys: [name]
                                   x-kubernetes-list-type: map
@@ -5148,6 +4375,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5192,6 +4420,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5224,6 +4453,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -5245,6 +4475,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5289,6 +4520,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -5310,6 +4542,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5439,6 +4672,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -5460,6 +4694,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5497,6 +4732,10 @@ spec:
                                       volumeMounts:
                                         items:
                                           properties:
+                                            bindMountOptions:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: set
                                             mountPath: {type: string}
                                             mountPropagation: {type: string}
                                             name: {type: string}
@@ -5756,12 +4995,14 @@ spec:
                                       configMap:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
                                             items:
                                               properties:
                                                 key: {type: string}
                                                 mode: {format: int32, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [key, path]
                                               type: object
                                             type: array
@@ -5787,6 +5028,7 @@ spec:
                                       downwardAPI:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
                                             items:
                                               properties:
@@ -5812,6 +5054,7 @@ spec:
                                                   required: [resource]
                                                   type: object
                                                   x-kubernetes-map-type: atomic
+                                                user: {format: int64, type: integer}
                                               required: [path]
                                               type: object
                                             type: array
@@ -5819,6 +5062,7 @@ spec:
                                       emptyDir:
                                         properties:
                                           medium: {type: string}
+                                          mode: {format: int32, type: integer}
                                           sizeLimit:
                                             anyOf:
                                             - {type: integer}
@@ -6026,6 +5270,7 @@ spec:
                                       projected:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           sources:
                                             items:
                                               properties:
@@ -6053,6 +5298,7 @@ spec:
                                                     optional: {type: boolean}
                                                     path: {type: string}
                                                     signerName: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                                 configMap:
@@ -6063,6 +5309,7 @@ spec:
                                                           key: {type: string}
                                                           mode: {format: int32, type: integer}
                                                           path: {type: string}
+                                                          user: {format: int64, type: integer}
                                                         required: [key, path]
                                                         type: object
                                                       type: array
@@ -6097,6 +5344,7 @@ spec:
                                                             required: [resource]
                                                             type: object
                                                             x-kubernetes-map-type: atomic
+                                                          user: {format: int64, type: integer}
                                                         required: [path]
                                                         type: object
                                                       type: array
@@ -6109,6 +5357,7 @@ spec:
                                                     keyType: {type: string}
                                                     maxExpirationSeconds: {format: int32, type: integer}
                                                     signerName: {type: string}
+                                                    user: {format: int64, type: integer}
                                                     userAnnotations:
                                                       additionalProperties: {type: string}
                                                       type: object
@@ -6122,6 +5371,7 @@ spec:
                                                           key: {type: string}
                                                           mode: {format: int32, type: integer}
                                                           path: {type: string}
+                                                          user: {format: int64, type: integer}
                                                         required: [key, path]
                                                         type: object
                                                       type: array
@@ -6134,6 +5384,7 @@ spec:
                                                     audience: {type: string}
                                                     expirationSeconds: {format: int64, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                               type: object
@@ -6188,12 +5439,14 @@ spec:
                                       secret:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
                                             items:
                                               properties:
                                                 key: {type: string}
                                                 mode: {format: int32, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [key, path]
                                               type: object
                                             type: array
@@ -6231,6 +5484,8 @@ spec:
                       required: [groupName, maxReplicas, minReplicas, template]
                       type: object
                     type: array
+                    x-kubernetes-list-map-keys: [groupName]
+                    x-kubernetes-list-type: map
                 required: [headGroupSpec]
                 type: object
               runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 256 KiB.', type: string}
@@ -6672,6 +5927,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -6716,6 +5972,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -6748,6 +6005,7 @@ spec:
                                 failureThreshold: {format: int32, type: integer}
                                 grpc:
                                   properties:
+                                    mode: {type: string}
                                     port: {format: int32, type: integer}
                                     service: {default: '', type: string}
                                   required: [port]
@@ -6769,6 +6027,7 @@ spec:
                                       - {type: integer}
                                       - {type: string}
                                       x-kubernetes-int-or-string: true
+                                    protocol: {type: string}
                                     scheme: {type: string}
                                   required: [port]
                                   type: object
@@ -6813,6 +6072,7 @@ spec:
                                 failureThreshold: {format: int32, type: integer}
                                 grpc:
                                   properties:
+                                    mode: {type: string}
                                     port: {format: int32, type: integer}
                                     service: {default: '', type: string}
                                   required: [port]
@@ -6834,6 +6094,7 @@ spec:
                                       - {type: integer}
                                       - {type: string}
                                       x-kubernetes-int-or-string: true
+                                    protocol: {type: string}
                                     scheme: {type: string}
                                   required: [port]
                                   type: object
@@ -6963,6 +6224,7 @@ spec:
                                 failureThreshold: {format: int32, type: integer}
                                 grpc:
                                   properties:
+                                    mode: {type: string}
                                     port: {format: int32, type: integer}
                                     service: {default: '', type: string}
                                   required: [port]
@@ -6984,6 +6246,7 @@ spec:
                                       - {type: integer}
                                       - {type: string}
                                       x-kubernetes-int-or-string: true
+                                    protocol: {type: string}
                                     scheme: {type: string}
                                   required: [port]
                                   type: object
@@ -7021,6 +6284,10 @@ spec:
                             volumeMounts:
                               items:
                                 properties:
+                                  bindMountOptions:
+                                    items: {type: string}
+                                    type: array
+                                    x-kubernetes-list-type: set
                                   mountPath: {type: string}
                                   mountPropagation: {type: string}
                                   name: {type: string}
@@ -7060,482 +6327,21 @@ spec:
                       ephemeralContainers:
                         items:
                           properties:
-                            args:
-                              items: {type: string}
-                              type: array
-                            command:
-                              items: {type: string}
-                              type: array
-                            env:
-                              items:
-                                properties:
-                                  name: {type: string}
-                                  value: {type: string}
-                                  valueFrom:
-                                    properties:
-                                      configMapKeyRef:
-                                        properties:
-                                          key: {type: string}
-                                          name: {default: '', type: string}
-                                          optional: {type: boolean}
-                                        required: [key]
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                      fieldRef:
-                                        properties:
-                                          apiVersion: {type: string}
-                                          fieldPath: {type: string}
-                                        required: [fieldPath]
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                      fileKeyRef:
-                                        properties:
-                                          key: {type: string}
-                                          optional: {default: false, type: boolean}
-                                          path: {type: string}
-                                          volumeName: {type: string}
-                                        required: [volumeName, path, key]
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                      resourceFieldRef:
-                                        properties:
-                                          containerName: {type: string}
-                                          divisor:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          resource: {type: string}
-                                        required: [resource]
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                      secretKeyRef:
-                                        properties:
-                                          key: {type: string}
-                                          name: {default: '', type: string}
-                                          optional: {type: boolean}
-                                        required: [key]
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                    type: object
-                                required: [name]
-                                type: object
-                              type: array
-                              x-kubernetes-list-map-keys: [name]
-                              x-kubernetes-list-type: map
-                            envFrom:
-                              items:
-                                properties:
-                                  configMapRef:
-                                    properties:
-                                      name: {default: '', type: string}
-                                      optional: {type: boolean}
-                                    type: object
-                                    x-kubernetes-map-type: atomic
-                                  prefix: {type: string}
-                                  secretRef:
-                                    properties:
-                                      name: {default: '', type: string}
-                                      optional: {type: boolean}
-                                    type: object
-                                    x-kubernetes-map-type: atomic
-                                type: object
-                              type: array
-                            image: {type: string}
-                            imagePullPolicy: {type: string}
-                            lifecycle:
-                              properties:
-                                postStart:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    sleep:
-                                      properties:
-                                        seconds: {format: int64, type: integer}
-                                      required: [seconds]
-                                      type: object
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                  type: object
-                                preStop:
-                                  properties:
-                                    exec:
-                                      properties:
-                                        command:
-                                          items: {type: string}
-                                          type: array
-                                      type: object
-                                    httpGet:
-                                      properties:
-                                        host: {type: string}
-                                        httpHeaders:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              value: {type: string}
-                                            required: [name, value]
-                                            type: object
-                                          type: array
-                                        path: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                        scheme: {type: string}
-                                      required: [port]
-                                      type: object
-                                    sleep:
-                                      properties:
-                                        seconds: {format: int64, type: integer}
-                                      required: [seconds]
-                                      type: object
-                                    tcpSocket:
-                                      properties:
-                                        host: {type: string}
-                                        port:
-                                          anyOf:
-                                          - {type: integer}
-                                          - {type: string}
-                                          x-kubernetes-int-or-string: true
-                                      required: [port]
-                                      type: object
-                                  type: object
-                                stopSignal: {type: string}
-                              type: object
-                            livenessProbe:
-                              properties:
-                                exec:
-                                  properties:
-                                    command:
-                                      items: {type: string}
-                                      type: array
-                                  type: object
-                                failureThreshold: {format: int32, type: integer}
-                                grpc:
-                                  properties:
-                                    port: {format: int32, type: integer}
-                                    service: {default: '', type: string}
-                                  required: [port]
-                                  type: object
-                                httpGet:
-                                  properties:
-                                    host: {type: string}
-                                    httpHeaders:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          value: {type: string}
-                                        required: [name, value]
-                                        type: object
-                                      type: array
-                                    path: {type: string}
-                                    port:
-                                      anyOf:
-                                      - {type: integer}
-                                      - {type: string}
-                                      x-kubernetes-int-or-string: true
-                                    scheme: {type: string}
-                                  required: [port]
-                                  type: object
-                                initialDelaySeconds: {format: int32, type: integer}
-                                periodSeconds: {format: int32, type: integer}
-                                successThreshold: {format: int32, type: integer}
-                                tcpSocket:
-                                  properties:
-                                    host: {type: string}
-                                    port:
-                                      anyOf:
-                                      - {type: integer}
-                                      - {type: string}
-                                      x-kubernetes-int-or-string: true
-                                  required: [port]
-                                  type: object
-                                terminationGracePeriodSeconds: {format: int64, type: integer}
-                                timeoutSeconds: {format: int32, type: integer}
-                              type: object
                             name: {type: string}
-                            ports:
-                              items:
-                                properties:
-                                  containerPort: {format: int32, type: integer}
-                                  hostIP: {type: string}
-                                  hostPort: {format: int32, type: integer}
-                                  name: {type: string}
-                                  protocol: {default: TCP, type: string}
-                                required: [containerPort]
-                                type: object
-                              type: array
-                              x-kubernetes-list-map-keys: [containerPort, protocol]
-                              x-kubernetes-list-type: map
-                            readinessProbe:
-                              properties:
-                                exec:
-                                  properties:
-                                    command:
-                                      items: {type: string}
-                                      type: array
-                                  type: object
-                                failureThreshold: {format: int32, type: integer}
-                                grpc:
-                                  properties:
-                                    port: {format: int32, type: integer}
-                                    service: {default: '', type: string}
-                                  required: [port]
-                                  type: object
-                                httpGet:
-                                  properties:
-                                    host: {type: string}
-                                    httpHeaders:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          value: {type: string}
-                                        required: [name, value]
-                                        type: object
-                                      type: array
-                                    path: {type: string}
-                                    port:
-                                      anyOf:
-                                      - {type: integer}
-                                      - {type: string}
-                                      x-kubernetes-int-or-string: true
-                                    scheme: {type: string}
-                                  required: [port]
-                                  type: object
-                                initialDelaySeconds: {format: int32, type: integer}
-                                periodSeconds: {format: int32, type: integer}
-                                successThreshold: {format: int32, type: integer}
-                                tcpSocket:
-                                  properties:
-                                    host: {type: string}
-                                    port:
-                                      anyOf:
-                                      - {type: integer}
-                                      - {type: string}
-                                      x-kubernetes-int-or-string: true
-                                  required: [port]
-                                  type: object
-                                terminationGracePeriodSeconds: {format: int64, type: integer}
-                                timeoutSeconds: {format: int32, type: integer}
-                              type: object
-                            resizePolicy:
-                              items:
-                                properties:
-                                  resourceName: {type: string}
-                                  restartPolicy: {type: string}
-                                required: [resourceName, restartPolicy]
-                                type: object
-                              type: array
-                            resources:
-                              properties:
-                                claims:
-                                  items:
-                                    properties:
-                                      name: {type: string}
-                                      request: {type: string}
-                                    required: [name]
-                                    type: object
-                                  type: array
-                                  x-kubernetes-list-map-keys: [name]
-                                  x-kubernetes-list-type: map
-                                limits:
-                                  additionalProperties:
-                                    anyOf:
-                                    - {type: integer}
-                                    - {type: string}
-                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                    x-kubernetes-int-or-string: true
-                                  type: object
-                                requests:
-                                  additionalProperties:
-                                    anyOf:
-                                    - {type: integer}
-                                    - {type: string}
-                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                    x-kubernetes-int-or-string: true
-                                  type: object
-                              type: object
-                            restartPolicy: {type: string}
-                            restartPolicyRules:
-                              items:
-                                properties:
-                                  action: {type: string}
-                                  exitCodes:
-                                    properties:
-                                      operator: {type: string}
-                                      values:
-                                        items: {format: int32, type: integer}
-                                        type: array
-                                        x-kubernetes-list-type: set
-                                    required: [operator]
-                                    type: object
-                                required: [action]
-                                type: object
-                              type: array
-                            securityContext:
-                              properties:
-                                allowPrivilegeEscalation: {type: boolean}
-                                appArmorProfile:
-                                  properties:
-                                    localhostProfile: {type: string}
-                                    type: {type: string}
-                                  required: [type]
-                                  type: object
-                                capabilities:
-                                  properties:
-                                    add:
-                                      items: {type: string}
-                                      type: array
-                                    drop:
-                                      items: {type: string}
-                                      type: array
-                                  type: object
-                                privileged: {type: boolean}
-                                procMount: {type: string}
-                                readOnlyRootFilesystem: {type: boolean}
-                                runAsGroup: {format: int64, type: integer}
-                                runAsNonRoot: {type: boolean}
-                                runAsUser: {format: int64, type: integer}
-                                seLinuxOptions:
-                                  properties:
-                                    level: {type: string}
-                                    role: {type: string}
-                                    type: {type: string}
-                                    user: {type: string}
-                                  type: object
-                                seccompProfile:
-                                  properties:
-                                    localhostProfile: {type: string}
-                                    type: {type: string}
-                                  required: [type]
-                                  type: object
-                                windowsOptions:
-                                  properties:
-                                    gmsaCredentialSpec: {type: string}
-                                    gmsaCredentialSpecName: {type: string}
-                                    hostProcess: {type: boolean}
-                                    runAsUserName: {type: string}
-                                  type: object
-                              type: object
-                            startupProbe:
-                              properties:
-                                exec:
-                                  properties:
-                                    command:
-                                      items: {type: string}
-                                      type: array
-                                  type: object
-                                failureThreshold: {format: int32, type: integer}
-                                grpc:
-                                  properties:
-                                    port: {format: int32, type: integer}
-                                    service: {default: '', type: string}
-                                  required: [port]
-                                  type: object
-                                httpGet:
-                                  properties:
-                                    host: {type: string}
-                                    httpHeaders:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          value: {type: string}
-                                        required: [name, value]
-                                        type: object
-                                      type: array
-                                    path: {type: string}
-                                    port:
-                                      anyOf:
-                                      - {type: integer}
-                                      - {type: string}
-                                      x-kubernetes-int-or-string: true
-                                    scheme: {type: string}
-                                  required: [port]
-                                  type: object
-                                initialDelaySeconds: {format: int32, type: integer}
-                                periodSeconds: {format: int32, type: integer}
-                                successThreshold: {format: int32, type: integer}
-                                tcpSocket:
-                                  properties:
-                                    host: {type: string}
-                                    port:
-                                      anyOf:
-                                      - {type: integer}
-                                      - {type: string}
-                                      x-kubernetes-int-or-string: true
-                                  required: [port]
-                                  type: object
-                                terminationGracePeriodSeconds: {format: int64, type: integer}
-                                timeoutSeconds: {format: int32, type: integer}
-                              type: object
-                            stdin: {type: boolean}
-                            stdinOnce: {type: boolean}
-                            targetContainerName: {type: string}
-                            terminationMessagePath: {type: string}
-                            terminationMessagePolicy: {type: string}
-                            tty: {type: boolean}
-                            volumeDevices:
-                              items:
-                                properties:
-                                  devicePath: {type: string}
-                                  name: {type: string}
-                                required: [name, devicePath]
-                                type: object
-                              type: array
-                              x-kubernetes-list-map-keys: [devicePath]
-                              x-kubernetes-list-type: map
-                            volumeMounts:
-                              items:
-                                properties:
-                                  mountPath: {type: string}
-                                  mountPropagation: {type: string}
-                                  name: {type: string}
-                                  readOnly: {type: boolean}
-                                  recursiveReadOnly: {type: string}
-                                  subPath: {type: string}
-                                  subPathExpr: {type: string}
-                                required: [name, mountPath]
-                                type: object
-                              type: array
-                              x-kubernetes-list-map-keys: [mountPath]
-                              x-kubernetes-list-type: map
-                            workingDir: {type: string}
                           required: [name]
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                        x-kubernetes-list-map-keys: [name]
+                        x-kubernetes-list-type: map
+                      evictionResponders:
+                        items:
+                          properties:
+                            name: {type: string}
+                            priority: {format: int32, type: integer}
+                          required: [name, priority]
+                          type: object
+                          x-kubernetes-map-type: atomic
                         type: array
                         x-kubernetes-list-map-keys: [name]
                         x-kubernetes-list-type: map
@@ -7680,6 +6486,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -7724,6 +6531,7 @@ spec:
                                           - {type: integer}
                                           - {type: string}
                                           x-kubernetes-int-or-string: true
+                                        protocol: {type: string}
                                         scheme: {type: string}
                                       required: [port]
                                       type: object
@@ -7756,6 +6564,7 @@ spec:
                                 failureThreshold: {format: int32, type: integer}
                                 grpc:
                                   properties:
+                                    mode: {type: string}
                                     port: {format: int32, type: integer}
                                     service: {default: '', type: string}
                                   required: [port]
@@ -7777,6 +6586,7 @@ spec:
                                       - {type: integer}
                                       - {type: string}
                                       x-kubernetes-int-or-string: true
+                                    protocol: {type: string}
                                     scheme: {type: string}
                                   required: [port]
                                   type: object
@@ -7821,6 +6631,7 @@ spec:
                                 failureThreshold: {format: int32, type: integer}
                                 grpc:
                                   properties:
+                                    mode: {type: string}
                                     port: {format: int32, type: integer}
                                     service: {default: '', type: string}
                                   required: [port]
@@ -7842,6 +6653,7 @@ spec:
                                       - {type: integer}
                                       - {type: string}
                                       x-kubernetes-int-or-string: true
+                                    protocol: {type: string}
                                     scheme: {type: string}
                                   required: [port]
                                   type: object
@@ -7971,6 +6783,7 @@ spec:
                                 failureThreshold: {format: int32, type: integer}
                                 grpc:
                                   properties:
+                                    mode: {type: string}
                                     port: {format: int32, type: integer}
                                     service: {default: '', type: string}
                                   required: [port]
@@ -7992,6 +6805,7 @@ spec:
                                       - {type: integer}
                                       - {type: string}
                                       x-kubernetes-int-or-string: true
+                                    protocol: {type: string}
                                     scheme: {type: string}
                                   required: [port]
                                   type: object
@@ -8029,6 +6843,10 @@ spec:
                             volumeMounts:
                               items:
                                 properties:
+                                  bindMountOptions:
+                                    items: {type: string}
+                                    type: array
+                                    x-kubernetes-list-type: set
                                   mountPath: {type: string}
                                   mountPropagation: {type: string}
                                   name: {type: string}
@@ -8288,12 +7106,14 @@ spec:
                             configMap:
                               properties:
                                 defaultMode: {format: int32, type: integer}
+                                defaultUser: {format: int64, type: integer}
                                 items:
                                   items:
                                     properties:
                                       key: {type: string}
                                       mode: {format: int32, type: integer}
                                       path: {type: string}
+                                      user: {format: int64, type: integer}
                                     required: [key, path]
                                     type: object
                                   type: array
@@ -8319,6 +7139,7 @@ spec:
                             downwardAPI:
                               properties:
                                 defaultMode: {format: int32, type: integer}
+                                defaultUser: {format: int64, type: integer}
                                 items:
                                   items:
                                     properties:
@@ -8344,6 +7165,7 @@ spec:
                                         required: [resource]
                                         type: object
                                         x-kubernetes-map-type: atomic
+                                      user: {format: int64, type: integer}
                                     required: [path]
                                     type: object
                                   type: array
@@ -8351,6 +7173,7 @@ spec:
                             emptyDir:
                               properties:
                                 medium: {type: string}
+                                mode: {format: int32, type: integer}
                                 sizeLimit:
                                   anyOf:
                                   - {type: integer}
@@ -8558,6 +7381,7 @@ spec:
                             projected:
                               properties:
                                 defaultMode: {format: int32, type: integer}
+                                defaultUser: {format: int64, type: integer}
                                 sources:
                                   items:
                                     properties:
@@ -8585,6 +7409,7 @@ spec:
                                           optional: {type: boolean}
                                           path: {type: string}
                                           signerName: {type: string}
+                                          user: {format: int64, type: integer}
                                         required: [path]
                                         type: object
                                       configMap:
@@ -8595,6 +7420,7 @@ spec:
                                                 key: {type: string}
                                                 mode: {format: int32, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [key, path]
                                               type: object
                                             type: array
@@ -8629,6 +7455,7 @@ spec:
                                                   required: [resource]
                                                   type: object
                                                   x-kubernetes-map-type: atomic
+                                                user: {format: int64, type: integer}
                                               required: [path]
                                               type: object
                                             type: array
@@ -8641,6 +7468,7 @@ spec:
                                           keyType: {type: string}
                                           maxExpirationSeconds: {format: int32, type: integer}
                                           signerName: {type: string}
+                                          user: {format: int64, type: integer}
                                           userAnnotations:
                                             additionalProperties: {type: string}
                                             type: object
@@ -8654,6 +7482,7 @@ spec:
                                                 key: {type: string}
                                                 mode: {format: int32, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [key, path]
                                               type: object
                                             type: array
@@ -8666,6 +7495,7 @@ spec:
                                           audience: {type: string}
                                           expirationSeconds: {format: int64, type: integer}
                                           path: {type: string}
+                                          user: {format: int64, type: integer}
                                         required: [path]
                                         type: object
                                     type: object
@@ -8720,12 +7550,14 @@ spec:
                             secret:
                               properties:
                                 defaultMode: {format: int32, type: integer}
+                                defaultUser: {format: int64, type: integer}
                                 items:
                                   items:
                                     properties:
                                       key: {type: string}
                                       mode: {format: int32, type: integer}
                                       path: {type: string}
+                                      user: {format: int64, type: integer}
                                     required: [key, path]
                                     type: object
                                   type: array
@@ -9021,6 +7853,9 @@ spec:
                       volumeMounts:
                         items:
                           properties:
+                            bindMountOptions:
+                              items: {type: string}
+                              type: array
                             mountPath: {type: string}
                             mountPropagation: {type: string}
                             name: {type: string}
@@ -9034,6 +7869,13 @@ spec:
                   enableInTreeAutoscaling: {type: boolean}
                   gcsFaultToleranceOptions:
                     properties:
+                      activePassiveHeadOptions:
+                        properties:
+                          enabled: {type: boolean}
+                          leaseDurationSeconds: {format: int32, type: integer}
+                          renewDeadlineSeconds: {format: int32, type: integer}
+                          retryPeriodSeconds: {format: int32, type: integer}
+                        type: object
                       backend: {type: string}
                       externalStorageNamespace: {type: string}
                       redisAddress: {type: string}
@@ -9281,6 +8123,9 @@ spec:
                               ephemeralContainers:
                                 items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                                 type: array
+                              evictionResponders:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
                               hostAliases:
                                 items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                                 type: array
@@ -9408,7 +8253,28 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                          securityContext:
+                            properties:
+                              allowPrivilegeEscalation: {type: boolean}
+                              appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              privileged: {type: boolean}
+                              procMount: {type: string}
+                              readOnlyRootFilesystem: {type: boolean}
+                              runAsGroup: {format: int64, type: integer}
+                              runAsNonRoot: {type: boolean}
+                              runAsUser: {format: int64, type: integer}
+                              seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                            type: object
                         type: object
+                    type: object
+                  idleSuspend: {type: boolean}
+                  idleTerminationOptions:
+                    properties:
+                      policy: {type: string}
+                      timeoutSeconds: {format: int32, type: integer}
                     type: object
                   managedBy: {type: string}
                   networkPolicy:
@@ -9562,6 +8428,19 @@ spec:
                       properties:
                         groupName: {type: string}
                         idleTimeoutSeconds: {format: int32, type: integer}
+                        labelRefs:
+                          items:
+                            properties:
+                              name: {type: string}
+                              valueFrom:
+                                properties:
+                                  nodeRef:
+                                    properties:
+                                      fieldPath: {type: string}
+                                    type: object
+                                type: object
+                            type: object
+                          type: array
                         labels:
                           additionalProperties: {type: string}
                           type: object
@@ -9578,6 +8457,12 @@ spec:
                           type: object
                         scaleStrategy:
                           properties:
+                            scaleGate:
+                              items:
+                                properties:
+                                  type: {type: string}
+                                type: object
+                              type: array
                             workersToDelete:
                               items: {type: string}
                               type: array
@@ -9689,6 +8574,9 @@ spec:
                                 dnsPolicy: {type: string}
                                 enableServiceLinks: {type: boolean}
                                 ephemeralContainers:
+                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  type: array
+                                evictionResponders:
                                   items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                                   type: array
                                 hostAliases:
@@ -9891,6 +8779,9 @@ spec:
                       dnsPolicy: {type: string}
                       enableServiceLinks: {type: boolean}
                       ephemeralContainers:
+                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                        type: array
+                      evictionResponders:
                         items: {type: object, x-kubernetes-preserve-unknown-fields: true}
                         type: array
                       hostAliases:

@@ -230,6 +230,10 @@ spec:
                         description: Volumes of the head Pod to mount in the sidecar.
                         items:
                           properties:
+                            bindMountOptions:
+                              items: {type: string}
+                              type: array
+                              x-kubernetes-list-type: set
                             mountPath: {type: string}
                             mountPropagation: {type: string}
                             name: {type: string}
@@ -245,6 +249,14 @@ spec:
                   gcsFaultToleranceOptions:
                     description: Keeps the head's state in Redis or on a volume, so that workers survive a head restart.
                     properties:
+                      activePassiveHeadOptions:
+                        description: A standby head. Not supported.
+                        properties:
+                          enabled: {description: Asks for a standby head. Not supported., type: boolean}
+                          leaseDurationSeconds: {default: 15, description: How long the active head's lease lasts., format: int32, minimum: 1, type: integer}
+                          renewDeadlineSeconds: {default: 10, description: How long that head tries to renew it., format: int32, minimum: 1, type: integer}
+                          retryPeriodSeconds: {default: 2, description: The time between two tries., format: int32, minimum: 1, type: integer}
+                        type: object
                       backend:
                         description: Where GCS state is stored. Defaults to redis; rocksdb uses a volume. The value cannot be changed.
                         enum: [redis, rocksdb]
@@ -966,6 +978,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1010,6 +1023,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -1042,6 +1056,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -1063,6 +1078,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1107,6 +1123,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -1128,6 +1145,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1257,6 +1275,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -1278,6 +1297,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -1315,6 +1335,10 @@ spec:
                                     volumeMounts:
                                       items:
                                         properties:
+                                          bindMountOptions:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: set
                                           mountPath: {type: string}
                                           mountPropagation: {type: string}
                                           name: {type: string}
@@ -1354,482 +1378,21 @@ spec:
                               ephemeralContainers:
                                 items:
                                   properties:
-                                    args:
-                                      items: {type: string}
-                                      type: array
-                                    command:
-                                      items: {type: string}
-                                      type: array
-                                    env:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          value: {type: string}
-                                          valueFrom:
-                                            properties:
-                                              configMapKeyRef:
-                                                properties:
-                                                  key: {type: string}
-                                                  name: {default: '', type: string}
-                                                  optional: {type: boolean}
-                                                required: [key]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              fieldRef:
-                                                properties:
-                                                  apiVersion: {type: string}
-                                                  fieldPath: {type: string}
-                                                required: [fieldPath]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              fileKeyRef:
-                                                properties:
-                                                  key: {type: string}
-                                                  optional: {default: false, type: boolean}
-                                                  path: {type: string}
-                                                  volumeName: {type: string}
-                                                required: [volumeName, path, key]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              resourceFieldRef:
-                                                properties:
-                                                  containerName: {type: string}
-                                                  divisor:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                    x-kubernetes-int-or-string: true
-                                                  resource: {type: string}
-                                                required: [resource]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                              secretKeyRef:
-                                                properties:
-                                                  key: {type: string}
-                                                  name: {default: '', type: string}
-                                                  optional: {type: boolean}
-                                                required: [key]
-                                                type: object
-                                                x-kubernetes-map-type: atomic
-                                            type: object
-                                        required: [name]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [name]
-                                      x-kubernetes-list-type: map
-                                    envFrom:
-                                      items:
-                                        properties:
-                                          configMapRef:
-                                            properties:
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                          prefix: {type: string}
-                                          secretRef:
-                                            properties:
-                                              name: {default: '', type: string}
-                                              optional: {type: boolean}
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                        type: object
-                                      type: array
-                                    image: {type: string}
-                                    imagePullPolicy: {type: string}
-                                    lifecycle:
-                                      properties:
-                                        postStart:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            sleep:
-                                              properties:
-                                                seconds: {format: int64, type: integer}
-                                              required: [seconds]
-                                              type: object
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                          type: object
-                                        preStop:
-                                          properties:
-                                            exec:
-                                              properties:
-                                                command:
-                                                  items: {type: string}
-                                                  type: array
-                                              type: object
-                                            httpGet:
-                                              properties:
-                                                host: {type: string}
-                                                httpHeaders:
-                                                  items:
-                                                    properties:
-                                                      name: {type: string}
-                                                      value: {type: string}
-                                                    required: [name, value]
-                                                    type: object
-                                                  type: array
-                                                path: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                                scheme: {type: string}
-                                              required: [port]
-                                              type: object
-                                            sleep:
-                                              properties:
-                                                seconds: {format: int64, type: integer}
-                                              required: [seconds]
-                                              type: object
-                                            tcpSocket:
-                                              properties:
-                                                host: {type: string}
-                                                port:
-                                                  anyOf:
-                                                  - {type: integer}
-                                                  - {type: string}
-                                                  x-kubernetes-int-or-string: true
-                                              required: [port]
-                                              type: object
-                                          type: object
-                                        stopSignal: {type: string}
-                                      type: object
-                                    livenessProbe:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc:
-                                          properties:
-                                            port: {format: int32, type: integer}
-                                            service: {default: '', type: string}
-                                          required: [port]
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
                                     name: {type: string}
-                                    ports:
-                                      items:
-                                        properties:
-                                          containerPort: {format: int32, type: integer}
-                                          hostIP: {type: string}
-                                          hostPort: {format: int32, type: integer}
-                                          name: {type: string}
-                                          protocol: {default: TCP, type: string}
-                                        required: [containerPort]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [containerPort, protocol]
-                                      x-kubernetes-list-type: map
-                                    readinessProbe:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc:
-                                          properties:
-                                            port: {format: int32, type: integer}
-                                            service: {default: '', type: string}
-                                          required: [port]
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
-                                    resizePolicy:
-                                      items:
-                                        properties:
-                                          resourceName: {type: string}
-                                          restartPolicy: {type: string}
-                                        required: [resourceName, restartPolicy]
-                                        type: object
-                                      type: array
-                                    resources:
-                                      properties:
-                                        claims:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              request: {type: string}
-                                            required: [name]
-                                            type: object
-                                          type: array
-                                          x-kubernetes-list-map-keys: [name]
-                                          x-kubernetes-list-type: map
-                                        limits:
-                                          additionalProperties:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          type: object
-                                        requests:
-                                          additionalProperties:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          type: object
-                                      type: object
-                                    restartPolicy: {type: string}
-                                    restartPolicyRules:
-                                      items:
-                                        properties:
-                                          action: {type: string}
-                                          exitCodes:
-                                            properties:
-                                              operator: {type: string}
-                                              values:
-                                                items: {format: int32, type: integer}
-                                                type: array
-                                                x-kubernetes-list-type: set
-                                            required: [operator]
-                                            type: object
-                                        required: [action]
-                                        type: object
-                                      type: array
-                                    securityContext:
-                                      properties:
-                                        allowPrivilegeEscalation: {type: boolean}
-                                        appArmorProfile:
-                                          properties:
-                                            localhostProfile: {type: string}
-                                            type: {type: string}
-                                          required: [type]
-                                          type: object
-                                        capabilities:
-                                          properties:
-                                            add:
-                                              items: {type: string}
-                                              type: array
-                                            drop:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        privileged: {type: boolean}
-                                        procMount: {type: string}
-                                        readOnlyRootFilesystem: {type: boolean}
-                                        runAsGroup: {format: int64, type: integer}
-                                        runAsNonRoot: {type: boolean}
-                                        runAsUser: {format: int64, type: integer}
-                                        seLinuxOptions:
-                                          properties:
-                                            level: {type: string}
-                                            role: {type: string}
-                                            type: {type: string}
-                                            user: {type: string}
-                                          type: object
-                                        seccompProfile:
-                                          properties:
-                                            localhostProfile: {type: string}
-                                            type: {type: string}
-                                          required: [type]
-                                          type: object
-                                        windowsOptions:
-                                          properties:
-                                            gmsaCredentialSpec: {type: string}
-                                            gmsaCredentialSpecName: {type: string}
-                                            hostProcess: {type: boolean}
-                                            runAsUserName: {type: string}
-                                          type: object
-                                      type: object
-                                    startupProbe:
-                                      properties:
-                                        exec:
-                                          properties:
-                                            command:
-                                              items: {type: string}
-                                              type: array
-                                          type: object
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc:
-                                          properties:
-                                            port: {format: int32, type: integer}
-                                            service: {default: '', type: string}
-                                          required: [port]
-                                          type: object
-                                        httpGet:
-                                          properties:
-                                            host: {type: string}
-                                            httpHeaders:
-                                              items:
-                                                properties:
-                                                  name: {type: string}
-                                                  value: {type: string}
-                                                required: [name, value]
-                                                type: object
-                                              type: array
-                                            path: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                            scheme: {type: string}
-                                          required: [port]
-                                          type: object
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket:
-                                          properties:
-                                            host: {type: string}
-                                            port:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              x-kubernetes-int-or-string: true
-                                          required: [port]
-                                          type: object
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
-                                    stdin: {type: boolean}
-                                    stdinOnce: {type: boolean}
-                                    targetContainerName: {type: string}
-                                    terminationMessagePath: {type: string}
-                                    terminationMessagePolicy: {type: string}
-                                    tty: {type: boolean}
-                                    volumeDevices:
-                                      items:
-                                        properties:
-                                          devicePath: {type: string}
-                                          name: {type: string}
-                                        required: [name, devicePath]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [devicePath]
-                                      x-kubernetes-list-type: map
-                                    volumeMounts:
-                                      items:
-                                        properties:
-                                          mountPath: {type: string}
-                                          mountPropagation: {type: string}
-                                          name: {type: string}
-                                          readOnly: {type: boolean}
-                                          recursiveReadOnly: {type: string}
-                                          subPath: {type: string}
-                                          subPathExpr: {type: string}
-                                        required: [name, mountPath]
-                                        type: object
-                                      type: array
-                                      x-kubernetes-list-map-keys: [mountPath]
-                                      x-kubernetes-list-type: map
-                                    workingDir: {type: string}
                                   required: [name]
                                   type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                                x-kubernetes-list-map-keys: [name]
+                                x-kubernetes-list-type: map
+                              evictionResponders:
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                    priority: {format: int32, type: integer}
+                                  required: [name, priority]
+                                  type: object
+                                  x-kubernetes-map-type: atomic
                                 type: array
                                 x-kubernetes-list-map-keys: [name]
                                 x-kubernetes-list-type: map
@@ -1974,6 +1537,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2018,6 +1582,7 @@ spec:
                                                   - {type: integer}
                                                   - {type: string}
                                                   x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
                                                 scheme: {type: string}
                                               required: [port]
                                               type: object
@@ -2050,6 +1615,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -2071,6 +1637,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2115,6 +1682,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -2136,6 +1704,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2265,6 +1834,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {default: '', type: string}
                                           required: [port]
@@ -2286,6 +1856,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           required: [port]
                                           type: object
@@ -2323,6 +1894,10 @@ spec:
                                     volumeMounts:
                                       items:
                                         properties:
+                                          bindMountOptions:
+                                            items: {type: string}
+                                            type: array
+                                            x-kubernetes-list-type: set
                                           mountPath: {type: string}
                                           mountPropagation: {type: string}
                                           name: {type: string}
@@ -2582,12 +2157,14 @@ spec:
                                     configMap:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
                                           items:
                                             properties:
                                               key: {type: string}
                                               mode: {format: int32, type: integer}
                                               path: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [key, path]
                                             type: object
                                           type: array
@@ -2613,6 +2190,7 @@ spec:
                                     downwardAPI:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
                                           items:
                                             properties:
@@ -2638,6 +2216,7 @@ spec:
                                                 required: [resource]
                                                 type: object
                                                 x-kubernetes-map-type: atomic
+                                              user: {format: int64, type: integer}
                                             required: [path]
                                             type: object
                                           type: array
@@ -2645,6 +2224,7 @@ spec:
                                     emptyDir:
                                       properties:
                                         medium: {type: string}
+                                        mode: {format: int32, type: integer}
                                         sizeLimit:
                                           anyOf:
                                           - {type: integer}
@@ -2852,6 +2432,7 @@ spec:
                                     projected:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         sources:
                                           items:
                                             properties:
@@ -2879,6 +2460,7 @@ spec:
                                                   optional: {type: boolean}
                                                   path: {type: string}
                                                   signerName: {type: string}
+                                                  user: {format: int64, type: integer}
                                                 required: [path]
                                                 type: object
                                               configMap:
@@ -2889,6 +2471,7 @@ spec:
                                                         key: {type: string}
                                                         mode: {format: int32, type: integer}
                                                         path: {type: string}
+                                                        user: {format: int64, type: integer}
                                                       required: [key, path]
                                                       type: object
                                                     type: array
@@ -2923,6 +2506,7 @@ spec:
                                                           required: [resource]
                                                           type: object
                                                           x-kubernetes-map-type: atomic
+                                                        user: {format: int64, type: integer}
                                                       required: [path]
                                                       type: object
                                                     type: array
@@ -2935,6 +2519,7 @@ spec:
                                                   keyType: {type: string}
                                                   maxExpirationSeconds: {format: int32, type: integer}
                                                   signerName: {type: string}
+                                                  user: {format: int64, type: integer}
                                                   userAnnotations:
                                                     additionalProperties: {type: string}
                                                     type: object
@@ -2948,6 +2533,7 @@ spec:
                                                         key: {type: string}
                                                         mode: {format: int32, type: integer}
                                                         path: {type: string}
+                                                        user: {format: int64, type: integer}
                                                       required: [key, path]
                                                       type: object
                                                     type: array
@@ -2960,6 +2546,7 @@ spec:
                                                   audience: {type: string}
                                                   expirationSeconds: {format: int64, type: integer}
                                                   path: {type: string}
+                                                  user: {format: int64, type: integer}
                                                 required: [path]
                                                 type: object
                                             type: object
@@ -3014,12 +2601,14 @@ spec:
                                     secret:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
                                           items:
                                             properties:
                                               key: {type: string}
                                               mode: {format: int32, type: integer}
                                               path: {type: string}
+                                              user: {format: int64, type: integer}
                                             required: [key, path]
                                             type: object
                                           type: array
@@ -3127,7 +2716,7 @@ spec:
                               required: [name]
                               type: object
                             type: array
-                          image: {description: The collector's image., type: string}
+                          image: {description: The collector's image. Defaults to the operator's --collector-image., type: string}
                           imagePullPolicy: {description: When to pull that image., type: string}
                           resources:
                             description: Its requests and limits.
@@ -3159,7 +2748,65 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                          securityContext:
+                            description: Its security context.
+                            properties:
+                              allowPrivilegeEscalation: {type: boolean}
+                              appArmorProfile:
+                                properties:
+                                  localhostProfile: {type: string}
+                                  type: {type: string}
+                                required: [type]
+                                type: object
+                              capabilities:
+                                properties:
+                                  add:
+                                    items: {type: string}
+                                    type: array
+                                  drop:
+                                    items: {type: string}
+                                    type: array
+                                type: object
+                              privileged: {type: boolean}
+                              procMount: {type: string}
+                              readOnlyRootFilesystem: {type: boolean}
+                              runAsGroup: {format: int64, type: integer}
+                              runAsNonRoot: {type: boolean}
+                              runAsUser: {format: int64, type: integer}
+                              seLinuxOptions:
+                                properties:
+                                  level: {type: string}
+                                  role: {type: string}
+                                  type: {type: string}
+                                  user: {type: string}
+                                type: object
+                              seccompProfile:
+                                properties:
+                                  localhostProfile: {type: string}
+                                  type: {type: string}
+                                required: [type]
+                                type: object
+                              windowsOptions:
+                                properties:
+                                  gmsaCredentialSpec: {type: string}
+                                  gmsaCredentialSpecName: {type: string}
+                                  hostProcess: {type: boolean}
+                                  runAsUserName: {type: string}
+                                type: object
+                            type: object
                         type: object
+                    type: object
+                  idleSuspend: {description: 'Set by Ray when the cluster is idle, and acts like suspend. Set it to false to resume.', type: boolean}
+                  idleTerminationOptions:
+                    description: Lets Ray suspend or delete the cluster when it is idle. Needs autoscaler v2 and Ray 2.60.
+                    properties:
+                      policy:
+                        default: Suspend
+                        description: Whether it is then suspended or deleted.
+                        enum: [Delete, Suspend]
+                        type: string
+                      timeoutSeconds: {description: How long the cluster may have no driver. Serve traffic does not count., format: int32, type: integer}
+                    required: [timeoutSeconds]
                     type: object
                   managedBy:
                     description: The controller that manages this resource. With kueue.x-k8s.io/multikueue, this operator ignores it. The value cannot be changed.
@@ -3617,6 +3264,25 @@ spec:
                       properties:
                         groupName: {description: 'The group''s name, unique in the cluster. It is part of each Pod''s name.', type: string}
                         idleTimeoutSeconds: {description: Overrides autoscalerOptions.idleTimeoutSeconds for this group. Needs autoscaler v2., format: int32, type: integer}
+                        labelRefs:
+                          description: Ray labels from the node's labels. Not supported.
+                          items:
+                            properties:
+                              name: {description: The Ray label's name., maxLength: 317, type: string}
+                              valueFrom:
+                                description: Where its value comes from.
+                                properties:
+                                  nodeRef:
+                                    description: A label of the Pod's Kubernetes node.
+                                    properties:
+                                      fieldPath: {description: 'The label, as metadata.labels[''KEY''].', minLength: 1, type: string}
+                                    required: [fieldPath]
+                                    type: object
+                                required: [nodeRef]
+                                type: object
+                            required: [valueFrom]
+                            type: object
+                          type: array
                         labels:
                           additionalProperties: {type: string}
                           description: Ray node labels for scheduling. The Pods get them as labels too.
@@ -3637,6 +3303,16 @@ spec:
                         scaleStrategy:
                           description: Which Pods to delete when the group scales down.
                           properties:
+                            scaleGate:
+                              description: Set by another controller while the group cannot grow. The operator does not act on it.
+                              items:
+                                properties:
+                                  type: {description: Names the gate., type: string}
+                                required: [type]
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys: [type]
+                              x-kubernetes-list-type: map
                             workersToDelete:
                               description: Pods of this group to delete. They are replaced unless replicas is lowered too.
                               items: {type: string}
@@ -4074,6 +3750,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4118,6 +3795,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -4150,6 +3828,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -4171,6 +3850,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4215,6 +3895,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -4236,6 +3917,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4365,6 +4047,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -4386,6 +4069,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -4423,6 +4107,10 @@ spec:
                                       volumeMounts:
                                         items:
                                           properties:
+                                            bindMountOptions:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: set
                                             mountPath: {type: string}
                                             mountPropagation: {type: string}
                                             name: {type: string}
@@ -4462,482 +4150,21 @@ spec:
                                 ephemeralContainers:
                                   items:
                                     properties:
-                                      args:
-                                        items: {type: string}
-                                        type: array
-                                      command:
-                                        items: {type: string}
-                                        type: array
-                                      env:
-                                        items:
-                                          properties:
-                                            name: {type: string}
-                                            value: {type: string}
-                                            valueFrom:
-                                              properties:
-                                                configMapKeyRef:
-                                                  properties:
-                                                    key: {type: string}
-                                                    name: {default: '', type: string}
-                                                    optional: {type: boolean}
-                                                  required: [key]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                fieldRef:
-                                                  properties:
-                                                    apiVersion: {type: string}
-                                                    fieldPath: {type: string}
-                                                  required: [fieldPath]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                fileKeyRef:
-                                                  properties:
-                                                    key: {type: string}
-                                                    optional: {default: false, type: boolean}
-                                                    path: {type: string}
-                                                    volumeName: {type: string}
-                                                  required: [volumeName, path, key]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                resourceFieldRef:
-                                                  properties:
-                                                    containerName: {type: string}
-                                                    divisor:
-                                                      anyOf:
-                                                      - {type: integer}
-                                                      - {type: string}
-                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                                      x-kubernetes-int-or-string: true
-                                                    resource: {type: string}
-                                                  required: [resource]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                                secretKeyRef:
-                                                  properties:
-                                                    key: {type: string}
-                                                    name: {default: '', type: string}
-                                                    optional: {type: boolean}
-                                                  required: [key]
-                                                  type: object
-                                                  x-kubernetes-map-type: atomic
-                                              type: object
-                                          required: [name]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [name]
-                                        x-kubernetes-list-type: map
-                                      envFrom:
-                                        items:
-                                          properties:
-                                            configMapRef:
-                                              properties:
-                                                name: {default: '', type: string}
-                                                optional: {type: boolean}
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                            prefix: {type: string}
-                                            secretRef:
-                                              properties:
-                                                name: {default: '', type: string}
-                                                optional: {type: boolean}
-                                              type: object
-                                              x-kubernetes-map-type: atomic
-                                          type: object
-                                        type: array
-                                      image: {type: string}
-                                      imagePullPolicy: {type: string}
-                                      lifecycle:
-                                        properties:
-                                          postStart:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              sleep:
-                                                properties:
-                                                  seconds: {format: int64, type: integer}
-                                                required: [seconds]
-                                                type: object
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                            type: object
-                                          preStop:
-                                            properties:
-                                              exec:
-                                                properties:
-                                                  command:
-                                                    items: {type: string}
-                                                    type: array
-                                                type: object
-                                              httpGet:
-                                                properties:
-                                                  host: {type: string}
-                                                  httpHeaders:
-                                                    items:
-                                                      properties:
-                                                        name: {type: string}
-                                                        value: {type: string}
-                                                      required: [name, value]
-                                                      type: object
-                                                    type: array
-                                                  path: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                  scheme: {type: string}
-                                                required: [port]
-                                                type: object
-                                              sleep:
-                                                properties:
-                                                  seconds: {format: int64, type: integer}
-                                                required: [seconds]
-                                                type: object
-                                              tcpSocket:
-                                                properties:
-                                                  host: {type: string}
-                                                  port:
-                                                    anyOf:
-                                                    - {type: integer}
-                                                    - {type: string}
-                                                    x-kubernetes-int-or-string: true
-                                                required: [port]
-                                                type: object
-                                            type: object
-                                          stopSignal: {type: string}
-                                        type: object
-                                      livenessProbe:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc:
-                                            properties:
-                                              port: {format: int32, type: integer}
-                                              service: {default: '', type: string}
-                                            required: [port]
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
                                       name: {type: string}
-                                      ports:
-                                        items:
-                                          properties:
-                                            containerPort: {format: int32, type: integer}
-                                            hostIP: {type: string}
-                                            hostPort: {format: int32, type: integer}
-                                            name: {type: string}
-                                            protocol: {default: TCP, type: string}
-                                          required: [containerPort]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [containerPort, protocol]
-                                        x-kubernetes-list-type: map
-                                      readinessProbe:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc:
-                                            properties:
-                                              port: {format: int32, type: integer}
-                                              service: {default: '', type: string}
-                                            required: [port]
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
-                                      resizePolicy:
-                                        items:
-                                          properties:
-                                            resourceName: {type: string}
-                                            restartPolicy: {type: string}
-                                          required: [resourceName, restartPolicy]
-                                          type: object
-                                        type: array
-                                      resources:
-                                        properties:
-                                          claims:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                request: {type: string}
-                                              required: [name]
-                                              type: object
-                                            type: array
-                                            x-kubernetes-list-map-keys: [name]
-                                            x-kubernetes-list-type: map
-                                          limits:
-                                            additionalProperties:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                              x-kubernetes-int-or-string: true
-                                            type: object
-                                          requests:
-                                            additionalProperties:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                              x-kubernetes-int-or-string: true
-                                            type: object
-                                        type: object
-                                      restartPolicy: {type: string}
-                                      restartPolicyRules:
-                                        items:
-                                          properties:
-                                            action: {type: string}
-                                            exitCodes:
-                                              properties:
-                                                operator: {type: string}
-                                                values:
-                                                  items: {format: int32, type: integer}
-                                                  type: array
-                                                  x-kubernetes-list-type: set
-                                              required: [operator]
-                                              type: object
-                                          required: [action]
-                                          type: object
-                                        type: array
-                                      securityContext:
-                                        properties:
-                                          allowPrivilegeEscalation: {type: boolean}
-                                          appArmorProfile:
-                                            properties:
-                                              localhostProfile: {type: string}
-                                              type: {type: string}
-                                            required: [type]
-                                            type: object
-                                          capabilities:
-                                            properties:
-                                              add:
-                                                items: {type: string}
-                                                type: array
-                                              drop:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          privileged: {type: boolean}
-                                          procMount: {type: string}
-                                          readOnlyRootFilesystem: {type: boolean}
-                                          runAsGroup: {format: int64, type: integer}
-                                          runAsNonRoot: {type: boolean}
-                                          runAsUser: {format: int64, type: integer}
-                                          seLinuxOptions:
-                                            properties:
-                                              level: {type: string}
-                                              role: {type: string}
-                                              type: {type: string}
-                                              user: {type: string}
-                                            type: object
-                                          seccompProfile:
-                                            properties:
-                                              localhostProfile: {type: string}
-                                              type: {type: string}
-                                            required: [type]
-                                            type: object
-                                          windowsOptions:
-                                            properties:
-                                              gmsaCredentialSpec: {type: string}
-                                              gmsaCredentialSpecName: {type: string}
-                                              hostProcess: {type: boolean}
-                                              runAsUserName: {type: string}
-                                            type: object
-                                        type: object
-                                      startupProbe:
-                                        properties:
-                                          exec:
-                                            properties:
-                                              command:
-                                                items: {type: string}
-                                                type: array
-                                            type: object
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc:
-                                            properties:
-                                              port: {format: int32, type: integer}
-                                              service: {default: '', type: string}
-                                            required: [port]
-                                            type: object
-                                          httpGet:
-                                            properties:
-                                              host: {type: string}
-                                              httpHeaders:
-                                                items:
-                                                  properties:
-                                                    name: {type: string}
-                                                    value: {type: string}
-                                                  required: [name, value]
-                                                  type: object
-                                                type: array
-                                              path: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                              scheme: {type: string}
-                                            required: [port]
-                                            type: object
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket:
-                                            properties:
-                                              host: {type: string}
-                                              port:
-                                                anyOf:
-                                                - {type: integer}
-                                                - {type: string}
-                                                x-kubernetes-int-or-string: true
-                                            required: [port]
-                                            type: object
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
-                                      stdin: {type: boolean}
-                                      stdinOnce: {type: boolean}
-                                      targetContainerName: {type: string}
-                                      terminationMessagePath: {type: string}
-                                      terminationMessagePolicy: {type: string}
-                                      tty: {type: boolean}
-                                      volumeDevices:
-                                        items:
-                                          properties:
-                                            devicePath: {type: string}
-                                            name: {type: string}
-                                          required: [name, devicePath]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [devicePath]
-                                        x-kubernetes-list-type: map
-                                      volumeMounts:
-                                        items:
-                                          properties:
-                                            mountPath: {type: string}
-                                            mountPropagation: {type: string}
-                                            name: {type: string}
-                                            readOnly: {type: boolean}
-                                            recursiveReadOnly: {type: string}
-                                            subPath: {type: string}
-                                            subPathExpr: {type: string}
-                                          required: [name, mountPath]
-                                          type: object
-                                        type: array
-                                        x-kubernetes-list-map-keys: [mountPath]
-                                        x-kubernetes-list-type: map
-                                      workingDir: {type: string}
                                     required: [name]
                                     type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                  x-kubernetes-list-map-keys: [name]
+                                  x-kubernetes-list-type: map
+                                evictionResponders:
+                                  items:
+                                    properties:
+                                      name: {type: string}
+                                      priority: {format: int32, type: integer}
+                                    required: [name, priority]
+                                    type: object
+                                    x-kubernetes-map-type: atomic
                                   type: array
                                   x-kubernetes-list-map-keys: [name]
                                   x-kubernetes-list-type: map
@@ -5082,6 +4309,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5126,6 +4354,7 @@ spec:
                                                     - {type: integer}
                                                     - {type: string}
                                                     x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
                                                   scheme: {type: string}
                                                 required: [port]
                                                 type: object
@@ -5158,6 +4387,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -5179,6 +4409,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5223,6 +4454,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -5244,6 +4476,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5373,6 +4606,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {default: '', type: string}
                                             required: [port]
@@ -5394,6 +4628,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             required: [port]
                                             type: object
@@ -5431,6 +4666,10 @@ spec:
                                       volumeMounts:
                                         items:
                                           properties:
+                                            bindMountOptions:
+                                              items: {type: string}
+                                              type: array
+                                              x-kubernetes-list-type: set
                                             mountPath: {type: string}
                                             mountPropagation: {type: string}
                                             name: {type: string}
@@ -5690,12 +4929,14 @@ spec:
                                       configMap:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
                                             items:
                                               properties:
                                                 key: {type: string}
                                                 mode: {format: int32, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [key, path]
                                               type: object
                                             type: array
@@ -5721,6 +4962,7 @@ spec:
                                       downwardAPI:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
                                             items:
                                               properties:
@@ -5746,6 +4988,7 @@ spec:
                                                   required: [resource]
                                                   type: object
                                                   x-kubernetes-map-type: atomic
+                                                user: {format: int64, type: integer}
                                               required: [path]
                                               type: object
                                             type: array
@@ -5753,6 +4996,7 @@ spec:
                                       emptyDir:
                                         properties:
                                           medium: {type: string}
+                                          mode: {format: int32, type: integer}
                                           sizeLimit:
                                             anyOf:
                                             - {type: integer}
@@ -5960,6 +5204,7 @@ spec:
                                       projected:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           sources:
                                             items:
                                               properties:
@@ -5987,6 +5232,7 @@ spec:
                                                     optional: {type: boolean}
                                                     path: {type: string}
                                                     signerName: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                                 configMap:
@@ -5997,6 +5243,7 @@ spec:
                                                           key: {type: string}
                                                           mode: {format: int32, type: integer}
                                                           path: {type: string}
+                                                          user: {format: int64, type: integer}
                                                         required: [key, path]
                                                         type: object
                                                       type: array
@@ -6031,6 +5278,7 @@ spec:
                                                             required: [resource]
                                                             type: object
                                                             x-kubernetes-map-type: atomic
+                                                          user: {format: int64, type: integer}
                                                         required: [path]
                                                         type: object
                                                       type: array
@@ -6043,6 +5291,7 @@ spec:
                                                     keyType: {type: string}
                                                     maxExpirationSeconds: {format: int32, type: integer}
                                                     signerName: {type: string}
+                                                    user: {format: int64, type: integer}
                                                     userAnnotations:
                                                       additionalProperties: {type: string}
                                                       type: object
@@ -6056,6 +5305,7 @@ spec:
                                                           key: {type: string}
                                                           mode: {format: int32, type: integer}
                                                           path: {type: string}
+                                                          user: {format: int64, type: integer}
                                                         required: [key, path]
                                                         type: object
                                                       type: array
@@ -6068,6 +5318,7 @@ spec:
                                                     audience: {type: string}
                                                     expirationSeconds: {format: int64, type: integer}
                                                     path: {type: string}
+                                                    user: {format: int64, type: integer}
                                                   required: [path]
                                                   type: object
                                               type: object
@@ -6122,12 +5373,14 @@ spec:
                                       secret:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
                                             items:
                                               properties:
                                                 key: {type: string}
                                                 mode: {format: int32, type: integer}
                                                 path: {type: string}
+                                                user: {format: int64, type: integer}
                                               required: [key, path]
                                               type: object
                                             type: array
@@ -6165,6 +5418,8 @@ spec:
                       required: [groupName, maxReplicas, minReplicas, template]
                       type: object
                     type: array
+                    x-kubernetes-list-map-keys: [groupName]
+                    x-kubernetes-list-type: map
                 required: [headGroupSpec]
                 type: object
               rayClusterDeletionDelaySeconds: {description: The minimum time to keep an old cluster after traffic has left it. Defaults to 60., format: int32, minimum: 0, type: integer}
@@ -6291,11 +5546,20 @@ spec:
                   clusterUpgradeOptions:
                     description: The pace of an incremental upgrade. Other types ignore it.
                     properties:
-                      gatewayClassName: {description: The class of the Gateway that splits traffic., type: string}
+                      gatewayClassName: {description: The class of the Gateway to create. Give this or gatewayRef., type: string}
+                      gatewayRef:
+                        description: An existing Gateway to attach the route to. The operator never changes it.
+                        properties:
+                          name: {description: The Gateway's name., type: string}
+                          namespace: {description: Its namespace. Defaults to the RayService's., type: string}
+                          port: {description: Uses only the listeners on this port., format: int32, type: integer}
+                          sectionName: {description: Uses only the listener with this name., type: string}
+                        required: [name]
+                        type: object
                       intervalSeconds: {description: The time between two steps., format: int32, type: integer}
                       maxSurgePercent: {default: 100, description: The share of capacity to add in one step., format: int32, type: integer}
                       stepSizePercent: {description: The share of traffic to move in one step., format: int32, type: integer}
-                    required: [gatewayClassName, intervalSeconds, stepSizePercent]
+                    required: [intervalSeconds, stepSizePercent]
                     type: object
                   type: {description: 'NewCluster, the default, creates a second cluster and switches traffic once that is ready. NewClusterWithIncrementalUpgrade moves capacity and traffic in steps, through a Gateway. None keeps the running cluster.', type: string}
                 type: object
@@ -6706,6 +5970,9 @@ spec:
                       volumeMounts:
                         items:
                           properties:
+                            bindMountOptions:
+                              items: {type: string}
+                              type: array
                             mountPath: {type: string}
                             mountPropagation: {type: string}
                             name: {type: string}
@@ -6719,6 +5986,13 @@ spec:
                   enableInTreeAutoscaling: {type: boolean}
                   gcsFaultToleranceOptions:
                     properties:
+                      activePassiveHeadOptions:
+                        properties:
+                          enabled: {type: boolean}
+                          leaseDurationSeconds: {format: int32, type: integer}
+                          renewDeadlineSeconds: {format: int32, type: integer}
+                          retryPeriodSeconds: {format: int32, type: integer}
+                        type: object
                       backend: {type: string}
                       externalStorageNamespace: {type: string}
                       redisAddress: {type: string}
@@ -6913,7 +6187,20 @@ spec:
                               loadBalancer:
                                 properties:
                                   ingress:
-                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    items:
+                                      properties:
+                                        hostname: {type: string}
+                                        ip: {type: string}
+                                        ipMode: {type: string}
+                                        ports:
+                                          items:
+                                            properties:
+                                              error: {type: string}
+                                              port: {format: int32, type: integer}
+                                              protocol: {type: string}
+                                            type: object
+                                          type: array
+                                      type: object
                                     type: array
                                 type: object
                             type: object
@@ -6967,26 +6254,147 @@ spec:
                                   nodeAffinity:
                                     properties:
                                       preferredDuringSchedulingIgnoredDuringExecution:
-                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        items:
+                                          properties:
+                                            preference:
+                                              properties:
+                                                matchExpressions:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                matchFields:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                              type: object
+                                            weight: {format: int32, type: integer}
+                                          type: object
                                         type: array
-                                      requiredDuringSchedulingIgnoredDuringExecution: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      requiredDuringSchedulingIgnoredDuringExecution:
+                                        properties:
+                                          nodeSelectorTerms:
+                                            items:
+                                              properties:
+                                                matchExpressions:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                matchFields:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                              type: object
+                                            type: array
+                                        type: object
                                     type: object
                                   podAffinity:
                                     properties:
                                       preferredDuringSchedulingIgnoredDuringExecution:
-                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        items:
+                                          properties:
+                                            podAffinityTerm:
+                                              properties:
+                                                labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                matchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                mismatchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                namespaces:
+                                                  items: {type: string}
+                                                  type: array
+                                                topologyKey: {type: string}
+                                              type: object
+                                            weight: {format: int32, type: integer}
+                                          type: object
                                         type: array
                                       requiredDuringSchedulingIgnoredDuringExecution:
-                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        items:
+                                          properties:
+                                            labelSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            matchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            mismatchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            namespaceSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            namespaces:
+                                              items: {type: string}
+                                              type: array
+                                            topologyKey: {type: string}
+                                          type: object
                                         type: array
                                     type: object
                                   podAntiAffinity:
                                     properties:
                                       preferredDuringSchedulingIgnoredDuringExecution:
-                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        items:
+                                          properties:
+                                            podAffinityTerm:
+                                              properties:
+                                                labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                matchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                mismatchLabelKeys:
+                                                  items: {type: string}
+                                                  type: array
+                                                namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                namespaces:
+                                                  items: {type: string}
+                                                  type: array
+                                                topologyKey: {type: string}
+                                              type: object
+                                            weight: {format: int32, type: integer}
+                                          type: object
                                         type: array
                                       requiredDuringSchedulingIgnoredDuringExecution:
-                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        items:
+                                          properties:
+                                            labelSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            matchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            mismatchLabelKeys:
+                                              items: {type: string}
+                                              type: array
+                                            namespaceSelector:
+                                              properties:
+                                                matchExpressions:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                matchLabels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                              type: object
+                                            namespaces:
+                                              items: {type: string}
+                                              type: array
+                                            topologyKey: {type: string}
+                                          type: object
                                         type: array
                                     type: object
                                 type: object
@@ -7067,17 +6475,85 @@ spec:
                                       properties:
                                         postStart:
                                           properties:
-                                            exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    type: object
+                                                  type: array
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
+                                                scheme: {type: string}
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              type: object
                                           type: object
                                         preStop:
                                           properties:
-                                            exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items:
+                                                    properties:
+                                                      name: {type: string}
+                                                      value: {type: string}
+                                                    type: object
+                                                  type: array
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
+                                                scheme: {type: string}
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              type: object
                                           type: object
                                         stopSignal: {type: string}
                                       type: object
@@ -7092,6 +6568,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {type: string}
                                           type: object
@@ -7099,7 +6576,11 @@ spec:
                                           properties:
                                             host: {type: string}
                                             httpHeaders:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
                                               type: array
                                             path: {type: string}
                                             port:
@@ -7107,6 +6588,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           type: object
                                         initialDelaySeconds: {format: int32, type: integer}
@@ -7146,6 +6628,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {type: string}
                                           type: object
@@ -7153,7 +6636,11 @@ spec:
                                           properties:
                                             host: {type: string}
                                             httpHeaders:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
                                               type: array
                                             path: {type: string}
                                             port:
@@ -7161,6 +6648,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           type: object
                                         initialDelaySeconds: {format: int32, type: integer}
@@ -7279,6 +6767,7 @@ spec:
                                         failureThreshold: {format: int32, type: integer}
                                         grpc:
                                           properties:
+                                            mode: {type: string}
                                             port: {format: int32, type: integer}
                                             service: {type: string}
                                           type: object
@@ -7286,7 +6775,11 @@ spec:
                                           properties:
                                             host: {type: string}
                                             httpHeaders:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
                                               type: array
                                             path: {type: string}
                                             port:
@@ -7294,6 +6787,7 @@ spec:
                                               - {type: integer}
                                               - {type: string}
                                               x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
                                             scheme: {type: string}
                                           type: object
                                         initialDelaySeconds: {format: int32, type: integer}
@@ -7326,6 +6820,9 @@ spec:
                                     volumeMounts:
                                       items:
                                         properties:
+                                          bindMountOptions:
+                                            items: {type: string}
+                                            type: array
                                           mountPath: {type: string}
                                           mountPropagation: {type: string}
                                           name: {type: string}
@@ -7359,175 +6856,15 @@ spec:
                               ephemeralContainers:
                                 items:
                                   properties:
-                                    args:
-                                      items: {type: string}
-                                      type: array
-                                    command:
-                                      items: {type: string}
-                                      type: array
-                                    env:
-                                      items:
-                                        properties:
-                                          name: {type: string}
-                                          value: {type: string}
-                                          valueFrom:
-                                            properties:
-                                              configMapKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              fileKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              secretKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            type: object
-                                        type: object
-                                      type: array
-                                    envFrom:
-                                      items:
-                                        properties:
-                                          configMapRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          prefix: {type: string}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        type: object
-                                      type: array
-                                    image: {type: string}
-                                    imagePullPolicy: {type: string}
-                                    lifecycle:
-                                      properties:
-                                        postStart: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        preStop: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        stopSignal: {type: string}
-                                      type: object
-                                    livenessProbe:
-                                      properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
                                     name: {type: string}
-                                    ports:
-                                      items:
-                                        properties:
-                                          containerPort: {format: int32, type: integer}
-                                          hostIP: {type: string}
-                                          hostPort: {format: int32, type: integer}
-                                          name: {type: string}
-                                          protocol: {type: string}
-                                        type: object
-                                      type: array
-                                    readinessProbe:
-                                      properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
-                                    resizePolicy:
-                                      items:
-                                        properties:
-                                          resourceName: {type: string}
-                                          restartPolicy: {type: string}
-                                        type: object
-                                      type: array
-                                    resources:
-                                      properties:
-                                        claims:
-                                          items:
-                                            properties:
-                                              name: {type: string}
-                                              request: {type: string}
-                                            type: object
-                                          type: array
-                                        limits:
-                                          additionalProperties:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          type: object
-                                        requests:
-                                          additionalProperties:
-                                            anyOf:
-                                            - {type: integer}
-                                            - {type: string}
-                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                            x-kubernetes-int-or-string: true
-                                          type: object
-                                      type: object
-                                    restartPolicy: {type: string}
-                                    restartPolicyRules:
-                                      items:
-                                        properties:
-                                          action: {type: string}
-                                          exitCodes: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        type: object
-                                      type: array
-                                    securityContext:
-                                      properties:
-                                        allowPrivilegeEscalation: {type: boolean}
-                                        appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        privileged: {type: boolean}
-                                        procMount: {type: string}
-                                        readOnlyRootFilesystem: {type: boolean}
-                                        runAsGroup: {format: int64, type: integer}
-                                        runAsNonRoot: {type: boolean}
-                                        runAsUser: {format: int64, type: integer}
-                                        seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                      type: object
-                                    startupProbe:
-                                      properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        failureThreshold: {format: int32, type: integer}
-                                        grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        initialDelaySeconds: {format: int32, type: integer}
-                                        periodSeconds: {format: int32, type: integer}
-                                        successThreshold: {format: int32, type: integer}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        terminationGracePeriodSeconds: {format: int64, type: integer}
-                                        timeoutSeconds: {format: int32, type: integer}
-                                      type: object
-                                    stdin: {type: boolean}
-                                    stdinOnce: {type: boolean}
-                                    targetContainerName: {type: string}
-                                    terminationMessagePath: {type: string}
-                                    terminationMessagePolicy: {type: string}
-                                    tty: {type: boolean}
-                                    volumeDevices:
-                                      items:
-                                        properties:
-                                          devicePath: {type: string}
-                                          name: {type: string}
-                                        type: object
-                                      type: array
-                                    volumeMounts:
-                                      items:
-                                        properties:
-                                          mountPath: {type: string}
-                                          mountPropagation: {type: string}
-                                          name: {type: string}
-                                          readOnly: {type: boolean}
-                                          recursiveReadOnly: {type: string}
-                                          subPath: {type: string}
-                                          subPathExpr: {type: string}
-                                        type: object
-                                      type: array
-                                    workingDir: {type: string}
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              evictionResponders:
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                    priority: {format: int32, type: integer}
                                   type: object
                                 type: array
                               hostAliases:
@@ -7567,40 +6904,186 @@ spec:
                                           value: {type: string}
                                           valueFrom:
                                             properties:
-                                              configMapKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              fileKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              secretKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              configMapKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {type: string}
+                                                  optional: {type: boolean}
+                                                type: object
+                                              fieldRef:
+                                                properties:
+                                                  apiVersion: {type: string}
+                                                  fieldPath: {type: string}
+                                                type: object
+                                              fileKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  optional: {type: boolean}
+                                                  path: {type: string}
+                                                  volumeName: {type: string}
+                                                type: object
+                                              resourceFieldRef:
+                                                properties:
+                                                  containerName: {type: string}
+                                                  divisor:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  resource: {type: string}
+                                                type: object
+                                              secretKeyRef:
+                                                properties:
+                                                  key: {type: string}
+                                                  name: {type: string}
+                                                  optional: {type: boolean}
+                                                type: object
                                             type: object
                                         type: object
                                       type: array
                                     envFrom:
                                       items:
                                         properties:
-                                          configMapRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          configMapRef:
+                                            properties:
+                                              name: {type: string}
+                                              optional: {type: boolean}
+                                            type: object
                                           prefix: {type: string}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                              optional: {type: boolean}
+                                            type: object
                                         type: object
                                       type: array
                                     image: {type: string}
                                     imagePullPolicy: {type: string}
                                     lifecycle:
                                       properties:
-                                        postStart: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        preStop: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        postStart:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
+                                                scheme: {type: string}
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              type: object
+                                          type: object
+                                        preStop:
+                                          properties:
+                                            exec:
+                                              properties:
+                                                command:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
+                                            httpGet:
+                                              properties:
+                                                host: {type: string}
+                                                httpHeaders:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                path: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
+                                                scheme: {type: string}
+                                              type: object
+                                            sleep:
+                                              properties:
+                                                seconds: {format: int64, type: integer}
+                                              type: object
+                                            tcpSocket:
+                                              properties:
+                                                host: {type: string}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                              type: object
+                                          type: object
                                         stopSignal: {type: string}
                                       type: object
                                     livenessProbe:
                                       properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                          type: object
                                         failureThreshold: {format: int32, type: integer}
-                                        grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        grpc:
+                                          properties:
+                                            mode: {type: string}
+                                            port: {format: int32, type: integer}
+                                            service: {type: string}
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
+                                              type: array
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
+                                            scheme: {type: string}
+                                          type: object
                                         initialDelaySeconds: {format: int32, type: integer}
                                         periodSeconds: {format: int32, type: integer}
                                         successThreshold: {format: int32, type: integer}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          type: object
                                         terminationGracePeriodSeconds: {format: int64, type: integer}
                                         timeoutSeconds: {format: int32, type: integer}
                                       type: object
@@ -7617,14 +7100,50 @@ spec:
                                       type: array
                                     readinessProbe:
                                       properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                          type: object
                                         failureThreshold: {format: int32, type: integer}
-                                        grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        grpc:
+                                          properties:
+                                            mode: {type: string}
+                                            port: {format: int32, type: integer}
+                                            service: {type: string}
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
+                                              type: array
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
+                                            scheme: {type: string}
+                                          type: object
                                         initialDelaySeconds: {format: int32, type: integer}
                                         periodSeconds: {format: int32, type: integer}
                                         successThreshold: {format: int32, type: integer}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          type: object
                                         terminationGracePeriodSeconds: {format: int64, type: integer}
                                         timeoutSeconds: {format: int32, type: integer}
                                       type: object
@@ -7666,34 +7185,104 @@ spec:
                                       items:
                                         properties:
                                           action: {type: string}
-                                          exitCodes: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          exitCodes:
+                                            properties:
+                                              operator: {type: string}
+                                              values:
+                                                items: {format: int32, type: integer}
+                                                type: array
+                                            type: object
                                         type: object
                                       type: array
                                     securityContext:
                                       properties:
                                         allowPrivilegeEscalation: {type: boolean}
-                                        appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        appArmorProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          type: object
+                                        capabilities:
+                                          properties:
+                                            add:
+                                              items: {type: string}
+                                              type: array
+                                            drop:
+                                              items: {type: string}
+                                              type: array
+                                          type: object
                                         privileged: {type: boolean}
                                         procMount: {type: string}
                                         readOnlyRootFilesystem: {type: boolean}
                                         runAsGroup: {format: int64, type: integer}
                                         runAsNonRoot: {type: boolean}
                                         runAsUser: {format: int64, type: integer}
-                                        seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        seLinuxOptions:
+                                          properties:
+                                            level: {type: string}
+                                            role: {type: string}
+                                            type: {type: string}
+                                            user: {type: string}
+                                          type: object
+                                        seccompProfile:
+                                          properties:
+                                            localhostProfile: {type: string}
+                                            type: {type: string}
+                                          type: object
+                                        windowsOptions:
+                                          properties:
+                                            gmsaCredentialSpec: {type: string}
+                                            gmsaCredentialSpecName: {type: string}
+                                            hostProcess: {type: boolean}
+                                            runAsUserName: {type: string}
+                                          type: object
                                       type: object
                                     startupProbe:
                                       properties:
-                                        exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        exec:
+                                          properties:
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                          type: object
                                         failureThreshold: {format: int32, type: integer}
-                                        grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        grpc:
+                                          properties:
+                                            mode: {type: string}
+                                            port: {format: int32, type: integer}
+                                            service: {type: string}
+                                          type: object
+                                        httpGet:
+                                          properties:
+                                            host: {type: string}
+                                            httpHeaders:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                type: object
+                                              type: array
+                                            path: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                            protocol: {type: string}
+                                            scheme: {type: string}
+                                          type: object
                                         initialDelaySeconds: {format: int32, type: integer}
                                         periodSeconds: {format: int32, type: integer}
                                         successThreshold: {format: int32, type: integer}
-                                        tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        tcpSocket:
+                                          properties:
+                                            host: {type: string}
+                                            port:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          type: object
                                         terminationGracePeriodSeconds: {format: int64, type: integer}
                                         timeoutSeconds: {format: int32, type: integer}
                                       type: object
@@ -7712,6 +7301,9 @@ spec:
                                     volumeMounts:
                                       items:
                                         properties:
+                                          bindMountOptions:
+                                            items: {type: string}
+                                            type: array
                                           mountPath: {type: string}
                                           mountPropagation: {type: string}
                                           name: {type: string}
@@ -7862,7 +7454,14 @@ spec:
                                     labelSelector:
                                       properties:
                                         matchExpressions:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              key: {type: string}
+                                              operator: {type: string}
+                                              values:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
                                           type: array
                                         matchLabels:
                                           additionalProperties: {type: string}
@@ -7912,21 +7511,34 @@ spec:
                                         path: {type: string}
                                         readOnly: {type: boolean}
                                         secretFile: {type: string}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         user: {type: string}
                                       type: object
                                     cinder:
                                       properties:
                                         fsType: {type: string}
                                         readOnly: {type: boolean}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         volumeID: {type: string}
                                       type: object
                                     configMap:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              key: {type: string}
+                                              mode: {format: int32, type: integer}
+                                              path: {type: string}
+                                              user: {format: int64, type: integer}
+                                            type: object
                                           type: array
                                         name: {type: string}
                                         optional: {type: boolean}
@@ -7935,7 +7547,10 @@ spec:
                                       properties:
                                         driver: {type: string}
                                         fsType: {type: string}
-                                        nodePublishSecretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        nodePublishSecretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         readOnly: {type: boolean}
                                         volumeAttributes:
                                           additionalProperties: {type: string}
@@ -7944,13 +7559,36 @@ spec:
                                     downwardAPI:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              fieldRef:
+                                                properties:
+                                                  apiVersion: {type: string}
+                                                  fieldPath: {type: string}
+                                                type: object
+                                              mode: {format: int32, type: integer}
+                                              path: {type: string}
+                                              resourceFieldRef:
+                                                properties:
+                                                  containerName: {type: string}
+                                                  divisor:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  resource: {type: string}
+                                                type: object
+                                              user: {format: int64, type: integer}
+                                            type: object
                                           type: array
                                       type: object
                                     emptyDir:
                                       properties:
                                         medium: {type: string}
+                                        mode: {format: int32, type: integer}
                                         sizeLimit:
                                           anyOf:
                                           - {type: integer}
@@ -7960,7 +7598,74 @@ spec:
                                       type: object
                                     ephemeral:
                                       properties:
-                                        volumeClaimTemplate: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        volumeClaimTemplate:
+                                          properties:
+                                            metadata:
+                                              properties:
+                                                annotations:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                                finalizers:
+                                                  items: {type: string}
+                                                  type: array
+                                                labels:
+                                                  additionalProperties: {type: string}
+                                                  type: object
+                                                name: {type: string}
+                                                namespace: {type: string}
+                                              type: object
+                                            spec:
+                                              properties:
+                                                accessModes:
+                                                  items: {type: string}
+                                                  type: array
+                                                dataSource:
+                                                  properties:
+                                                    apiGroup: {type: string}
+                                                    kind: {type: string}
+                                                    name: {type: string}
+                                                  type: object
+                                                dataSourceRef:
+                                                  properties:
+                                                    apiGroup: {type: string}
+                                                    kind: {type: string}
+                                                    name: {type: string}
+                                                    namespace: {type: string}
+                                                  type: object
+                                                resources:
+                                                  properties:
+                                                    limits:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - {type: integer}
+                                                        - {type: string}
+                                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                    requests:
+                                                      additionalProperties:
+                                                        anyOf:
+                                                        - {type: integer}
+                                                        - {type: string}
+                                                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                        x-kubernetes-int-or-string: true
+                                                      type: object
+                                                  type: object
+                                                selector:
+                                                  properties:
+                                                    matchExpressions:
+                                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                      type: array
+                                                    matchLabels:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                storageClassName: {type: string}
+                                                volumeAttributesClassName: {type: string}
+                                                volumeMode: {type: string}
+                                                volumeName: {type: string}
+                                              type: object
+                                          type: object
                                       type: object
                                     fc:
                                       properties:
@@ -7982,7 +7687,10 @@ spec:
                                           additionalProperties: {type: string}
                                           type: object
                                         readOnly: {type: boolean}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                       type: object
                                     flocker:
                                       properties:
@@ -8031,7 +7739,10 @@ spec:
                                           items: {type: string}
                                           type: array
                                         readOnly: {type: boolean}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         targetPortal: {type: string}
                                       type: object
                                     name: {type: string}
@@ -8060,8 +7771,62 @@ spec:
                                     projected:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         sources:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              clusterTrustBundle:
+                                                properties:
+                                                  labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  name: {type: string}
+                                                  optional: {type: boolean}
+                                                  path: {type: string}
+                                                  signerName: {type: string}
+                                                  user: {format: int64, type: integer}
+                                                type: object
+                                              configMap:
+                                                properties:
+                                                  items:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  name: {type: string}
+                                                  optional: {type: boolean}
+                                                type: object
+                                              downwardAPI:
+                                                properties:
+                                                  items:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                type: object
+                                              podCertificate:
+                                                properties:
+                                                  certificateChainPath: {type: string}
+                                                  credentialBundlePath: {type: string}
+                                                  keyPath: {type: string}
+                                                  keyType: {type: string}
+                                                  maxExpirationSeconds: {format: int32, type: integer}
+                                                  signerName: {type: string}
+                                                  user: {format: int64, type: integer}
+                                                  userAnnotations:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              secret:
+                                                properties:
+                                                  items:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  name: {type: string}
+                                                  optional: {type: boolean}
+                                                type: object
+                                              serviceAccountToken:
+                                                properties:
+                                                  audience: {type: string}
+                                                  expirationSeconds: {format: int64, type: integer}
+                                                  path: {type: string}
+                                                  user: {format: int64, type: integer}
+                                                type: object
+                                            type: object
                                           type: array
                                       type: object
                                     quobyte:
@@ -8083,7 +7848,10 @@ spec:
                                           type: array
                                         pool: {type: string}
                                         readOnly: {type: boolean}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         user: {type: string}
                                       type: object
                                     scaleIO:
@@ -8092,7 +7860,10 @@ spec:
                                         gateway: {type: string}
                                         protectionDomain: {type: string}
                                         readOnly: {type: boolean}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         sslEnabled: {type: boolean}
                                         storageMode: {type: string}
                                         storagePool: {type: string}
@@ -8102,8 +7873,15 @@ spec:
                                     secret:
                                       properties:
                                         defaultMode: {format: int32, type: integer}
+                                        defaultUser: {format: int64, type: integer}
                                         items:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              key: {type: string}
+                                              mode: {format: int32, type: integer}
+                                              path: {type: string}
+                                              user: {format: int64, type: integer}
+                                            type: object
                                           type: array
                                         optional: {type: boolean}
                                         secretName: {type: string}
@@ -8112,7 +7890,10 @@ spec:
                                       properties:
                                         fsType: {type: string}
                                         readOnly: {type: boolean}
-                                        secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        secretRef:
+                                          properties:
+                                            name: {type: string}
+                                          type: object
                                         volumeName: {type: string}
                                         volumeNamespace: {type: string}
                                       type: object
@@ -8211,7 +7992,56 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                          securityContext:
+                            properties:
+                              allowPrivilegeEscalation: {type: boolean}
+                              appArmorProfile:
+                                properties:
+                                  localhostProfile: {type: string}
+                                  type: {type: string}
+                                type: object
+                              capabilities:
+                                properties:
+                                  add:
+                                    items: {type: string}
+                                    type: array
+                                  drop:
+                                    items: {type: string}
+                                    type: array
+                                type: object
+                              privileged: {type: boolean}
+                              procMount: {type: string}
+                              readOnlyRootFilesystem: {type: boolean}
+                              runAsGroup: {format: int64, type: integer}
+                              runAsNonRoot: {type: boolean}
+                              runAsUser: {format: int64, type: integer}
+                              seLinuxOptions:
+                                properties:
+                                  level: {type: string}
+                                  role: {type: string}
+                                  type: {type: string}
+                                  user: {type: string}
+                                type: object
+                              seccompProfile:
+                                properties:
+                                  localhostProfile: {type: string}
+                                  type: {type: string}
+                                type: object
+                              windowsOptions:
+                                properties:
+                                  gmsaCredentialSpec: {type: string}
+                                  gmsaCredentialSpecName: {type: string}
+                                  hostProcess: {type: boolean}
+                                  runAsUserName: {type: string}
+                                type: object
+                            type: object
                         type: object
+                    type: object
+                  idleSuspend: {type: boolean}
+                  idleTerminationOptions:
+                    properties:
+                      policy: {type: string}
+                      timeoutSeconds: {format: int32, type: integer}
                     type: object
                   managedBy: {type: string}
                   networkPolicy:
@@ -8246,7 +8076,14 @@ spec:
                                       namespaceSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8255,7 +8092,14 @@ spec:
                                       podSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8281,7 +8125,14 @@ spec:
                                       namespaceSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8290,7 +8141,14 @@ spec:
                                       podSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8344,7 +8202,14 @@ spec:
                                       namespaceSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8353,7 +8218,14 @@ spec:
                                       podSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8379,7 +8251,14 @@ spec:
                                       namespaceSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8388,7 +8267,14 @@ spec:
                                       podSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -8442,7 +8328,14 @@ spec:
                                         namespaceSelector:
                                           properties:
                                             matchExpressions:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
                                               type: array
                                             matchLabels:
                                               additionalProperties: {type: string}
@@ -8451,7 +8344,14 @@ spec:
                                         podSelector:
                                           properties:
                                             matchExpressions:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
                                               type: array
                                             matchLabels:
                                               additionalProperties: {type: string}
@@ -8478,7 +8378,14 @@ spec:
                                         namespaceSelector:
                                           properties:
                                             matchExpressions:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
                                               type: array
                                             matchLabels:
                                               additionalProperties: {type: string}
@@ -8487,7 +8394,14 @@ spec:
                                         podSelector:
                                           properties:
                                             matchExpressions:
-                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              items:
+                                                properties:
+                                                  key: {type: string}
+                                                  operator: {type: string}
+                                                  values:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
                                               type: array
                                             matchLabels:
                                               additionalProperties: {type: string}
@@ -8527,6 +8441,19 @@ spec:
                       properties:
                         groupName: {type: string}
                         idleTimeoutSeconds: {format: int32, type: integer}
+                        labelRefs:
+                          items:
+                            properties:
+                              name: {type: string}
+                              valueFrom:
+                                properties:
+                                  nodeRef:
+                                    properties:
+                                      fieldPath: {type: string}
+                                    type: object
+                                type: object
+                            type: object
+                          type: array
                         labels:
                           additionalProperties: {type: string}
                           type: object
@@ -8543,6 +8470,12 @@ spec:
                           type: object
                         scaleStrategy:
                           properties:
+                            scaleGate:
+                              items:
+                                properties:
+                                  type: {type: string}
+                                type: object
+                              type: array
                             workersToDelete:
                               items: {type: string}
                               type: array
@@ -8572,26 +8505,147 @@ spec:
                                     nodeAffinity:
                                       properties:
                                         preferredDuringSchedulingIgnoredDuringExecution:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              preference:
+                                                properties:
+                                                  matchExpressions:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  matchFields:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                type: object
+                                              weight: {format: int32, type: integer}
+                                            type: object
                                           type: array
-                                        requiredDuringSchedulingIgnoredDuringExecution: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        requiredDuringSchedulingIgnoredDuringExecution:
+                                          properties:
+                                            nodeSelectorTerms:
+                                              items:
+                                                properties:
+                                                  matchExpressions:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  matchFields:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                type: object
+                                              type: array
+                                          type: object
                                       type: object
                                     podAffinity:
                                       properties:
                                         preferredDuringSchedulingIgnoredDuringExecution:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              podAffinityTerm:
+                                                properties:
+                                                  labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  matchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                  mismatchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                  namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  namespaces:
+                                                    items: {type: string}
+                                                    type: array
+                                                  topologyKey: {type: string}
+                                                type: object
+                                              weight: {format: int32, type: integer}
+                                            type: object
                                           type: array
                                         requiredDuringSchedulingIgnoredDuringExecution:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              matchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              mismatchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              namespaceSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              namespaces:
+                                                items: {type: string}
+                                                type: array
+                                              topologyKey: {type: string}
+                                            type: object
                                           type: array
                                       type: object
                                     podAntiAffinity:
                                       properties:
                                         preferredDuringSchedulingIgnoredDuringExecution:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              podAffinityTerm:
+                                                properties:
+                                                  labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  matchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                  mismatchLabelKeys:
+                                                    items: {type: string}
+                                                    type: array
+                                                  namespaceSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  namespaces:
+                                                    items: {type: string}
+                                                    type: array
+                                                  topologyKey: {type: string}
+                                                type: object
+                                              weight: {format: int32, type: integer}
+                                            type: object
                                           type: array
                                         requiredDuringSchedulingIgnoredDuringExecution:
-                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          items:
+                                            properties:
+                                              labelSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              matchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              mismatchLabelKeys:
+                                                items: {type: string}
+                                                type: array
+                                              namespaceSelector:
+                                                properties:
+                                                  matchExpressions:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  matchLabels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                type: object
+                                              namespaces:
+                                                items: {type: string}
+                                                type: array
+                                              topologyKey: {type: string}
+                                            type: object
                                           type: array
                                       type: object
                                   type: object
@@ -8672,17 +8726,85 @@ spec:
                                         properties:
                                           postStart:
                                             properties:
-                                              exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      type: object
+                                                    type: array
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
+                                                  scheme: {type: string}
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                type: object
                                             type: object
                                           preStop:
                                             properties:
-                                              exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              sleep: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items:
+                                                      properties:
+                                                        name: {type: string}
+                                                        value: {type: string}
+                                                      type: object
+                                                    type: array
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
+                                                  scheme: {type: string}
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                type: object
                                             type: object
                                           stopSignal: {type: string}
                                         type: object
@@ -8697,6 +8819,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {type: string}
                                             type: object
@@ -8704,7 +8827,11 @@ spec:
                                             properties:
                                               host: {type: string}
                                               httpHeaders:
-                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
                                                 type: array
                                               path: {type: string}
                                               port:
@@ -8712,6 +8839,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             type: object
                                           initialDelaySeconds: {format: int32, type: integer}
@@ -8751,6 +8879,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {type: string}
                                             type: object
@@ -8758,7 +8887,11 @@ spec:
                                             properties:
                                               host: {type: string}
                                               httpHeaders:
-                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
                                                 type: array
                                               path: {type: string}
                                               port:
@@ -8766,6 +8899,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             type: object
                                           initialDelaySeconds: {format: int32, type: integer}
@@ -8884,6 +9018,7 @@ spec:
                                           failureThreshold: {format: int32, type: integer}
                                           grpc:
                                             properties:
+                                              mode: {type: string}
                                               port: {format: int32, type: integer}
                                               service: {type: string}
                                             type: object
@@ -8891,7 +9026,11 @@ spec:
                                             properties:
                                               host: {type: string}
                                               httpHeaders:
-                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
                                                 type: array
                                               path: {type: string}
                                               port:
@@ -8899,6 +9038,7 @@ spec:
                                                 - {type: integer}
                                                 - {type: string}
                                                 x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
                                               scheme: {type: string}
                                             type: object
                                           initialDelaySeconds: {format: int32, type: integer}
@@ -8931,6 +9071,9 @@ spec:
                                       volumeMounts:
                                         items:
                                           properties:
+                                            bindMountOptions:
+                                              items: {type: string}
+                                              type: array
                                             mountPath: {type: string}
                                             mountPropagation: {type: string}
                                             name: {type: string}
@@ -8964,175 +9107,15 @@ spec:
                                 ephemeralContainers:
                                   items:
                                     properties:
-                                      args:
-                                        items: {type: string}
-                                        type: array
-                                      command:
-                                        items: {type: string}
-                                        type: array
-                                      env:
-                                        items:
-                                          properties:
-                                            name: {type: string}
-                                            value: {type: string}
-                                            valueFrom:
-                                              properties:
-                                                configMapKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                fileKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                secretKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                              type: object
-                                          type: object
-                                        type: array
-                                      envFrom:
-                                        items:
-                                          properties:
-                                            configMapRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                            prefix: {type: string}
-                                            secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          type: object
-                                        type: array
-                                      image: {type: string}
-                                      imagePullPolicy: {type: string}
-                                      lifecycle:
-                                        properties:
-                                          postStart: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          preStop: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          stopSignal: {type: string}
-                                        type: object
-                                      livenessProbe:
-                                        properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
                                       name: {type: string}
-                                      ports:
-                                        items:
-                                          properties:
-                                            containerPort: {format: int32, type: integer}
-                                            hostIP: {type: string}
-                                            hostPort: {format: int32, type: integer}
-                                            name: {type: string}
-                                            protocol: {type: string}
-                                          type: object
-                                        type: array
-                                      readinessProbe:
-                                        properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
-                                      resizePolicy:
-                                        items:
-                                          properties:
-                                            resourceName: {type: string}
-                                            restartPolicy: {type: string}
-                                          type: object
-                                        type: array
-                                      resources:
-                                        properties:
-                                          claims:
-                                            items:
-                                              properties:
-                                                name: {type: string}
-                                                request: {type: string}
-                                              type: object
-                                            type: array
-                                          limits:
-                                            additionalProperties:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                              x-kubernetes-int-or-string: true
-                                            type: object
-                                          requests:
-                                            additionalProperties:
-                                              anyOf:
-                                              - {type: integer}
-                                              - {type: string}
-                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
-                                              x-kubernetes-int-or-string: true
-                                            type: object
-                                        type: object
-                                      restartPolicy: {type: string}
-                                      restartPolicyRules:
-                                        items:
-                                          properties:
-                                            action: {type: string}
-                                            exitCodes: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          type: object
-                                        type: array
-                                      securityContext:
-                                        properties:
-                                          allowPrivilegeEscalation: {type: boolean}
-                                          appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          privileged: {type: boolean}
-                                          procMount: {type: string}
-                                          readOnlyRootFilesystem: {type: boolean}
-                                          runAsGroup: {format: int64, type: integer}
-                                          runAsNonRoot: {type: boolean}
-                                          runAsUser: {format: int64, type: integer}
-                                          seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                        type: object
-                                      startupProbe:
-                                        properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          failureThreshold: {format: int32, type: integer}
-                                          grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          initialDelaySeconds: {format: int32, type: integer}
-                                          periodSeconds: {format: int32, type: integer}
-                                          successThreshold: {format: int32, type: integer}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          terminationGracePeriodSeconds: {format: int64, type: integer}
-                                          timeoutSeconds: {format: int32, type: integer}
-                                        type: object
-                                      stdin: {type: boolean}
-                                      stdinOnce: {type: boolean}
-                                      targetContainerName: {type: string}
-                                      terminationMessagePath: {type: string}
-                                      terminationMessagePolicy: {type: string}
-                                      tty: {type: boolean}
-                                      volumeDevices:
-                                        items:
-                                          properties:
-                                            devicePath: {type: string}
-                                            name: {type: string}
-                                          type: object
-                                        type: array
-                                      volumeMounts:
-                                        items:
-                                          properties:
-                                            mountPath: {type: string}
-                                            mountPropagation: {type: string}
-                                            name: {type: string}
-                                            readOnly: {type: boolean}
-                                            recursiveReadOnly: {type: string}
-                                            subPath: {type: string}
-                                            subPathExpr: {type: string}
-                                          type: object
-                                        type: array
-                                      workingDir: {type: string}
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  type: array
+                                evictionResponders:
+                                  items:
+                                    properties:
+                                      name: {type: string}
+                                      priority: {format: int32, type: integer}
                                     type: object
                                   type: array
                                 hostAliases:
@@ -9172,40 +9155,186 @@ spec:
                                             value: {type: string}
                                             valueFrom:
                                               properties:
-                                                configMapKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                fileKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                                secretKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                configMapKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {type: string}
+                                                    optional: {type: boolean}
+                                                  type: object
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion: {type: string}
+                                                    fieldPath: {type: string}
+                                                  type: object
+                                                fileKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    optional: {type: boolean}
+                                                    path: {type: string}
+                                                    volumeName: {type: string}
+                                                  type: object
+                                                resourceFieldRef:
+                                                  properties:
+                                                    containerName: {type: string}
+                                                    divisor:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource: {type: string}
+                                                  type: object
+                                                secretKeyRef:
+                                                  properties:
+                                                    key: {type: string}
+                                                    name: {type: string}
+                                                    optional: {type: boolean}
+                                                  type: object
                                               type: object
                                           type: object
                                         type: array
                                       envFrom:
                                         items:
                                           properties:
-                                            configMapRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            configMapRef:
+                                              properties:
+                                                name: {type: string}
+                                                optional: {type: boolean}
+                                              type: object
                                             prefix: {type: string}
-                                            secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            secretRef:
+                                              properties:
+                                                name: {type: string}
+                                                optional: {type: boolean}
+                                              type: object
                                           type: object
                                         type: array
                                       image: {type: string}
                                       imagePullPolicy: {type: string}
                                       lifecycle:
                                         properties:
-                                          postStart: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          preStop: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          postStart:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
+                                                  scheme: {type: string}
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                type: object
+                                            type: object
+                                          preStop:
+                                            properties:
+                                              exec:
+                                                properties:
+                                                  command:
+                                                    items: {type: string}
+                                                    type: array
+                                                type: object
+                                              httpGet:
+                                                properties:
+                                                  host: {type: string}
+                                                  httpHeaders:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  path: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                  protocol: {type: string}
+                                                  scheme: {type: string}
+                                                type: object
+                                              sleep:
+                                                properties:
+                                                  seconds: {format: int64, type: integer}
+                                                type: object
+                                              tcpSocket:
+                                                properties:
+                                                  host: {type: string}
+                                                  port:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    x-kubernetes-int-or-string: true
+                                                type: object
+                                            type: object
                                           stopSignal: {type: string}
                                         type: object
                                       livenessProbe:
                                         properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
                                           failureThreshold: {format: int32, type: integer}
-                                          grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          grpc:
+                                            properties:
+                                              mode: {type: string}
+                                              port: {format: int32, type: integer}
+                                              service: {type: string}
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
+                                                type: array
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                              scheme: {type: string}
+                                            type: object
                                           initialDelaySeconds: {format: int32, type: integer}
                                           periodSeconds: {format: int32, type: integer}
                                           successThreshold: {format: int32, type: integer}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            type: object
                                           terminationGracePeriodSeconds: {format: int64, type: integer}
                                           timeoutSeconds: {format: int32, type: integer}
                                         type: object
@@ -9222,14 +9351,50 @@ spec:
                                         type: array
                                       readinessProbe:
                                         properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
                                           failureThreshold: {format: int32, type: integer}
-                                          grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          grpc:
+                                            properties:
+                                              mode: {type: string}
+                                              port: {format: int32, type: integer}
+                                              service: {type: string}
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
+                                                type: array
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                              scheme: {type: string}
+                                            type: object
                                           initialDelaySeconds: {format: int32, type: integer}
                                           periodSeconds: {format: int32, type: integer}
                                           successThreshold: {format: int32, type: integer}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            type: object
                                           terminationGracePeriodSeconds: {format: int64, type: integer}
                                           timeoutSeconds: {format: int32, type: integer}
                                         type: object
@@ -9271,34 +9436,104 @@ spec:
                                         items:
                                           properties:
                                             action: {type: string}
-                                            exitCodes: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            exitCodes:
+                                              properties:
+                                                operator: {type: string}
+                                                values:
+                                                  items: {format: int32, type: integer}
+                                                  type: array
+                                              type: object
                                           type: object
                                         type: array
                                       securityContext:
                                         properties:
                                           allowPrivilegeEscalation: {type: boolean}
-                                          appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          appArmorProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            type: object
+                                          capabilities:
+                                            properties:
+                                              add:
+                                                items: {type: string}
+                                                type: array
+                                              drop:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
                                           privileged: {type: boolean}
                                           procMount: {type: string}
                                           readOnlyRootFilesystem: {type: boolean}
                                           runAsGroup: {format: int64, type: integer}
                                           runAsNonRoot: {type: boolean}
                                           runAsUser: {format: int64, type: integer}
-                                          seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          seLinuxOptions:
+                                            properties:
+                                              level: {type: string}
+                                              role: {type: string}
+                                              type: {type: string}
+                                              user: {type: string}
+                                            type: object
+                                          seccompProfile:
+                                            properties:
+                                              localhostProfile: {type: string}
+                                              type: {type: string}
+                                            type: object
+                                          windowsOptions:
+                                            properties:
+                                              gmsaCredentialSpec: {type: string}
+                                              gmsaCredentialSpecName: {type: string}
+                                              hostProcess: {type: boolean}
+                                              runAsUserName: {type: string}
+                                            type: object
                                         type: object
                                       startupProbe:
                                         properties:
-                                          exec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          exec:
+                                            properties:
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                            type: object
                                           failureThreshold: {format: int32, type: integer}
-                                          grpc: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                                          httpGet: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          grpc:
+                                            properties:
+                                              mode: {type: string}
+                                              port: {format: int32, type: integer}
+                                              service: {type: string}
+                                            type: object
+                                          httpGet:
+                                            properties:
+                                              host: {type: string}
+                                              httpHeaders:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                  type: object
+                                                type: array
+                                              path: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                              scheme: {type: string}
+                                            type: object
                                           initialDelaySeconds: {format: int32, type: integer}
                                           periodSeconds: {format: int32, type: integer}
                                           successThreshold: {format: int32, type: integer}
-                                          tcpSocket: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          tcpSocket:
+                                            properties:
+                                              host: {type: string}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                            type: object
                                           terminationGracePeriodSeconds: {format: int64, type: integer}
                                           timeoutSeconds: {format: int32, type: integer}
                                         type: object
@@ -9317,6 +9552,9 @@ spec:
                                       volumeMounts:
                                         items:
                                           properties:
+                                            bindMountOptions:
+                                              items: {type: string}
+                                              type: array
                                             mountPath: {type: string}
                                             mountPropagation: {type: string}
                                             name: {type: string}
@@ -9467,7 +9705,14 @@ spec:
                                       labelSelector:
                                         properties:
                                           matchExpressions:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                operator: {type: string}
+                                                values:
+                                                  items: {type: string}
+                                                  type: array
+                                              type: object
                                             type: array
                                           matchLabels:
                                             additionalProperties: {type: string}
@@ -9517,21 +9762,34 @@ spec:
                                           path: {type: string}
                                           readOnly: {type: boolean}
                                           secretFile: {type: string}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           user: {type: string}
                                         type: object
                                       cinder:
                                         properties:
                                           fsType: {type: string}
                                           readOnly: {type: boolean}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           volumeID: {type: string}
                                         type: object
                                       configMap:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                mode: {format: int32, type: integer}
+                                                path: {type: string}
+                                                user: {format: int64, type: integer}
+                                              type: object
                                             type: array
                                           name: {type: string}
                                           optional: {type: boolean}
@@ -9540,7 +9798,10 @@ spec:
                                         properties:
                                           driver: {type: string}
                                           fsType: {type: string}
-                                          nodePublishSecretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          nodePublishSecretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           readOnly: {type: boolean}
                                           volumeAttributes:
                                             additionalProperties: {type: string}
@@ -9549,13 +9810,36 @@ spec:
                                       downwardAPI:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                fieldRef:
+                                                  properties:
+                                                    apiVersion: {type: string}
+                                                    fieldPath: {type: string}
+                                                  type: object
+                                                mode: {format: int32, type: integer}
+                                                path: {type: string}
+                                                resourceFieldRef:
+                                                  properties:
+                                                    containerName: {type: string}
+                                                    divisor:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    resource: {type: string}
+                                                  type: object
+                                                user: {format: int64, type: integer}
+                                              type: object
                                             type: array
                                         type: object
                                       emptyDir:
                                         properties:
                                           medium: {type: string}
+                                          mode: {format: int32, type: integer}
                                           sizeLimit:
                                             anyOf:
                                             - {type: integer}
@@ -9565,7 +9849,74 @@ spec:
                                         type: object
                                       ephemeral:
                                         properties:
-                                          volumeClaimTemplate: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          volumeClaimTemplate:
+                                            properties:
+                                              metadata:
+                                                properties:
+                                                  annotations:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                  finalizers:
+                                                    items: {type: string}
+                                                    type: array
+                                                  labels:
+                                                    additionalProperties: {type: string}
+                                                    type: object
+                                                  name: {type: string}
+                                                  namespace: {type: string}
+                                                type: object
+                                              spec:
+                                                properties:
+                                                  accessModes:
+                                                    items: {type: string}
+                                                    type: array
+                                                  dataSource:
+                                                    properties:
+                                                      apiGroup: {type: string}
+                                                      kind: {type: string}
+                                                      name: {type: string}
+                                                    type: object
+                                                  dataSourceRef:
+                                                    properties:
+                                                      apiGroup: {type: string}
+                                                      kind: {type: string}
+                                                      name: {type: string}
+                                                      namespace: {type: string}
+                                                    type: object
+                                                  resources:
+                                                    properties:
+                                                      limits:
+                                                        additionalProperties:
+                                                          anyOf:
+                                                          - {type: integer}
+                                                          - {type: string}
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                          x-kubernetes-int-or-string: true
+                                                        type: object
+                                                      requests:
+                                                        additionalProperties:
+                                                          anyOf:
+                                                          - {type: integer}
+                                                          - {type: string}
+                                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                          x-kubernetes-int-or-string: true
+                                                        type: object
+                                                    type: object
+                                                  selector:
+                                                    properties:
+                                                      matchExpressions:
+                                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                        type: array
+                                                      matchLabels:
+                                                        additionalProperties: {type: string}
+                                                        type: object
+                                                    type: object
+                                                  storageClassName: {type: string}
+                                                  volumeAttributesClassName: {type: string}
+                                                  volumeMode: {type: string}
+                                                  volumeName: {type: string}
+                                                type: object
+                                            type: object
                                         type: object
                                       fc:
                                         properties:
@@ -9587,7 +9938,10 @@ spec:
                                             additionalProperties: {type: string}
                                             type: object
                                           readOnly: {type: boolean}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                         type: object
                                       flocker:
                                         properties:
@@ -9636,7 +9990,10 @@ spec:
                                             items: {type: string}
                                             type: array
                                           readOnly: {type: boolean}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           targetPortal: {type: string}
                                         type: object
                                       name: {type: string}
@@ -9665,8 +10022,62 @@ spec:
                                       projected:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           sources:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                clusterTrustBundle:
+                                                  properties:
+                                                    labelSelector: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    name: {type: string}
+                                                    optional: {type: boolean}
+                                                    path: {type: string}
+                                                    signerName: {type: string}
+                                                    user: {format: int64, type: integer}
+                                                  type: object
+                                                configMap:
+                                                  properties:
+                                                    items:
+                                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                      type: array
+                                                    name: {type: string}
+                                                    optional: {type: boolean}
+                                                  type: object
+                                                downwardAPI:
+                                                  properties:
+                                                    items:
+                                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                      type: array
+                                                  type: object
+                                                podCertificate:
+                                                  properties:
+                                                    certificateChainPath: {type: string}
+                                                    credentialBundlePath: {type: string}
+                                                    keyPath: {type: string}
+                                                    keyType: {type: string}
+                                                    maxExpirationSeconds: {format: int32, type: integer}
+                                                    signerName: {type: string}
+                                                    user: {format: int64, type: integer}
+                                                    userAnnotations:
+                                                      additionalProperties: {type: string}
+                                                      type: object
+                                                  type: object
+                                                secret:
+                                                  properties:
+                                                    items:
+                                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                      type: array
+                                                    name: {type: string}
+                                                    optional: {type: boolean}
+                                                  type: object
+                                                serviceAccountToken:
+                                                  properties:
+                                                    audience: {type: string}
+                                                    expirationSeconds: {format: int64, type: integer}
+                                                    path: {type: string}
+                                                    user: {format: int64, type: integer}
+                                                  type: object
+                                              type: object
                                             type: array
                                         type: object
                                       quobyte:
@@ -9688,7 +10099,10 @@ spec:
                                             type: array
                                           pool: {type: string}
                                           readOnly: {type: boolean}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           user: {type: string}
                                         type: object
                                       scaleIO:
@@ -9697,7 +10111,10 @@ spec:
                                           gateway: {type: string}
                                           protectionDomain: {type: string}
                                           readOnly: {type: boolean}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           sslEnabled: {type: boolean}
                                           storageMode: {type: string}
                                           storagePool: {type: string}
@@ -9707,8 +10124,15 @@ spec:
                                       secret:
                                         properties:
                                           defaultMode: {format: int32, type: integer}
+                                          defaultUser: {format: int64, type: integer}
                                           items:
-                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            items:
+                                              properties:
+                                                key: {type: string}
+                                                mode: {format: int32, type: integer}
+                                                path: {type: string}
+                                                user: {format: int64, type: integer}
+                                              type: object
                                             type: array
                                           optional: {type: boolean}
                                           secretName: {type: string}
@@ -9717,7 +10141,10 @@ spec:
                                         properties:
                                           fsType: {type: string}
                                           readOnly: {type: boolean}
-                                          secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          secretRef:
+                                            properties:
+                                              name: {type: string}
+                                            type: object
                                           volumeName: {type: string}
                                           volumeNamespace: {type: string}
                                         type: object
@@ -9824,7 +10251,20 @@ spec:
                       loadBalancer:
                         properties:
                           ingress:
-                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                            items:
+                              properties:
+                                hostname: {type: string}
+                                ip: {type: string}
+                                ipMode: {type: string}
+                                ports:
+                                  items:
+                                    properties:
+                                      error: {type: string}
+                                      port: {format: int32, type: integer}
+                                      protocol: {type: string}
+                                    type: object
+                                  type: array
+                              type: object
                             type: array
                         type: object
                     type: object
@@ -9836,6 +10276,13 @@ spec:
                   clusterUpgradeOptions:
                     properties:
                       gatewayClassName: {type: string}
+                      gatewayRef:
+                        properties:
+                          name: {type: string}
+                          namespace: {type: string}
+                          port: {format: int32, type: integer}
+                          sectionName: {type: string}
+                        type: object
                       intervalSeconds: {format: int32, type: integer}
                       maxSurgePercent: {format: int32, type: integer}
                       stepSizePercent: {format: int32, type: integer}

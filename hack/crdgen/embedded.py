@@ -18,6 +18,13 @@ _REPLACED: dict[str, Json] = {
     # A CRD may use anyOf for types only in this one form.
     "io.k8s.apimachinery.pkg.util.intstr.IntOrString": _INT_OR_STRING,
     QUANTITY.definition: _INT_OR_STRING | {"pattern": rf"^{_NUMBER}([KMGTPE]i|[numkMGTPE]|[eE]{_NUMBER})?$"},
+    # No Pod can be created with one, so it is kept unchecked. Its schema would take 11 kB in each template.
+    "io.k8s.api.core.v1.EphemeralContainer": {
+        "type": "object",
+        "properties": {"name": _STRING},
+        "required": ["name"],
+        "x-kubernetes-preserve-unknown-fields": True,
+    },
     # Of embedded metadata, only what a user may set is kept.
     "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta": {
         "type": "object",

@@ -41,7 +41,7 @@ def _trim(schema: Json) -> Json:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m hack.crdgen.snapshot", description=__doc__)
-    parser.add_argument("version", help="the Kubernetes release, such as v1.36.3")
+    parser.add_argument("version", help="the Kubernetes release, such as v1.37.3")
     parser.add_argument("source", type=Path, help="its source tree")
     arguments = parser.parse_args()
 

@@ -29,7 +29,16 @@ TOKEN = {"authOptions": {"mode": "token"}}
 REDIS = {"gcsFaultToleranceOptions": {}}
 INGRESS = {"head": head(enableIngress=True)}
 SECRET_KEYS = [{"secretKeyRef": {"name": "redis", "key": key}} for key in "ab"]
-ALPHA = ("storage", "tlsOptions", "networkPolicy", "historyServerOptions")
+ALPHA = (
+    "storage",
+    "tlsOptions",
+    "networkPolicy",
+    "historyServerOptions",
+    "activePassiveHeadOptions",
+    "labelRefs",
+)
+IDLE = SCALING | {"autoscalerOptions": {"version": "v2"}, "rayVersion": "2.60.0"}
+ZONE = {"valueFrom": {"nodeRef": {"fieldPath": "metadata.labels['zone']"}}}
 BACKEND = [{"name": "STORAGE_BACKEND", "value": "other"}]
 MAPS = [{"a": "1"}, {"b": "2"}]
 MOUNTS = [[{"name": "shared-mem", "mountPath": path}] for path in ("/a", "/b")]
@@ -65,6 +74,7 @@ FIELDS = {
     "gcsFaultToleranceOptions.redisPassword.valueFrom": Edits(SECRET_KEYS, REDIS),
     "gcsFaultToleranceOptions.externalStorageNamespace": Edits(["a", "b"], REDIS),
     "gcsFaultToleranceOptions.storage": Edits([{}, {"size": "1Gi"}], REDIS),
+    "gcsFaultToleranceOptions.activePassiveHeadOptions": Edits([{"enabled": True}], REDIS),
     "tlsOptions": Edits([{"enabled": True}]),
     "networkPolicy": Edits([{}, {"mode": "DenyAllEgress"}]),
     "historyServerOptions": Edits([{"collectorOptions": {"image": each, "env": BACKEND}} for each in "ab"]),
@@ -98,6 +108,8 @@ FIELDS = {
     f"{GROUP}.rayStartParams": Edits(MAPS),
     f"{GROUP}.resources": Edits(MAPS),
     f"{GROUP}.labels": Edits(MAPS),
+    f"{GROUP}.labelRefs": Edits([[ZONE]]),
+    f"{GROUP}.scaleStrategy.scaleGate[].type": Edits(["a", "b"], inert=True),
     f"{GROUP}.scaleStrategy.workersToDelete": Edits([A_WORKER, A_WORKER], inert=True),
 }
 
@@ -121,6 +133,6 @@ def with_value(spec, path, value):
     spec = holder = copy.deepcopy(spec)
     *parents, last = path.split(".")
     for key in parents:
-        holder = holder[key[:-2]][0] if key.endswith("[]") else holder.setdefault(key, {})
+        holder = holder.setdefault(key[:-2], [{}])[0] if key.endswith("[]") else holder.setdefault(key, {})
     holder[last] = value
     return spec

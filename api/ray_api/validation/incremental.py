@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ray_api.annotations import GATEWAY, HOSTNAMES
 from ray_api.problems import Problem
 from ray_api.queries import GatewayReference, hostnames, is_incremental, shared_gateway
-from ray_api.rayservice import INCREMENTAL, ClusterUpgradeOptions, RayService
+from ray_api.rayservice import INCREMENTAL, ClusterUpgradeOptions, GatewayRef, RayService
 from ray_api.validation.syntax import annotation_path, is_dns_label, is_dns_name, shown
 
 _OPTIONS = "spec.upgradeStrategy.clusterUpgradeOptions"
@@ -22,11 +22,13 @@ def check_incremental(service: RayService) -> Iterator[Problem]:
             f"must be true for {INCREMENTAL}, since Ray's autoscaler resizes both clusters; set it",
         )
     if options := spec.upgrade_strategy.cluster_upgrade_options:
-        yield from _check_options(options, needs_class=not annotations.get(GATEWAY))
+        yield from _check_options(options)
+        yield from _check_gateway_choice(options, annotated=bool(annotations.get(GATEWAY)))
     else:
         yield Problem(
             _OPTIONS,
-            f"is required for {INCREMENTAL}; give gatewayClassName, stepSizePercent and intervalSeconds",
+            f"is required for {INCREMENTAL}; give stepSizePercent, intervalSeconds, and gatewayClassName "
+            "or gatewayRef",
         )
     yield from _check_gateway(annotations)
     yield from _check_hostnames(annotations)
@@ -46,7 +48,7 @@ def incremental_warnings(service: RayService) -> Iterator[Problem]:
         )
 
 
-def _check_options(options: ClusterUpgradeOptions, *, needs_class: bool) -> Iterator[Problem]:
+def _check_options(options: ClusterUpgradeOptions) -> Iterator[Problem]:
     surge, step = options.max_surge_percent, options.step_size_percent
     for name, value in (("maxSurgePercent", surge), ("stepSizePercent", step)):
         if not 1 <= value <= 100:
@@ -61,12 +63,35 @@ def _check_options(options: ClusterUpgradeOptions, *, needs_class: bool) -> Iter
         yield Problem(
             f"{_OPTIONS}.intervalSeconds", f"{options.interval_seconds} is not above zero; use 1 or more"
         )
-    name = options.gateway_class_name
-    if needs_class and not is_dns_name(name):
-        yield Problem(
-            f"{_OPTIONS}.gatewayClassName",
-            f"{shown(name)} cannot name a GatewayClass; use one that `kubectl get gatewayclasses` lists",
-        )
+
+
+def _check_gateway_choice(options: ClusterUpgradeOptions, *, annotated: bool) -> Iterator[Problem]:
+    """The annotation may stand beside a class, which older CRDs require. `gatewayRef` stands alone."""
+    name, path = options.gateway_class_name, f"{_OPTIONS}.gatewayClassName"
+    if options.gateway_ref:
+        yield from _check_gateway_ref(options.gateway_ref, f"{_OPTIONS}.gatewayRef")
+        if name:
+            yield Problem(path, "conflicts with gatewayRef; remove one of them")
+        if annotated:
+            yield Problem(annotation_path(GATEWAY), "conflicts with gatewayRef; remove one of them")
+    elif not annotated and not is_dns_name(name):
+        error = f"{shown(name)} cannot name a GatewayClass" if name else "is required without gatewayRef"
+        yield Problem(path, f"{error}; use a class that `kubectl get gatewayclasses` lists")
+
+
+def _check_gateway_ref(ref: GatewayRef, path: str) -> Iterator[Problem]:
+    for field, what, is_valid, name in (
+        ("name", "Gateway", is_dns_name, ref.name),
+        ("namespace", "namespace", is_dns_label, ref.namespace or None),
+        ("sectionName", "listener", is_dns_name, ref.section_name),
+    ):
+        if name is not None and not is_valid(name):
+            yield Problem(
+                f"{path}.{field}",
+                f"{shown(name)} cannot name a {what}; use a name from `kubectl get gateways -A -o yaml`",
+            )
+    if ref.port is not None and not 1 <= ref.port <= 65535:
+        yield Problem(f"{path}.port", f"{ref.port} is out of range; use 1 to 65535")
 
 
 def _check_gateway(annotations: Mapping[str, str]) -> Iterator[Problem]:

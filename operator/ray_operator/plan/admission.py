@@ -93,6 +93,8 @@ def _admit_mapping(mapping: Json, schema: Json, path: str, problems: list[Proble
             stored[key] = _admit(value, schema["additionalProperties"], f"{path}[{key}]", problems)
         elif key in fields:
             stored[key] = _admit(value, fields[key], _child(path, key), problems)
+        elif schema.get("x-kubernetes-preserve-unknown-fields"):
+            stored[key] = value
         else:
             meant = nearest(key, fields)
             misspelt.add(meant)

@@ -39,6 +39,9 @@ def written_by_kuberay(conditions: Sequence[Condition], observed_generation: int
 def without_autoscaler_fields(spec: RayClusterSpec) -> Json:
     """Returns the spec without the fields that Ray's autoscaler writes."""
     data: Json = msgspec.to_builtins(spec)
+    # The options concern only Ray, and stored digests do not cover them.
+    data.pop("idleTerminationOptions", None)
+    data.pop("idleSuspend", None)
     for group in data.get("workerGroupSpecs", ()):
         group.pop("scaleStrategy", None)
         if spec.enable_in_tree_autoscaling:

@@ -25,6 +25,8 @@ _ZERO_MEANS_UNSET = frozenset(
 _SIGNIFICANT_WHEN_EMPTY = frozenset(
     ("labelSelector", "namespaceSelector", "headService", "authOptions", "gcsFaultToleranceOptions")
 )
+# Other controllers write these, and a change of them is no edit.
+_IGNORED = frozenset(("scaleGate",))
 _QUANTITY_MAPS = frozenset(("limits", "requests", "overhead"))
 _STRING_MAPS = frozenset(
     (
@@ -41,7 +43,7 @@ def normalize(value: Any, key: str = "") -> Any:
             return value
         if key in _QUANTITY_MAPS:
             return {name: _quantity(amount) for name, amount in value.items()}
-        pairs = ((name, normalize(item, name)) for name, item in value.items())
+        pairs = ((name, normalize(item, name)) for name, item in value.items() if name not in _IGNORED)
         return {name: item for name, item in pairs if item or _is_significant(name, item)}
     if isinstance(value, list | tuple):
         return [normalize(item) for item in value]

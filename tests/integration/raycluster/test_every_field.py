@@ -95,7 +95,7 @@ def test_an_edit_takes_effect_or_is_reported(site, cluster, path):
         cluster.kube.edit("RayCluster", cluster.name, lambda obj, spec=spec: obj.update(spec=spec))
         accepted = condition(cluster.seen().get(), "Accepted")
         if accepted["status"] == "False":
-            assert path in accepted["message"] and path.split(".")[-1] in ALPHA
+            assert path.replace("[]", "[0]") in accepted["message"] and path.split(".")[-1] in ALPHA
             continue
         expected = original if edits.inert else snapshot(at_rest(create(site.cluster(), spec)))
         assert step or edits.inert or expected != original, "the field has no effect even on a new cluster"

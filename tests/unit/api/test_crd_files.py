@@ -19,6 +19,7 @@ CLUSTER_ROOTS = {
     "rayservices": ".spec.rayClusterConfig",
 }
 ADDED_FIELDS = {
+    "rayservices": {".spec.upgradeStrategy.clusterUpgradeOptions.gatewayRef"},
     "rayjobs": {".status.conditions"},
     "raycronjobs": {
         ".spec.concurrencyPolicy",
@@ -30,6 +31,17 @@ ADDED_FIELDS = {
         ".status.observedGeneration",
     },
 }
+# What KubeRay v1.8.0 has and the recorded CRDs, of v1.7.0, lack.
+NEWER_CLUSTER_FIELDS = (
+    "idleSuspend",
+    "idleTerminationOptions",
+    "workerGroupSpecs[].labelRefs",
+    "workerGroupSpecs[].scaleStrategy.scaleGate",
+    "gcsFaultToleranceOptions.activePassiveHeadOptions",
+    "historyServerOptions.collectorOptions.securityContext",
+)
+NEWER_POD_FIELDS = {"bindMountOptions", "defaultUser", "evictionResponders", "mode", "protocol", "user"}
+UNCHECKED = ".ephemeralContainers[]"
 UP_TO_DATE = ["up-to-date", "up-to-date reason", "spec"]
 ADDED_COLUMNS = {"rayjobs": ["reason", *UP_TO_DATE], "raycronjobs": ["next schedule", "accepted", "reason"]}
 
@@ -84,15 +96,24 @@ def test_a_crd_fits_the_annotation_of_kubectl_apply(plural):
 @pytest.mark.parametrize("plural", PLURALS)
 def test_no_field_of_kuberays_is_missing_and_only_the_documented_ones_are_added(plural):
     ours, theirs = fields(crd(plural)), fields(crd(plural, RECORDED / "crd"))
-    assert theirs.keys() - ours.keys() == set()
+    assert {path for path in theirs.keys() - ours.keys() if UNCHECKED not in path} == set()
     outermost = {path for path in ours.keys() - theirs.keys() if re.sub(r"(\.\w+|\[])$", "", path) in theirs}
-    assert outermost == {f"{CLUSTER_ROOTS[plural]}.headServiceCustomLabels", *ADDED_FIELDS.get(plural, ())}
+    own = {path for path in outermost if path.rpartition(".")[2] not in NEWER_POD_FIELDS}
+    in_cluster = (
+        f"{CLUSTER_ROOTS[plural]}.{name}" for name in ("headServiceCustomLabels", *NEWER_CLUSTER_FIELDS)
+    )
+    assert own == {*in_cluster, *ADDED_FIELDS.get(plural, ())}
+    assert {path.rpartition(".")[2] for path in outermost - own} == NEWER_POD_FIELDS
 
 
 @pytest.mark.parametrize("plural", PLURALS)
 def test_fields_are_stored_and_merged_as_under_kuberays_crds_and_no_more_is_refused(plural):
     ours, differences = fields(crd(plural)), []
     for path, theirs in fields(crd(plural, RECORDED / "crd")).items():
+        if UNCHECKED in path:
+            continue
+        if path.endswith(".workerGroupSpecs"):  # As in v1.8.0.
+            theirs |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["groupName"]}
         for keyword in (ours[path].keys() | theirs.keys()) - {"description"}:
             if keyword == "x-kubernetes-validations" and path.endswith(("deletionStrategy", ".condition")):
                 continue  # These rules are worded differently. An API server compares what they refuse.

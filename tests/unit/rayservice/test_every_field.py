@@ -68,7 +68,7 @@ def check_edit(model, config, expected, path):
     specs = ({"suspend": False} | each for each in (cluster["spec"], expected))
     live, wanted = (digest(typed(each, RayClusterSpec)) for each in specs)
     said = " ".join(condition(model.service, each)["message"] for each in ("Accepted", "UpToDate"))
-    assert live == wanted or f"rayClusterConfig.{path}" in said
+    assert live == wanted or f"rayClusterConfig.{path}".replace("[]", "[0]") in said
 
 
 def test_every_field_of_the_spec_is_covered():

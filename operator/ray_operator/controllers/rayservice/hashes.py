@@ -76,6 +76,7 @@ def in_place_fields(
         found["spec", "authOptions", "mode"] = "disabled"
     paths = _GROUP_FIELDS if spec.enable_in_tree_autoscaling else (*_GROUP_FIELDS, *_AUTOSCALER_FIELDS)
     for group in data.get(GROUPS, ()):
+        group.get("scaleStrategy", {}).pop("scaleGate", None)
         found.update(_values(group, ("spec", GROUPS, group["groupName"]), paths))
     origin = (labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME)
     found.update(

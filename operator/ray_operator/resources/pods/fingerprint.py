@@ -88,6 +88,7 @@ def _head_inputs(pod_context: PodContext) -> Json:
         inputs["redis"] = {
             **options,
             "backend": None,
+            "activePassiveHeadOptions": None,
             # Credentials are passed to Ray even if they are empty.
             "credentialsGiven": sorted(redis.start_parameters(pod_context)),
             "externalStorageNamespace": None if namespace == pod_context.cluster.metadata.uid else namespace,

@@ -122,6 +122,8 @@ def assign(cluster: Json, path: Path, value: Any) -> None:
     target, (*parents, last) = found
     for part in parents:
         target = target.get(part, {}) if value is None else target.setdefault(part, {})
+    if last == "scaleStrategy" and (gates := target.get(last, {}).get("scaleGate")):
+        value = {**(value or {}), "scaleGate": gates}  # Another controller put them there.
     if value is None:
         target.pop(last, None)
         if last == "mode" and not target:
