@@ -58,7 +58,19 @@ configuration:
   defaultPodLabels: {}
   headSidecarContainers: []
   workerSidecarContainers: []
+  # No effect: the feature gate NodeLabelDelivery is not supported.
+  allowedNodeLabels: []
 env: []
+
+webhooks:
+  # The API server then refuses invalid Ray resources. It needs cert-manager, and no singleNamespaceInstall.
+  enabled: false
+# No effect: the feature gate RayNodeEventForwarder is not supported.
+nodeEventForwarder:
+  enabled: false
+  sources: []
+  reasons: []
+  types: [Warning]
 
 logging:
   # json or console.

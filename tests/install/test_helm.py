@@ -1,5 +1,7 @@
 """Helm 3 and 4 on a real API server, whose simulated node readies the Pods."""
 
+import base64
+import json
 import re
 
 import pytest
@@ -7,13 +9,14 @@ import pytest
 from hack.controlplane import ControlPlane, write_kubeconfig
 from hack.kubectl import Kubectl
 from hack.paths import REPO
+from hack.process import run
 from tests.support.deployed import make
 from tests.support.helm import CHART, IMAGE, KUBERAY_CHART, RELEASE, Helm, HelmError
 from tests.support.kube import ApiError, Kube, condition
 from tests.support.manifests import ray_cluster
 from tests.support.node import Node
-from tests.support.operator_process import Operator
-from tests.support.planes import new_namespace
+from tests.support.operator_process import COMMAND, Operator
+from tests.support.planes import new_namespace, third_party_crd
 from tests.support.waiting import eventually
 
 KINDS = "clusterrole,clusterrolebinding,role,rolebinding,sa,deployment,service,pdb,configmap"
@@ -39,14 +42,20 @@ def home(own_plane):
         yield kube
 
 
-def installed(home):
+def installed(home, kinds=KINDS):
     selector = f"--selector=app.kubernetes.io/instance={RELEASE}"
-    found = Kubectl(home.kubeconfig).get(KINDS, "--all-namespaces", selector)
+    found = Kubectl(home.kubeconfig).get(kinds, "--all-namespaces", selector)
     return {(obj["kind"], obj["metadata"]["name"]): obj for obj in found}
 
 
 def container(home):
     return home.get("Deployment", RELEASE)["spec"]["template"]["spec"]["containers"][0]
+
+
+def swap_as_the_manual_says(helm, home):
+    command = re.search(r"(?m)^ +helm (upgrade (?:.*\\\n)*.*)", (REPO / "docs/switching.md").read_text())[1]
+    words = command.replace("\\\n", " ").replace("NAMESPACE", home.namespace).split()
+    return helm(*(CHART if word == "config/chart" else word for word in words))
 
 
 def test_install_narrow_to_one_namespace_and_uninstall(major, own_plane, home, tmp_path):
@@ -96,13 +105,11 @@ def test_the_manuals_command_swaps_kuberays_release_in_place_and_rollback_restor
 
     with pytest.raises(HelmError, match=r"(?s)KubeRay's image.*--reset-then-reuse-values.*/manager"):
         helm("upgrade", RELEASE, CHART, "--reuse-values")
-    with pytest.raises(HelmError, match=r"image.tag is v1\.7\.0"):
-        helm("upgrade", RELEASE, CHART, "--set=image.repository=mirror.test/operator,image.tag=v1.7.0")
+    with pytest.raises(HelmError, match=r"image.tag is v1\.8\.0"):
+        helm("upgrade", RELEASE, CHART, "--set=image.repository=mirror.test/operator,image.tag=v1.8.0")
     assert container(home)["command"] == ["/manager"]
 
-    command = re.search(r"(?m)^ +helm (upgrade (?:.*\\\n)*.*)", (REPO / "docs/switching.md").read_text())[1]
-    words = command.replace("\\\n", " ").replace("NAMESPACE", home.namespace).split()
-    helm(*(CHART if word == "config/chart" else word for word in words))
+    swap_as_the_manual_says(helm, home)
     after = installed(home)
     assert set(after) - set(before) == {("PodDisruptionBudget", RELEASE)}
     assert all(after[key]["metadata"]["uid"] == obj["metadata"]["uid"] for key, obj in before.items())
@@ -125,3 +132,51 @@ def test_the_manuals_command_swaps_kuberays_release_in_place_and_rollback_restor
     assert "resources.limits.cpu is KubeRay's default" in notes
     assert "reconcileConcurrency is KubeRay's default" in notes
     helm("uninstall", RELEASE)
+
+
+def test_a_release_with_webhooks_keeps_its_certificate_through_the_swap_and_back(major, own_plane, home):
+    for kind in ("Certificate", "Issuer"):
+        home.apply_file(third_party_crd("cert-manager", "cert-manager.io/v1", kind))
+        eventually(lambda kind=kind: home.list(kind), [])
+    helm, kind = Helm(major, home), "ValidatingWebhookConfiguration"
+    name, kinds = f"{RELEASE}-validating-webhook-configuration", f"{KINDS},{kind},issuer,certificate"
+    values = {
+        "webhooks": {"enabled": True},
+        "collectorImage": "mirror.test/collector:1",
+        "nodeEventForwarder": {"enabled": True},
+    }
+    helm("install", RELEASE, KUBERAY_CHART, values=values)
+
+    def webhooks():
+        found = home.get(kind, name)["webhooks"]
+        return [(each["failurePolicy"], each["clientConfig"].get("caBundle")) for each in found]
+
+    # cert-manager's injector owns this one field of each webhook.
+    authority = base64.b64encode((own_plane.folder / "server.crt").read_bytes()).decode()
+    injected = {
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": kind,
+        "metadata": {"name": name},
+        "webhooks": [
+            {"name": each["name"], "clientConfig": {"caBundle": authority}}
+            for each in home.get(kind, name)["webhooks"]
+        ],
+    }
+    home.kubectl("apply", "--server-side", "--field-manager=injector", "-f", "-", stdin=json.dumps(injected))
+    before = installed(home, kinds)
+
+    assert "nodeEventForwarder.enabled has no effect" in swap_as_the_manual_says(helm, home)
+    after = installed(home, kinds)
+    assert set(after) - set(before) == {("PodDisruptionBudget", RELEASE)}
+    assert all(after[key]["metadata"]["uid"] == obj["metadata"]["uid"] for key, obj in before.items())
+    assert after["Certificate", f"{RELEASE}-serving-cert"]["metadata"]["generation"] == 1
+    assert webhooks() == [("Ignore", authority)] * 3
+    assert container(home)["env"] == [{"name": "ENABLE_WEBHOOKS", "value": "true"}]
+    assert "--collector-image=mirror.test/collector:1" in container(home)["args"]
+    eventually(lambda: home.get("Deployment", RELEASE)["status"]["readyReplicas"], 2)
+    assert run(COMMAND, "plan", "--preflight-only", f"--kubeconfig={home.kubeconfig}") == ""
+
+    helm("rollback", RELEASE)
+    assert webhooks() == [("Fail", authority)] * 3
+    helm("uninstall", RELEASE)
+    assert home.find(kind, name) is None

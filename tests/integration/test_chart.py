@@ -25,6 +25,8 @@ SETTINGS = {
     "useKubernetesProxy": True,
     "metrics": {"enabled": False},
     "reconcileConcurrency": 3,
+    "defaultAuthMode": "disabled",
+    "collectorImage": "mirror.test:5000/collector:1",
     "kubeClient": {"qps": 0.5, "burst": "7"},
     "logging": {"stdoutEncoder": "console", "baseDir": "/logs", "fileName": "operator.log"},
     "featureGates": [{"name": "RayCronJob", "enabled": True}],
@@ -176,18 +178,21 @@ def test_a_packaged_chart_holds_our_crds_and_needs_no_checkout(major, tmp_path):
         ("a", {"singleNamespaceInstall": True, "serviceAccount": {"create": False, "name": ""}}),
         ("a", {"singleNamespaceInstall": True, "watchNamespace": ["b", "c"]}),
         ("a", {"singleNamespaceInstall": True, "crNamespacedRbacEnable": False}),
+        ("a", {"fullnameOverride": "", "webhooks": {"enabled": True}}),
         ("a", {"rbacEnable": False, "watchNamespace": ["b"]}),
     ],
 )
 def test_objects_and_selectors_are_those_of_kuberays_chart(release, values):
     def shape(objects):
-        deployment = one(objects, "Deployment")["spec"]
+        deployment, name = one(objects, "Deployment")["spec"], one(objects, "Deployment")["metadata"]["name"]
         return (
             identities(obj for obj in objects if obj["kind"] != "PodDisruptionBudget"),
             deployment["selector"],
             deployment["template"]["metadata"]["labels"],
             pod(objects)["serviceAccountName"],
-            one(objects, "Service")["spec"],
+            next(
+                obj["spec"] for obj in objects if obj["metadata"]["name"] == name and obj["kind"] == "Service"
+            ),
             options(objects).watch_namespace,
         )
 
@@ -203,6 +208,8 @@ def test_every_setting_reaches_the_operator(chart, configuration):
     assert (found.watch_namespace, found.log_file) == (("a", "b"), "/logs/operator.log")
     assert (found.enable_leader_election, found.use_kubernetes_proxy, found.enable_metrics) == (0, 1, 0)
     assert (found.reconcile_concurrency, found.qps, found.burst) == (3, 0.5, 7)
+    assert found.collector_image == "mirror.test:5000/collector:1"
+    assert found.default_auth_mode == ("disabled" if chart == CHART else None)
     assert "RayCronJob" in found.settings({}).gates
     # With a config file, KubeRay's chart writes the encoders only there, where they have no effect.
     assert found.log_stdout_encoder == ("json" if configuration and chart == KUBERAY_CHART else "console")
@@ -259,6 +266,31 @@ def test_watched_namespaces_can_be_given_as_text(text, names):
     assert render({"watchNamespace": text}) == render({"watchNamespace": names})
 
 
+def test_the_webhooks_are_those_of_kustomize_and_reach_the_pod_that_has_their_certificate():
+    def behaviour(objects):
+        return [
+            each | {"name": None, "clientConfig": each["clientConfig"]["service"]["path"]}
+            for each in one(objects, "ValidatingWebhookConfiguration")["webhooks"]
+        ]
+
+    switch = {"name": "ENABLE_WEBHOOKS", "value": "true"}
+    charted = render({"webhooks": {"enabled": True}, "env": [switch]})
+    applied = kustomized(Installation(webhooks=True))
+    assert behaviour(charted) == behaviour(applied)
+    [container], [volume] = pod(charted)["containers"], pod(charted)["volumes"]
+    [mount], [expected] = container["volumeMounts"], pod(applied)["containers"][0]["volumeMounts"]
+    assert (container["env"], mount) == ([switch], expected | {"name": volume["name"]})
+    certificate = one(charted, "Certificate")["spec"]
+    assert volume["secret"]["secretName"] == certificate["secretName"]
+    services = {obj["metadata"]["name"]: obj["spec"] for obj in charted if obj["kind"] == "Service"}
+    ports = {port["name"]: port["containerPort"] for port in container["ports"]}
+    for webhook in one(charted, "ValidatingWebhookConfiguration")["webhooks"]:
+        called = webhook["clientConfig"]["service"]
+        [port] = services[called["name"]]["ports"]
+        assert (port["port"], f":{ports[port['targetPort']]}") == (443, options(charted).webhook_addr)
+        assert f"{called['name']}.{called['namespace']}.svc" in certificate["dnsNames"]
+
+
 def test_an_edit_of_the_config_file_starts_new_pods():
     first, second = (
         one(render({"configuration": {"enabled": True, "defaultPodLabels": {"a": value}}}), "Deployment")
@@ -285,7 +317,10 @@ def test_plan_tells_our_release_from_kuberays():
         ({"operatorCommand": "/manager"}, "--set operatorCommand=ray-operator"),
         ({"replicas": 2, "leaderElectionEnabled": False}, "would fight"),
         ({"batchScheduler": {"enabled": True, "name": "yunikorn"}}, "Set batchScheduler.enabled to false"),
-        ({"env": [{"name": "ENABLE_WEBHOOKS", "value": "true"}]}, "mounts no certificate"),
+        ({"env": [{"name": "ENABLE_WEBHOOKS", "value": "true"}]}, "set webhooks.enabled"),
+        ({"webhooks": {"enabled": True}, "singleNamespaceInstall": True}, "needs a cluster-wide object"),
+        ({"defaultAuthMode": "off"}, "defaultAuthMode"),
+        ({"collectorImage": "a b"}, "collectorImage"),
         ({"batchScheduler": {"name": "default"}}, "batchScheduler.name"),
         ({"kubeClient": {"qps": "fast"}}, "kubeClient.qps"),
         ({"env": [{"name": "RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV", "value": "5m"}]}, "seconds, 1 or more"),

@@ -37,7 +37,7 @@ finding that out in the cluster would leave no operator running.
 {{- define "ray-operator.settingProblems" -}}
 {{- $found := list -}}
 {{- $gates := include "ray-operator.gates" . | fromJson -}}
-{{- range $name, $only := dict "RayClusterStatusConditions" true "RayMultiHostIndexing" true "SidecarSubmitterRestart" false "KubernetesWAS" false -}}
+{{- range $name, $only := dict "RayClusterStatusConditions" true "RayMultiHostIndexing" true "SidecarSubmitterRestart" false "KubernetesWAS" false "NodeLabelDelivery" false "RayNodeEventForwarder" false "GCSFaultToleranceActivePassiveHead" false -}}
   {{- if ne (dig $name $only $gates) $only -}}
     {{- $found = append $found (printf "featureGates sets %s to %t, which this operator does not support. Remove that entry." $name (not $only)) -}}
   {{- end -}}
@@ -48,9 +48,12 @@ finding that out in the cluster would leave no operator running.
 {{- if and (gt (include "ray-operator.replicas" . | int) 1) (not (include "ray-operator.elects" .)) -}}
   {{- $found = append $found "replicas is above 1 and leaderElectionEnabled is false, so the replicas would fight over the same Pods. Change one of the two." -}}
 {{- end -}}
+{{- if and (.Values.webhooks).enabled .Values.singleNamespaceInstall -}}
+  {{- $found = append $found "webhooks.enabled needs a cluster-wide object, and singleNamespaceInstall makes none. Change one of the two." -}}
+{{- end -}}
 {{- range .Values.env -}}
-  {{- if and (eq .name "ENABLE_WEBHOOKS") (eq (toString .value) "true") -}}
-    {{- $found = append $found "env sets ENABLE_WEBHOOKS, but this chart mounts no certificate for webhooks. Remove that entry, or install with `make deploy WEBHOOKS=1`." -}}
+  {{- if and (eq .name "ENABLE_WEBHOOKS") (eq (toString .value) "true") (not ($.Values.webhooks).enabled) -}}
+    {{- $found = append $found "env sets ENABLE_WEBHOOKS, but no certificate is mounted for the webhooks. Remove that entry, or set webhooks.enabled to true." -}}
   {{- end -}}
   {{- if and (eq .name "RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV") .value (not (regexMatch "^(0*[1-9][0-9]*|[$][(].+[)])$" (toString .value))) -}}
     {{- $found = append $found (printf "env sets %s to %v. Set it to seconds, 1 or more, or remove that entry." .name .value) -}}

@@ -3,6 +3,14 @@
 {{- $component := dict "app.kubernetes.io/component" (.Values.componentOverride | default "kuberay-operator" | trunc 63 | trimSuffix "-") }}
 {{- $configured := (.Values.configuration).enabled }}
 {{- $logged := include "ray-operator.logFile" . }}
+{{- $webhooks := (.Values.webhooks).enabled }}
+{{- $env := list }}
+{{- range .Values.env }}
+  {{- if ne .name "ENABLE_WEBHOOKS" }}{{ $env = append $env . }}{{ end }}
+{{- end }}
+{{- if $webhooks }}
+  {{- $env = append $env (dict "name" "ENABLE_WEBHOOKS" "value" "true") }}
+{{- end }}
 {{- /* The operator reads its config file once, so an edit has to start new Pods. */}}
 {{- $checksum := dict }}
 {{- if $configured }}
@@ -49,7 +57,10 @@ spec:
           imagePullPolicy: {{ .Values.image.pullPolicy | default "IfNotPresent" }}
           command: [{{ .Values.operatorCommand | default "ray-operator" | quote }}]
           args: {{- include "ray-operator.args" . | nindent 12 }}
-          {{- range $key := list "env" "resources" "securityContext" }}
+          {{- with $env }}
+          env: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          {{- range $key := list "resources" "securityContext" }}
           {{- with get $.Values $key }}
           {{- dict $key . | toYaml | nindent 10 }}
           {{- end }}
@@ -57,6 +68,9 @@ spec:
           ports:
             - {name: http, containerPort: 8080, protocol: TCP}
             - {name: probes, containerPort: 8082, protocol: TCP}
+            {{- if $webhooks }}
+            - {name: webhook-server, containerPort: 9443, protocol: TCP}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 1
@@ -73,7 +87,7 @@ spec:
             {{- end }}
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
-      {{- if or $configured $logged }}
+      {{- if or $configured $logged $webhooks }}
           volumeMounts:
             {{- if $configured }}
             - {name: config, mountPath: /etc/kuberay, readOnly: true}
@@ -81,7 +95,14 @@ spec:
             {{- if $logged }}
             - {name: kuberay-logs, mountPath: {{ quote .Values.logging.baseDir }}}
             {{- end }}
+            {{- if $webhooks }}
+            - {name: cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if $webhooks }}
+        - name: cert
+          secret: {secretName: {{ include "ray-operator.fullname" . }}-webhook-server-cert}
+        {{- end }}
         {{- if $configured }}
         - name: config
           configMap: {name: {{ include "ray-operator.fullname" . }}-config}

@@ -18,6 +18,10 @@ _MAX_BYTES = 2**20
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
+class _NodeEventForwarder(msgspec.Struct, frozen=True):
+    enabled: bool | None = None
+
+
 class Configuration(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     """The keys of the config file. As in KubeRay, an empty string or a zero selects the default."""
 
@@ -40,6 +44,8 @@ class Configuration(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
     enable_batch_scheduler: bool = False
     default_auth_mode: Literal["", "token", "disabled"] = ""
     collector_image: str = ""
+    allowed_node_labels: tuple[str, ...] = ()
+    node_event_forwarder: _NodeEventForwarder = _NodeEventForwarder()
     head_sidecar_containers: tuple[Json, ...] = ()
     worker_sidecar_containers: tuple[Json, ...] = ()
     default_container_envs: tuple[Json, ...] = ()
@@ -97,6 +103,7 @@ def _values(file: Configuration) -> dict[str, Any]:
         "watch_namespace": parsing.namespaces(file.watch_namespace),
         "leader_election_namespace": parsing.namespace(file.leader_election_namespace),
         "collector_image": parsing.image(file.collector_image),
+        "enable_node_event_forwarder": file.node_event_forwarder.enabled,
         "qps": max(file.qps, 0),
         "pod_defaults": pod_defaults,
     }

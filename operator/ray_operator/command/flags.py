@@ -99,6 +99,10 @@ def _add_compatibility_flags(flags: parsing.Parser) -> None:
     add("--feature-gates", type=gates.parse, action="extend", metavar="A=BOOL,B=BOOL", help="KubeRay's gates")
     flags.add_switch("--enable-batch-scheduler", help="deprecated: same as --batch-scheduler=volcano")
     flags.add_switch("--forced-cluster-upgrade", help="no effect")
+    add("--allowed-node-labels", metavar="A,B", help="no effect")
+    flags.add_switch("--enable-node-event-forwarder", help="no effect")
+    for name in ("sources", "reasons", "types"):
+        add(f"--node-event-forwarder-{name}", metavar="A,B", help="no effect")
     add("--zap-stacktrace-level", type=_one_of("info", "error", "panic"), metavar="LEVEL", help="no effect")
     add("--zap-time-encoding", type=_one_of(*_TIME_ENCODINGS), metavar="FORMAT", help="no effect")
 

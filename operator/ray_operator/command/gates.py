@@ -17,6 +17,9 @@ HONOURED: dict[str, tuple[bool, ...]] = {
     "RayClusterHistoryServer": (False, True),
     "GCSFaultToleranceEmbeddedStorage": (False, True),
     "KubernetesWAS": (False,),
+    "NodeLabelDelivery": (False,),
+    "RayNodeEventForwarder": (False,),
+    "GCSFaultToleranceActivePassiveHead": (False,),
 }
 # Each of these sets all gates of one stage. KubeRay's beta gates are those that are on by default.
 STAGES = {False: "AllAlpha", True: "AllBeta"}

@@ -56,8 +56,9 @@ class Options:
         """
         given = _known(_without_aliases(vars(flags)))
         if not getattr(flags, "config", ""):
-            return cls(**given)
+            return cls(**given, warnings=tuple(_without_effect(vars(flags))))
         values, warnings = config_file.parse(read(flags.config), flags.config)
+        warnings += _without_effect(values)
         values = {name: value for name, value in _known(values).items() if name not in _FLAGS_ONLY}
         kept = {name: given[name] for name in (*_FLAGS_ONLY, *_FLAGS_UNLESS_IN_FILE) if name in given}
         options = cls(**(kept | values))
@@ -106,6 +107,19 @@ def _without_aliases(flags: Mapping[str, Any]) -> dict[str, Any]:
         "log_stdout_encoder": flags.get("log_stdout_encoder") or flags.get("zap_encoder") or "json",
         "log_file_encoder": flags.get("log_file_encoder") or "json",
     }
+
+
+def _without_effect(values: Mapping[str, Any]) -> list[str]:
+    """Return a warning for each setting that only serves a feature gate which cannot be turned on."""
+    gated = {
+        "allowed_node_labels": ("allowedNodeLabels", "NodeLabelDelivery"),
+        "enable_node_event_forwarder": ("nodeEventForwarder.enabled", "RayNodeEventForwarder"),
+    }
+    return [
+        f"{key} has no effect, because the feature gate {gate} is not supported"
+        for name, (key, gate) in gated.items()
+        if values.get(name)
+    ]
 
 
 def _known(values: Mapping[str, Any]) -> dict[str, Any]:

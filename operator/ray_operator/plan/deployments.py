@@ -32,9 +32,9 @@ def is_ours(deployment: Json) -> bool:
     return (named == "ray-operator" or is_from_our_chart(deployment)) and not _kuberay_containers(deployment)
 
 
-def is_from_our_chart(deployment: Json) -> bool:
-    """Our chart gives the Deployment KubeRay's name and labels, except for this one."""
-    chart = (deployment["metadata"].get("labels") or {}).get("helm.sh/chart", "")
+def is_from_our_chart(obj: Json) -> bool:
+    """Return whether our chart made the object. It has KubeRay's name and labels, except for this one."""
+    chart = (obj["metadata"].get("labels") or {}).get("helm.sh/chart", "")
     return str(chart).startswith("ray-operator-")
 
 

@@ -1,12 +1,13 @@
 """The preflight checks, which decide from a `Survey` whether the operator can take over a cluster."""
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from controller_runtime.errors import FatalError
 from ray_api.meta import Json
 from ray_operator.command import gates
-from ray_operator.plan.deployments import Setup
+from ray_operator.plan.deployments import Setup, is_from_our_chart
 from ray_operator.plan.survey import KubeRay, Survey, overlap
 from ray_operator.reconcile.wording import listing
 from ray_operator.settings import PodDefaults, Settings
@@ -19,8 +20,13 @@ _POD_DEFAULTS = {
     "labels": "defaultPodLabels",
     "annotations": "defaultPodAnnotations",
 }
-# KubeRay's Helm chart passes these defaults, so only a different value means that a user chose a limit.
-_KUBERAYS_LIMITS = {"reconcile_concurrency": 1, "qps": 100, "burst": 200}
+# KubeRay's Helm chart passes these defaults, so only a different value means that a user chose it.
+_KUBERAYS_DEFAULTS = {
+    "reconcile_concurrency": 1,
+    "qps": 100,
+    "burst": 200,
+    "collector_image": Settings.collector_image,
+}
 _NAMES_SHOWN = 5
 
 
@@ -82,7 +88,8 @@ def _scope(kuberay: KubeRay, namespaces: Sequence[str]) -> Iterator[Finding]:
 def _webhooks(survey: Survey) -> Iterator[Finding]:
     answering = {each.namespace for each in survey.kuberays if each.replicas}
     for kind, configurations in survey.webhooks.items():
-        for configuration in configurations:
+        # Our chart keeps the names of KubeRay's webhooks.
+        for configuration in filterfalse(is_from_our_chart, configurations):
             name = configuration["metadata"]["name"]
             left = [
                 webhook
@@ -152,9 +159,9 @@ def _lacking(theirs: Setup, ours: Setup) -> Iterator[str]:
         yield "--enable-metrics"
     if theirs.options.log_file and not ours.options.log_file:
         yield f"--log-file-path={theirs.options.log_file}"
-    for field, default in _KUBERAYS_LIMITS.items():
-        if (limit := getattr(theirs.options, field)) not in (None, default, getattr(ours.options, field)):
-            yield f"--{field.replace('_', '-')}={limit:g}"
+    for field, default in _KUBERAYS_DEFAULTS.items():
+        if (chosen := getattr(theirs.options, field)) not in (None, default, getattr(ours.options, field)):
+            yield f"--{field.replace('_', '-')}={chosen:{'g' if field == 'qps' else ''}}"
     for field, key in _POD_DEFAULTS.items():
         wanted = getattr(theirs.options.pod_defaults, field)
         if wanted and wanted != getattr(ours.options.pod_defaults, field):

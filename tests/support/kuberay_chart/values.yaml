@@ -2,7 +2,7 @@ nameOverride: kuberay-operator
 fullnameOverride: kuberay-operator
 componentOverride: kuberay-operator
 replicas: 1
-image: {repository: quay.io/kuberay/operator, tag: v1.7.0, pullPolicy: IfNotPresent}
+image: {repository: quay.io/kuberay/operator, tag: v1.8.0, pullPolicy: IfNotPresent}
 operatorCommand: /manager
 imagePullSecrets: []
 nodeSelector: {}
@@ -36,6 +36,11 @@ featureGates:
   - {name: RayClusterMTLS, enabled: false}
   - {name: RayClusterNetworkPolicy, enabled: false}
   - {name: RayClusterHistoryServer, enabled: false}
+  - {name: RayNodeEventForwarder, enabled: false}
+  - {name: NodeLabelDelivery, enabled: false}
+webhooks: {enabled: false}
+nodeEventForwarder: {enabled: false, sources: [], reasons: [], types: [Warning]}
+collectorImage: ""
 leaderElectionEnabled: true
 metrics:
   enabled: true
@@ -49,6 +54,7 @@ configuration:
   defaultPodLabels: {}
   headSidecarContainers: []
   workerSidecarContainers: []
+  allowedNodeLabels: []
 singleNamespaceInstall: false
 rbacEnable: true
 crNamespacedRbacEnable: true

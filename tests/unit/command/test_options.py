@@ -13,7 +13,8 @@ DEFAULT_GATES = (
     "RayClusterStatusConditions=true,RayJobDeletionPolicy=true,RayMultiHostIndexing=true,"
     "RayServiceIncrementalUpgrade=true,RayCronJob=false,SidecarSubmitterRestart=false,RayClusterMTLS=false,"
     "RayClusterNetworkPolicy=false,RayClusterHistoryServer=false,GCSFaultToleranceEmbeddedStorage=false,"
-    "KubernetesWAS=false"
+    "KubernetesWAS=false,NodeLabelDelivery=false,RayNodeEventForwarder=false,"
+    "GCSFaultToleranceActivePassiveHead=false"
 )
 HEADER = {"apiVersion": "config.ray.io/v1alpha1", "kind": "Configuration"}
 
@@ -231,3 +232,26 @@ def test_a_default_for_ray_pods_comes_from_the_file_or_else_from_its_flag(config
         options(f"--{flag}=a b")
     with pytest.raises(FatalError, match="a b"):
         options(config(**{key: "a b"}))
+
+
+@pytest.mark.parametrize(
+    "gate", ["NodeLabelDelivery", "RayNodeEventForwarder", "GCSFaultToleranceActivePassiveHead"]
+)
+def test_an_alpha_gate_of_kuberay_1_8_stops_the_start_only_when_it_is_named_as_true(gate):
+    with pytest.raises(FatalError, match=f"the feature gate {gate}=true is not supported; remove that"):
+        run.main([f"--feature-gates={gate}=true"])
+    assert gate not in options("--feature-gates=AllAlpha=true").settings({}).gates
+
+
+def test_the_settings_of_those_gates_are_accepted_and_named_if_they_ask_for_something(config):
+    off = {"enabled": False, "sources": None, "reasons": [], "types": ["Warning"]}
+    assert options(config(nodeEventForwarder=off, allowedNodeLabels=[])) == Options()
+    assert options("--enable-node-event-forwarder=false", "--allowed-node-labels=") == Options()
+    by_file = options(config(nodeEventForwarder={"enabled": True}, allowedNodeLabels=["zone"]))
+    filters = (f"--node-event-forwarder-{name}=a,b" for name in ("sources", "reasons", "types"))
+    assert options("--enable-node-event-forwarder", "--allowed-node-labels=zone", *filters) == by_file
+    assert by_file.refusals({}) == []
+    assert [each.partition(" has no effect")[0] for each in by_file.warnings] == [
+        "allowedNodeLabels",
+        "nodeEventForwarder.enabled",
+    ]

@@ -183,3 +183,8 @@ def test_before_a_takeover_kuberays_scheduler_and_supported_gates_are_assumed():
     assert assumed.settings({}).gates - Options().settings({}).gates == {"RayClusterMTLS"}
     assert survey.with_kuberays_features(Options(batch_scheduler="yunikorn"), ()).scheduler == "yunikorn"
     assert survey.with_kuberays_features(Options(), ("b",)) == Options()
+
+
+def test_a_collector_image_that_only_kuberay_has_gets_a_warning():
+    [warning] = findings(kuberay("--collector-image=mirror.test/collector:1"))
+    assert "sets --collector-image=mirror.test/collector:1 and ours does not" in warning

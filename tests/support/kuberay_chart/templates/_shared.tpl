@@ -14,7 +14,7 @@ app.kubernetes.io/name: {{ .Values.nameOverride }}, app.kubernetes.io/instance: 
 {{- end -}}
 
 {{- define "labels" -}}
-{ {{ include "selector" . }}, helm.sh/chart: kuberay-operator-1.7.0, app.kubernetes.io/managed-by: Helm }
+{ {{ include "selector" . }}, helm.sh/chart: kuberay-operator-1.8.0, app.kubernetes.io/managed-by: Helm }
 {{- end -}}
 
 {{- define "watched" -}}

@@ -13,8 +13,14 @@ spec:
       labels: { {{ include "selector" . }}, app.kubernetes.io/component: {{ .Values.componentOverride }} }
     spec:
       serviceAccountName: {{ include "account" . }}
-      {{- if .Values.configuration.enabled }}
-      volumes: [{name: operator-config, configMap: {name: {{ $name }}-config}}]
+      {{- if or .Values.configuration.enabled .Values.webhooks.enabled }}
+      volumes:
+        {{- if .Values.configuration.enabled }}
+        - {name: operator-config, configMap: {name: {{ $name }}-config}}
+        {{- end }}
+        {{- if .Values.webhooks.enabled }}
+        - {name: cert, secret: {secretName: {{ $name }}-webhook-server-cert}}
+        {{- end }}
       {{- end }}
       containers:
         - name: kuberay-operator
@@ -52,14 +58,29 @@ spec:
             - --reconcile-concurrency={{ .Values.reconcileConcurrency }}
             - --qps={{ .Values.kubeClient.qps }}
             - --burst={{ .Values.kubeClient.burst }}
+            - --enable-node-event-forwarder={{ .Values.nodeEventForwarder.enabled }}
+            {{- with .Values.collectorImage }}
+            - --collector-image={{ . }}
+            {{- end }}
             {{- end }}
             {{- $gates := list }}
             {{- range .Values.featureGates }}{{ $gates = append $gates (printf "%s=%t" .name .enabled) }}{{ end }}
             - "{{ with $gates }}--feature-gates={{ join "," . }}{{ end }}"
-          {{- if .Values.configuration.enabled }}
-          volumeMounts: [{name: operator-config, mountPath: /etc/kuberay}]
+          {{- if or .Values.configuration.enabled .Values.webhooks.enabled }}
+          volumeMounts:
+            {{- if .Values.configuration.enabled }}
+            - {name: operator-config, mountPath: /etc/kuberay}
+            {{- end }}
+            {{- if .Values.webhooks.enabled }}
+            - {name: cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
+            {{- end }}
           {{- end }}
-          ports: [{name: http, containerPort: 8080, protocol: TCP}]
+          ports:
+            - {name: http, containerPort: 8080, protocol: TCP}
+          {{- if .Values.webhooks.enabled }}
+            - {name: webhook-server, containerPort: 9443, protocol: TCP}
+          env: [{name: ENABLE_WEBHOOKS, value: "true"}]
+          {{- end }}
           resources: {{ toJson .Values.resources }}
           securityContext: {{ toJson .Values.securityContext }}
           {{- range $probe := list "livenessProbe" "readinessProbe" }}
@@ -100,5 +121,6 @@ data:
     reconcileConcurrency: {{ .Values.reconcileConcurrency }}
     qps: {{ .Values.kubeClient.qps }}
     burst: {{ .Values.kubeClient.burst }}
+    {{- pick .Values "collectorImage" "nodeEventForwarder" | toYaml | nindent 4 }}
     {{- omit .Values.configuration "enabled" | toYaml | nindent 4 }}
 {{- end }}
