@@ -62,8 +62,8 @@ DEPLOYMENT = --image=$(call quote,$(IMG)) --namespace=$(call quote,$(NAMESPACE))
 	$(if $(filter-out 0,$(WEBHOOKS)),--webhooks) $(if $(filter-out 0,$(OPENSHIFT)),--openshift) \
 	$(if $(filter-out 0,$(JAEGER)),--jaeger) $(if $(filter-out 0,$(KUBERNETES_PROXY)),--kubernetes-proxy)
 
-deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [GATES=A,B] [SCHEDULER=] [WEBHOOKS=1] [JAEGER=1] [KUBERNETES_PROXY=1]
-	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT)
+deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [GATES=A,B] [SCHEDULER=] [WEBHOOKS=1] [JAEGER=1] [KUBERNETES_PROXY=1] [KEEP_CRDS=1]
+	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT) $(if $(filter-out 0,$(KEEP_CRDS)),--keep-crds)
 
 undeploy: $(VENV) ## Remove the operator, but not its namespace, the CRDs or any Ray cluster [NAMESPACE=]
 	@$(BIN)/python -m hack.deploy remove $(DEPLOYMENT)

@@ -36,7 +36,7 @@ _TIMEOUT = 300
 _WRONG_ARCHITECTURE = ("no match for platform", "no image found in", "exec format error")
 
 
-def apply(kubectl: Kubectl, installation: Installation) -> None:
+def apply(kubectl: Kubectl, installation: Installation, *, keep_crds: bool = False) -> None:
     """Return once the operator is ready. Nothing is written unless every check passes."""
     installation = _fitted(kubectl, installation)
     objects = render(installation)
@@ -44,7 +44,7 @@ def apply(kubectl: Kubectl, installation: Installation) -> None:
     owned = [obj for obj in objects if obj not in namespaces]
     deployments = [obj for obj in owned if obj["kind"] == "Deployment"]
 
-    _preflight(kubectl, installation, deployments)
+    _preflight(kubectl, installation, deployments, keep_crds=keep_crds)
     _check_watched_namespaces(kubectl, installation)
     _check_other_installations(kubectl, installation)
     _check_helm_releases(kubectl, installation)
@@ -53,7 +53,7 @@ def apply(kubectl: Kubectl, installation: Installation) -> None:
     say(f"Deploying {installation.image} to the namespace {installation.namespace}")
     if not kubectl.get("namespace", installation.namespace):
         kubectl("create", objects=namespaces)
-    _install_crds(kubectl)
+    _install_crds(kubectl, keep=keep_crds)
     earlier = {pod["metadata"]["name"] for pod in kubectl.get("pod", f"--namespace={installation.namespace}")}
     kubectl(*_APPLY, objects=owned)
     for deployment in deployments:
@@ -89,8 +89,12 @@ def _is_local(kubectl: Kubectl) -> bool:
     )
 
 
-def _preflight(kubectl: Kubectl, installation: Installation, deployments: list[Object]) -> None:
+def _preflight(
+    kubectl: Kubectl, installation: Installation, deployments: list[Object], *, keep_crds: bool
+) -> None:
     command = [str(Path(sys.executable).with_name(NAME)), "plan", "--preflight-only", "--filename=-"]
+    if keep_crds:
+        command.append("--keep-crds")
     if installation.watch:
         command.append(f"--watch-namespace={','.join(installation.watch)}")
     if subprocess.run([*command, *kubectl.flags], input=as_list(deployments), text=True).returncode != 0:
@@ -151,12 +155,16 @@ def _warn_about_architecture(kubectl: Kubectl, image: str) -> None:
         )
 
 
-def _install_crds(kubectl: Kubectl) -> None:
-    names = kubectl(*_APPLY, *(f"--filename={path}" for path in crd_files()), "--output=name").split()
+def _install_crds(kubectl: Kubectl, *, keep: bool) -> None:
+    """Apply the CRDs and wait until they are served. With `keep`, apply only those that the cluster lacks."""
+    files = {"crd/" + ".".join(reversed(path.stem.split("_"))): path for path in crd_files()}
+    kept = {f"crd/{crd['metadata']['name']}" for crd in kubectl.get(*files)} if keep else set()
+    if wanted := [path for name, path in files.items() if name not in kept]:
+        kubectl(*_APPLY, *(f"--filename={path}" for path in wanted))
 
     # The operator exits when it finds no CRD, and Kubernetes is slow to restart it.
     def are_established() -> bool:
-        return all(condition(crd, "Established").get("status") == "True" for crd in kubectl.get(*names))
+        return all(condition(crd, "Established").get("status") == "True" for crd in kubectl.get(*files))
 
     wait_until(are_established, "the CRDs to be established")
 
@@ -227,7 +235,7 @@ def main() -> None:
     parser.add_argument("action", choices=("apply", "remove", "print"))
     for flag in ("--image", "--namespace", "--watch", "--gates", "--scheduler"):
         parser.add_argument(flag, default="")
-    for flag in ("--jaeger", "--kubernetes-proxy", "--openshift", "--webhooks"):
+    for flag in ("--jaeger", "--keep-crds", "--kubernetes-proxy", "--openshift", "--webhooks"):
         parser.add_argument(flag, action="store_true")
     flags = parser.parse_args()
     installation = Installation(
@@ -244,7 +252,7 @@ def main() -> None:
     if flags.action == "print":
         print(*(path.read_text() for path in crd_files()), yaml.dump_all(render(installation)), sep="---\n")
     elif flags.action == "apply":
-        apply(Kubectl(), installation)
+        apply(Kubectl(), installation, keep_crds=flags.keep_crds)
     else:
         remove(Kubectl(), installation.namespace)
 

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 # Token files and exec plugins are read again this often, as the in-cluster token is.
 _REFRESH_SECONDS = 60.0
 _LOAD_TIMEOUT = 30.0
+_DEFAULT_PATH = "~/.kube/config"
 
 
 class Credentials:
@@ -31,12 +32,17 @@ class Credentials:
 
     def __init__(self, kubeconfig: str | None = None) -> None:
         in_pod = "KUBERNETES_SERVICE_HOST" in os.environ
-        self._paths = kubeconfig or os.environ.get("KUBECONFIG") or (None if in_pod else "~/.kube/config")
+        self._paths = kubeconfig or os.environ.get("KUBECONFIG") or (None if in_pod else _DEFAULT_PATH)
         self._kubeconfig: Kubeconfig | None = None
         self._loaded_at = self._tried_at = 0.0
         self._lock = asyncio.Lock()
         self.configuration = Configuration()
         self.namespace = "default"
+
+    @property
+    def are_configured(self) -> bool:
+        """Whether anything names a cluster. That does not mean that `load` will succeed."""
+        return self._paths != _DEFAULT_PATH or Path(_DEFAULT_PATH).expanduser().exists()
 
     async def load(self) -> None:
         """Load the credentials. Raises FatalError, saying how to fix it, if none are usable."""

@@ -37,9 +37,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
             return command.main(rest)
         case ["crds", *rest]:
-            from ray_operator.command import crds
+            from ray_operator.plan import crds_command
 
-            return crds.main(rest)
+            return crds_command.main(rest)
         case _:
             from ray_operator.command import run
 

@@ -12,6 +12,7 @@ from hack.paths import REPO
 from tests.support import node as states
 from tests.support.deployed import make
 from tests.support.kube import ApiError, Kube, condition
+from tests.support.later_crd import INVENTED, install_later_crd
 from tests.support.manifests import ray_cluster
 from tests.support.neighbours import kuberay_operator
 from tests.support.node import Node
@@ -139,6 +140,24 @@ def test_deploy_stops_with_an_explanation(admin):
     with Node(admin.within("ray-system"), policy=lambda _: states.waiting("ImagePullBackOff")):
         assert "the cluster cannot pull example.test/typo:1" in explanation(IMG="example.test/typo:1")
     succeed("deploy", admin, IMG="example.test/operator:1")
+
+
+def test_deploy_replaces_no_crd_while_that_would_erase_a_stored_field(admin):
+    install_later_crd(admin)
+    user = new_namespace(admin)
+    stored, before = user.create(ray_cluster(**INVENTED)), versions(admin)
+    refused = make("deploy", admin.kubeconfig)
+    assert refused.returncode != 0
+    assert f"would erase spec.warmPool from RayCluster {user.namespace}/demo" in refused.stdout
+    assert versions(admin) == before
+
+    succeed("deploy", admin, KEEP_CRDS=1)
+    assert user.get("RayCluster", "demo") == stored
+    assert len(admin.list("CustomResourceDefinition")) == 4
+
+    user.patch("RayCluster", "demo", {"spec": {"warmPool": None}})
+    succeed("deploy", admin)
+    assert "warmPool" not in str(admin.get("CustomResourceDefinition", "rayclusters.ray.io")["spec"])
 
 
 @pytest.mark.parametrize(

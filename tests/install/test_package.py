@@ -47,7 +47,9 @@ def installed(request, tmp_path):
 
 
 def test_an_installed_package_prints_the_crds_plans_and_runs_a_cluster(installed, kube, node, make_operator):
-    assert run(installed, "crds", cwd=Path("/")) == run(COMMAND, "crds")
+    assert run(installed, "crds", f"--kubeconfig={kube.kubeconfig}", cwd=Path("/")) == run(
+        COMMAND, "crds", "--skip-check"
+    )
     assert "Service basic-head-svc" in run(installed, "plan", "-f", SAMPLE, cwd=Path("/"))
     operator = make_operator()
     operator.command = [installed]

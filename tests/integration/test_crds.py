@@ -25,7 +25,7 @@ def admitted_offline(manifest):
 @pytest.mark.private_plane
 def test_plain_kubectl_apply_installs_the_printed_crds_and_keeps_what_is_stored(kube, crd_set):
     before = kube.create(ray_cluster()) if crd_set == "kuberay" else None
-    printed = run(COMMAND, "crds")
+    printed = run(COMMAND, "crds", f"--kubeconfig={kube.kubeconfig}")
     kube.kubectl("apply", "-f", "-", stdin=printed)
     eventually(lambda: kube.create(ray_cluster("new", headServiceCustomLabels={"a": "b"}), strict=True))
     eventually(lambda: kube.create(ray_service(), strict=True))

@@ -25,6 +25,7 @@ def make(target, kubeconfig, **variables):
         "GATES",
         "SCHEDULER",
         "WEBHOOKS",
+        "KEEP_CRDS",
     )
     env = {name: value for name, value in os.environ.items() if name not in inherited}
     command = ["make", target, *(f"{name}={value}" for name, value in variables.items())]

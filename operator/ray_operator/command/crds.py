@@ -1,20 +1,14 @@
-"""`ray-operator crds`, and the CustomResourceDefinitions that ship with the package."""
+"""The CustomResourceDefinitions that ship with the package."""
 
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from ray_api import GROUP
-from ray_operator.command.parsing import Parser
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
 
-def main(arguments: Sequence[str]) -> int:
-    Parser("ray-operator crds", "Prints the CRDs, for `kubectl apply -f -`.").parse(arguments)
-    for file in sorted(_folder().glob(f"{GROUP}_*.yaml")):
-        sys.stdout.buffer.write(b"---\n" + file.read_bytes())
-    return 0
+def paths() -> list[Path]:
+    return sorted(_folder().glob(f"{GROUP}_*.yaml"))
 
 
 def path(plural: str) -> Path:

@@ -14,7 +14,16 @@ from ray_api.validation.syntax import is_dns_label, shown
 from ray_operator.command import gates, parsing
 from ray_operator.command.discovery import is_openshift
 from ray_operator.command.options import Options
-from ray_operator.plan import deployments, documents, live, live_files, offline, preflight, survey
+from ray_operator.plan import (
+    deployments,
+    documents,
+    dropped_fields,
+    live,
+    live_files,
+    offline,
+    preflight,
+    survey,
+)
 from ray_operator.plan.deployments import Setup
 from ray_operator.plan.file_check import FileCheck
 from ray_operator.plan.output import show
@@ -69,6 +78,9 @@ def parser() -> parsing.Parser:
         "--preflight-only",
         help="run only the preflight checks; -f may give the operator's Deployment",
     )
+    flags.add_switch(
+        "--keep-crds", help="the installed CRDs will stay, so do not check what ours would erase"
+    )
     return flags
 
 
@@ -120,6 +132,8 @@ async def _on_cluster(flags: Namespace) -> int:
             # Call Ray through the API server, because plan usually runs where Pod IPs are unreachable.
             ray = RayAnswers(reader.api.transport)
             live.show_all(await live.forecasts(reader, ray, namespaces, settings, options.feature_gates))
+        if not flags.keep_crds:
+            found.dropped_fields = await dropped_fields.find(reader)
     findings = preflight.check(found, ours, namespaces)
     for finding in findings:
         show(str(finding))

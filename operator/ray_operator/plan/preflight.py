@@ -28,6 +28,9 @@ _KUBERAYS_DEFAULTS = {
     "collector_image": Settings.collector_image,
 }
 _NAMES_SHOWN = 5
+_KEEP_CRDS = (
+    "or keep the installed CRDs, with `make deploy KEEP_CRDS=1`, `helm upgrade` or `plan --keep-crds`"
+)
 
 
 class Finding(NamedTuple):
@@ -46,6 +49,7 @@ def check(survey: Survey, ours: Setup, namespaces: Sequence[str]) -> list[Findin
     findings = [
         *(finding for kuberay in overlapping for finding in _still_running(kuberay)),
         *_own_setup(ours),
+        *(Finding(f"{loss}; {_KEEP_CRDS}", blocks=True) for loss in survey.dropped_fields),
         *_webhooks(survey),
         *_cron_jobs(survey, ours),
         *(finding for kuberay in overlapping for finding in _settings(kuberay, ours)),

@@ -1,7 +1,8 @@
 """A read-only client that returns whole objects of any kind."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from typing import Generic, TypeVar
 
 import msgspec
 
@@ -14,15 +15,23 @@ from ray_api.meta import Json
 from ray_operator.command.discovery import explained
 from ray_operator.command.version import USER_AGENT
 
+T = TypeVar("T")
 
-class _Whole:
-    """Decodes an object to a dict, dropping parts that are too deep to decode. `plan` never needs those."""
 
-    def decode(self, raw: bytes | msgspec.Raw) -> Json:
-        try:
-            return msgspec.json.decode(raw, type=Json)
-        except RecursionError:
-            return msgspec.json.decode(cut_short(bytes(raw)), type=Json)
+def _whole(raw: bytes | msgspec.Raw) -> Json:
+    """Decode an object to a dict, dropping parts that are too deep to decode. `plan` never needs those."""
+    try:
+        return msgspec.json.decode(raw, type=Json)
+    except RecursionError:
+        return msgspec.json.decode(cut_short(bytes(raw)), type=Json)
+
+
+class _Converting(Generic[T]):
+    def __init__(self, convert: Callable[[Json], T]) -> None:
+        self._convert = convert
+
+    def decode(self, raw: bytes | msgspec.Raw) -> T:
+        return self._convert(_whole(raw))
 
     decode_cut = decode
 
@@ -52,7 +61,7 @@ class Reader:
 
     async def get(self, path: str, query: dict[str, str] | None = None) -> Json | None:
         try:
-            return _Whole().decode(await self.api.transport.request("GET", path, query=query))
+            return _whole(await self.api.transport.request("GET", path, query=query))
         except ApiError as error:
             if error.not_found:
                 return None
@@ -72,21 +81,31 @@ class Reader:
             )
         finally:
             await transport.close()
-        return _Whole().decode(reply)
+        return _whole(reply)
 
     async def every(
         self, api_version: str, plural: str, namespaces: Sequence[str] = (), selector: str = ""
     ) -> list[Json]:
-        """List the objects in these namespaces, or in all.
+        """List the objects in these namespaces, or in all. A kind that is not served has none."""
+        return await self.each(api_version, plural, lambda obj: obj, namespaces, selector)
 
-        Returns an empty list if the kind is not served.
-        """
+    async def each(
+        self,
+        api_version: str,
+        plural: str,
+        convert: Callable[[Json], T],
+        namespaces: Sequence[str] = (),
+        selector: str = "",
+    ) -> list[T]:
+        """As `every`, but keep only what `convert` makes of each object, so that a large list fits."""
         root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
-        items: list[Json] = []
+        items: list[T] = []
         query = {"labelSelector": selector}
         for prefix in [f"{root}/namespaces/{namespace}" for namespace in namespaces] or [root]:
             try:
-                found, _ = await list_all(self.api.transport, f"{prefix}/{plural}", query, _Whole())
+                found, _ = await list_all(
+                    self.api.transport, f"{prefix}/{plural}", query, _Converting(convert)
+                )
             except ApiError as error:
                 if not error.not_found:
                     raise

@@ -31,6 +31,8 @@ class Survey:
     webhooks: dict[str, list[Json]] = field(default_factory=dict)
     """Webhook configurations, by kind."""
     jobs: dict[str, list[Json]] = field(default_factory=dict)
+    dropped_fields: list[str] = field(default_factory=list)
+    """What replacing the installed CRDs with ours would erase."""
     forbidden: list[str] = field(default_factory=list)
     """The resources that the user lacks permission to list."""
 
