@@ -13,7 +13,7 @@ from tests.support.objects import is_ready, name_of
 from tests.support.ray_clusters import ROLLING, Cluster
 from tests.support.ray_services import serve_config
 from tests.support.real_ray import RAY_IMAGE, RAY_VERSION
-from tests.support.waiting import consistently, eventually
+from tests.support.waiting import PASSES, consistently, eventually
 
 PATIENCE = 180
 GRACE = 900
@@ -81,7 +81,7 @@ def keeps_running(kube, pods, until):
         for pod in pods:
             assert "running" in kube.get("Pod", name_of(pod))["status"]["containerStatuses"][0]["state"]
 
-    consistently(all_run, duration=max(until - time.monotonic(), 1))
+    consistently(all_run, PASSES, duration=max(until - time.monotonic(), 1))
 
 
 def removals(cluster):

@@ -17,7 +17,7 @@ from tests.faults.scenarios import (
     WarmUpgrade,
 )
 from tests.faults.world import PATIENCE
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -122,7 +122,7 @@ def sweep(world, scenario_type, fault_type, skips):
         def ends_as_the_clean_run(scenario=scenario):
             assert scenario.end_state() == clean.end_state()
 
-        eventually(ends_as_the_clean_run, message=scenario.name)
+        eventually(ends_as_the_clean_run, PASSES, message=scenario.name)
         scenario.verify()
         if fault_type.keeps_counts:
             assert scenario.counts() == clean.counts(), scenario.name

@@ -18,7 +18,7 @@ from tests.support.kube import ApiError
 from tests.support.manifests import IMAGE, group, ray_cluster
 from tests.support.node import failed
 from tests.support.objects import name_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 30))
 SEED = int(os.environ.get("SOAK_SEED", random.randrange(10**6) if "SOAK_SECONDS" in os.environ else 1))
@@ -153,13 +153,13 @@ def test_random_edits_and_faults_break_no_invariant_and_then_converge(tenant, wo
     show_on_failure(f"steps of seed {SEED}", lambda: "\n".join(actions.log))
     world.history.invariants.append(restores.StorageNamespaceIsKept())
     world.kube.create(quick_service("served"))
-    eventually(settled, timeout=90)
+    eventually(settled, PASSES, timeout=90)
     deadline = time.monotonic() + SECONDS
     while time.monotonic() < deadline:
         for _ in itertools.takewhile(lambda _: time.monotonic() < deadline, range(STEPS_PER_ROUND)):
             actions.log.append(f"careless tenant: {tenant.step()}")
             actions.step()
         # Dead Pods are replaced after up to five minutes, once a group has lost many.
-        eventually(settled, timeout=120 if SECONDS < 300 else 420)
+        eventually(settled, PASSES, timeout=120 if SECONDS < 300 else 420)
         world.history.check()
     assert "crashed" not in world.operator.log()

@@ -6,7 +6,7 @@ from tests.support.kube import condition
 from tests.support.manifests import ray_cluster, ray_container
 from tests.support.node import READY
 from tests.support.objects import annotations_of, name_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 HOLD = "example.com/hold"
 ROLLING = {"operator.ray.io/worker-updates": "Rolling"}
@@ -112,7 +112,7 @@ class Cluster:
                 assert found["status"] == "True", found
                 assert found["observedGeneration"] == obj["metadata"]["generation"], found
 
-        eventually(both, timeout=self._timeout)
+        eventually(both, PASSES, timeout=self._timeout)
         return self
 
     def seen(self):
@@ -122,7 +122,7 @@ class Cluster:
             obj = self.get()
             assert obj["status"]["observedGeneration"] == obj["metadata"]["generation"]
 
-        eventually(observed, timeout=self._timeout)
+        eventually(observed, PASSES, timeout=self._timeout)
         return self
 
     def reconcile_again(self):

@@ -4,7 +4,7 @@ import yaml
 
 from tests.support.kube import condition
 from tests.support.manifests import ray_container
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 
 def serve_config(word="hello", *, import_path="echo:app", replicas=1, app=None, **options):
@@ -110,7 +110,7 @@ class RayService:
             assert head["metadata"]["name"] != old
             assert head["status"]["phase"] == "Running"
 
-        self.wait(replaced)
+        self.wait(replaced, PASSES)
 
     def wait(self, check, *expected):
         __tracebackhide__ = True

@@ -15,7 +15,7 @@ from tests.support.manifests import cluster_spec, group, head, ray_cluster, ray_
 from tests.support.node import unschedulable, waiting
 from tests.support.objects import labels_of
 from tests.support.ray_services import RayService, serve_config
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 PASSWORD = "swordfish"
 """It is in each Serve config, and must not reach a trace, an event or a log."""
@@ -111,5 +111,5 @@ def _shown(kube, situation):
         conditions = kube.get(situation.kind, situation.name)["status"]["conditions"]
         assert any(situation.cause in each["message"] for each in conditions), conditions
 
-    eventually(check, timeout=90)
+    eventually(check, PASSES, timeout=90)
     return situation

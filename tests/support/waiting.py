@@ -1,6 +1,5 @@
 """Wait for conditions, and say what was seen when they do not come."""
 
-import inspect
 import time
 
 from tests.support.kube import ApiError
@@ -8,14 +7,15 @@ from tests.support.kube import ApiError
 # What a check raises while the thing that it looks at is not there yet.
 _NOT_YET = (AssertionError, LookupError, ApiError)
 _UNSET = object()
+# What a function made of `assert` statements returns if none of them fails.
+PASSES = None
 
 
 def eventually(check, equals=_UNSET, *, timeout=30.0, interval=0.05, message=""):
     """Call `check` until it passes, and return its result.
 
-    It passes by returning `equals` or, without that, something true. A function made of `assert`
-    statements passes by reaching its end. A failed assertion, a missing key and an API error all
-    mean "not yet".
+    It passes by returning `equals` or, without that, something true. For a function made of `assert`
+    statements, give `PASSES`. A failed assertion, a missing key and an API error all mean "not yet".
     """
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
@@ -24,7 +24,7 @@ def eventually(check, equals=_UNSET, *, timeout=30.0, interval=0.05, message="")
         if passed:
             return seen
         if time.monotonic() > deadline:
-            _fail(f"still not so after {timeout:g} s", check, equals, seen, message)
+            _fail(f"still not so after {timeout:g} s", equals, seen, message)
         time.sleep(interval)
         interval = max(interval, min(interval * 1.3, 0.5))
 
@@ -37,7 +37,7 @@ def consistently(check, equals=_UNSET, *, duration=2.0, interval=0.1, message=""
         passed, seen = _attempt(check, equals)
         elapsed = time.monotonic() - started
         if not passed:
-            _fail(f"no longer so after {elapsed:.1f} s", check, equals, seen, message)
+            _fail(f"no longer so after {elapsed:.1f} s", equals, seen, message)
         if elapsed > duration:
             return seen
         time.sleep(interval)
@@ -48,29 +48,16 @@ def _attempt(check, equals):
         seen = check()
     except _NOT_YET as error:
         return False, error
-    if equals is not _UNSET:
-        return seen == equals, seen
-    return bool(seen) or (seen is None and _only_asserts(check)), seen
+    return bool(seen) if equals is _UNSET else seen == equals, seen
 
 
-def _only_asserts(check):
-    # A lambda or a function with `return` that gives None has found nothing, which must not pass.
-    words = _source(check).split()
-    return getattr(check, "__name__", "") != "<lambda>" and "assert" in words and "return" not in words
-
-
-def _source(check):
-    try:
-        return inspect.getsource(check).strip()
-    except (OSError, TypeError):
-        return repr(check)
-
-
-def _fail(verdict, check, equals, seen, message):
+def _fail(verdict, equals, seen, message):
     __tracebackhide__ = True
-    lines = [f"{message}: {verdict}" if message else verdict, f"check:     {_source(check)}"]
+    lines = [f"{message}: {verdict}" if message else verdict]
     if equals is not _UNSET:
         lines.append(f"expected:  {equals!r}")
+    elif seen is None:
+        lines.append("expected:  something true; for a function made of asserts, give PASSES")
     if isinstance(seen, Exception):
         raise AssertionError("\n".join([*lines, f"last seen: {type(seen).__name__}: {seen}"])) from seen
     raise AssertionError("\n".join([*lines, f"last seen: {seen!r}"]))

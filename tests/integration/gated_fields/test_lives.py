@@ -10,7 +10,7 @@ from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, ray_job, ray_service
 from tests.support.objects import created_at, env_of, name_of
 from tests.support.ray_clusters import RECREATE, Cluster
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 TLS = {"enabled": True}
 DNS = {"ports": [{"port": 53, "protocol": "UDP"}, {"port": 53}], "to": []}
@@ -35,7 +35,7 @@ def test_tls_pods_wait_for_their_first_certificate_which_then_follows_their_addr
     assert not cluster.pods()
     with cert_manager.CertManager(kube):
         cluster.settled()
-        eventually(lists_the_workers)
+        eventually(lists_the_workers, PASSES)
 
     # With cert-manager down, Pods are still created, and their addresses are asked for in one edit.
     cluster.edit_group(replicas=2).ready()
@@ -45,7 +45,7 @@ def test_tls_pods_wait_for_their_first_certificate_which_then_follows_their_addr
     cluster.edit_group(replicas=5).ready()
     assert kube.get("Certificate", certificate)["metadata"]["generation"] == generation
     with cert_manager.CertManager(kube):
-        eventually(lists_the_workers)
+        eventually(lists_the_workers, PASSES)
     assert kube.get("Certificate", certificate)["metadata"]["generation"] == generation + 1
 
     cluster.patch(tlsOptions={"enabled": False}).reaches("UpToDate", "False", reason="OutdatedPods")

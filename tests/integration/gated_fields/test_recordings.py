@@ -11,7 +11,7 @@ from tests.integration.raycluster.test_parity import check_other, check_pod, che
 from tests.support import cert_manager, recorded
 from tests.support.objects import is_ready, labels_of, name_of
 from tests.support.ray_clusters import Cluster
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 RECORDINGS = ("mtls", "network-policy-deny-all", "embedded-gcs-ft", "historyserver")
 KINDS = ("Service", "Issuer", "Certificate", "NetworkPolicy", "PersistentVolumeClaim")
@@ -75,7 +75,7 @@ def test_a_recorded_manifest_gives_what_kuberay_created(site, recording):
             )
             assert our == their | {"uid": kube.get("Certificate", their["name"])["metadata"]["uid"]}
 
-    eventually(others_match)
+    eventually(others_match, PASSES)
     check_status(made()["status"], cluster)
     assert cluster.get()["metadata"].get("finalizers") == made().get("finalizers")
 

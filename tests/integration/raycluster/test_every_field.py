@@ -15,7 +15,7 @@ from tests.support.fields import A_WORKER, ALPHA, FIELDS, own_fields, with_value
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec
 from tests.support.objects import annotations_of, labels_of, name_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 
 
 def snapshot(cluster):
@@ -75,7 +75,7 @@ def check_like(cluster, expected):
         for name in (name for name in pods if pods[name] != expected[1][name]):
             assert up_to_date["status"] == "False" and name.removesuffix("group") in up_to_date["message"]
 
-    eventually(alike)
+    eventually(alike, PASSES)
 
 
 def test_every_field_of_the_spec_is_covered():

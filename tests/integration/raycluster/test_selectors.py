@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.support.manifests import group, head, ray_cluster, template
 from tests.support.objects import labels_of, name_of
-from tests.support.waiting import eventually
+from tests.support.waiting import PASSES, eventually
 from tests.unit.raycluster.building import cluster_of, created, decision_for
 
 KEYS = [
@@ -72,6 +72,6 @@ def test_the_api_server_finds_the_pods_meant_through_any_label_edit(own_site):
         cluster.edit(lambda spec: spec.update(ray_cluster(**fields)["spec"])).ready()
         for pod in cluster.names() if replace_pods else ():
             cluster.kube.delete("Pod", pod, missing_ok=True)
-        eventually(all_are_selected)
+        eventually(all_are_selected, PASSES)
 
     check()

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.manifests import cluster_spec, group, head, ray_container, template
 from tests.support.neighbours import another_owner
+from tests.support.waiting import PASSES
 
 
 def live_group(world, service):
@@ -109,7 +110,7 @@ def test_head_service_edits_reach_both_head_services(world):
             assert found["metadata"]["annotations"]["a"] == "1"
             assert world.kube.names("Pod", found["spec"]["selector"]) == [service.head()["metadata"]["name"]]
 
-        service.wait(took_effect)
+        service.wait(took_effect, PASSES)
     assert_same_cluster(service, cluster, pods)
 
 
