@@ -4,6 +4,8 @@ from functools import lru_cache
 
 import msgspec
 
+from ray_api.yaml_loader import YamlError, load_documents
+
 MAX_BYTES = 2**18
 
 
@@ -25,9 +27,6 @@ def convert_runtime_env(text: str) -> bytes | None:
 @lru_cache(maxsize=16)
 def _convert(text: str) -> bytes | str | None:
     """Returns a refusal as its message, so that it is cached too."""
-    # An operator that sees no runtime environment never needs a YAML parser.
-    from ray_api.yaml_loader import YamlError, load_documents
-
     try:
         environment = next(load_documents(text, max_bytes=MAX_BYTES), None)
     except YamlError as error:

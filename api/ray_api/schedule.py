@@ -6,11 +6,14 @@ Kubernetes reads differently, and maps wall-clock times to instants by Kubernete
 
 import bisect
 import re
+import zoneinfo
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 from functools import lru_cache
 from typing import NamedTuple
+
+from cronsim import CronSim, CronSimError
 
 from ray_api.duration import parse_duration
 
@@ -81,8 +84,6 @@ class _Cron(Schedule):
     zone: tzinfo | None
 
     def next(self, since: int) -> int:
-        from cronsim import CronSim
-
         local = datetime.fromtimestamp(since, self.zone).replace(tzinfo=None, fold=0)
         # When the clock is about to go back, earlier wall-clock times are still to come.
         start = local - timedelta(seconds=self._instants(local)[-1] - since)
@@ -118,8 +119,6 @@ def parse_time_zone(name: str | None) -> tzinfo | None:
     """Returns the zone with that IANA name, or None for this process's own. Raises ScheduleError."""
     if name is None or name == "Local":
         return None
-    import zoneinfo
-
     unknown = ScheduleError(f"{name[:64]!r} is not a time zone; use an IANA name such as Europe/Paris or UTC")
     if not _ZONE_NAME.fullmatch(name):
         raise unknown
@@ -155,9 +154,6 @@ def _parse_interval(text: str) -> Interval:
 
 def _parse_fields(words: list[str]) -> str:
     """Returns the expression that means the same to cronsim."""
-    # An operator that sees no RayCronJob never needs the library.
-    from cronsim import CronSim, CronSimError
-
     if len(words) != len(_FIELDS):
         raise ScheduleError(
             f"needs 5 fields but has {len(words)}; give minute, hour, day, month and weekday, as in 0 3 * * *"

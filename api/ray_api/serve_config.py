@@ -6,6 +6,8 @@ from collections import OrderedDict
 
 import msgspec
 
+from ray_api.yaml_loader import YamlError, load_documents
+
 MAX_BYTES = 2**20
 
 
@@ -70,8 +72,6 @@ def convert_serve_config(text: str) -> ServeConfig:
 
 def _convert(text: str) -> ServeConfig | str:
     # Imported here so that an operator without RayServices never loads the YAML parser.
-    from ray_api.yaml_loader import YamlError, load_documents
-
     try:
         config = next(load_documents(text, max_bytes=MAX_BYTES), None)
     except YamlError as error:

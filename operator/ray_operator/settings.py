@@ -7,14 +7,9 @@ from typing import Literal
 from controller_runtime.errors import FatalError
 from ray_api.meta import Json
 
-VOLCANO, SCHEDULER_PLUGINS = "volcano", "scheduler-plugins"
-# The values of --batch-scheduler, each with its module in resources/schedulers.
-BATCH_SCHEDULERS = {
-    VOLCANO: "volcano",
-    "yunikorn": "yunikorn",
-    "kai-scheduler": "kai",
-    SCHEDULER_PLUGINS: "scheduler_plugins",
-}
+# The values of --batch-scheduler.
+BATCH_SCHEDULERS = ("volcano", "yunikorn", "kai-scheduler", "scheduler-plugins")
+VOLCANO, YUNIKORN, KAI, SCHEDULER_PLUGINS = BATCH_SCHEDULERS
 
 
 @dataclass(frozen=True, kw_only=True)

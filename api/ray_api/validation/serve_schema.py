@@ -16,6 +16,7 @@ from ray_api.meta import Json
 from ray_api.problems import Problem
 from ray_api.serve_config import MAX_BYTES, ServeConfigError, convert_serve_config
 from ray_api.validation.syntax import shown
+from ray_api.yaml_loader import RepeatedKey, load_documents
 
 _ROOT = "spec.serveConfigV2"
 _MOST_PROBLEMS = 10
@@ -95,8 +96,6 @@ def serve_config_warnings(text: str) -> list[Problem]:
 def repeated_key_warnings(text: str) -> list[Problem]:
     """Return the first keys that a valid config repeats. It parses the YAML again, which can be slow."""
     # Imported here so that an operator without RayServices never loads the YAML parser.
-    from ray_api.yaml_loader import RepeatedKey, load_documents
-
     repeats: list[RepeatedKey] = []
     next(load_documents(text, max_bytes=MAX_BYTES, on_repeated_key=repeats.append))
     remedy = "remove one, or start a new list item with '- '"

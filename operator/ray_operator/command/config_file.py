@@ -10,6 +10,7 @@ from controller_runtime.errors import FatalError
 from ray_api.meta import Json
 from ray_api.problems import Problem
 from ray_api.validation import decode_problem, shapes, syntax
+from ray_api.yaml_loader import load_documents
 from ray_operator.command import parsing
 from ray_operator.settings import PodDefaults
 
@@ -71,8 +72,6 @@ def read(path: str) -> str:
 
 def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
     """Return the file's values, keyed by `Options` field name, and a warning for each unknown key."""
-    from ray_api.yaml_loader import load_documents
-
     try:
         document = next(load_documents(text, max_bytes=_MAX_BYTES), None)
         if not isinstance(document, dict) or not _HEADER.items() <= document.items():

@@ -53,7 +53,7 @@ def parser() -> parsing.Parser:
     add("--config", metavar="FILE", help="the operator's Configuration file, for its Pod defaults")
     add(
         "--batch-scheduler",
-        choices=list(BATCH_SCHEDULERS),
+        choices=BATCH_SCHEDULERS,
         metavar="NAME",
         help="default: that of --config or, without -f, of the operator or of KubeRay",
     )

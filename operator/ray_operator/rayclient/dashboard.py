@@ -12,6 +12,7 @@ from ray_operator.kube.pod_health import is_ready, lacks_only_sidecars
 from ray_operator.kube.views import Pod
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
+from ray_operator.rayclient.network_policy import likely_cause
 from ray_operator.resources import ports
 from ray_operator.resources.pods.auth import TOKEN_KEY, secret_name
 
@@ -68,8 +69,6 @@ class Dashboard:
             # The API server's proxy answers 502, 503 or 504 when it cannot connect.
             unanswered = self.endpoint is not None and status in (0, 502, 503, 504)
             if unanswered and spec_is_valid and cluster.spec.network_policy:
-                from ray_operator.rayclient.network_policy import likely_cause
-
                 why += likely_cause(cluster.spec.network_policy, port)
             if status in (401, 403):
                 self._token = ""

@@ -195,7 +195,3 @@ from ray_api.schedule import parse_schedule, parse_time_zone
 print(*(parse_schedule("0 12 * * *", parse_time_zone(each)).next(0) // 3600 for each in ("Asia/Tokyo", None)))
 """
     assert python(script, PYTHONTZPATH="", TZ="EET-2") == ["3", "10"]
-
-
-def test_the_cron_library_is_loaded_only_for_a_schedule():
-    assert python("import sys, ray_api.validation; print('cronsim' in sys.modules)") == ["False"]

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from hack.paths import REPO
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_operator.command import gates
 from ray_operator.resources.pods.build import head_pod
@@ -133,16 +132,3 @@ def test_under_rocksdb_a_leftover_redis_finalizer_is_removed_with_no_job():
 def test_the_redis_clean_up_needs_no_certificate():
     [job] = created(deleted(gcsFaultToleranceOptions={"redisAddress": "redis"}, **TLS), "Job")
     assert "tls" not in str(job).lower()
-
-
-def test_a_cluster_without_these_features_imports_none_of_them():
-    script = """
-import sys
-import ray_operator.controllers.registry
-from tests.unit.raycluster.building import cluster_of, decision_for
-assert decision_for(cluster_of()).plan.steps
-print(*(name for name in sys.modules if name.startswith("ray_")))
-"""
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=REPO).split()
-    words = ("tls", "certificates", "network_polic", "rocksdb", "claim", "history_server")
-    assert loaded and [name for name in loaded if any(word in name for word in words)] == []

@@ -1,8 +1,6 @@
 """What each scheduler gets for a RayCluster, and how that follows edits."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -277,14 +275,3 @@ def test_the_redis_clean_up_does_not_wait_for_a_gang():
     assert cleanup_job(PodContext.of(cluster, Settings(batch_scheduler="volcano"))) == cleanup_job(
         PodContext.of(cluster, Settings())
     )
-
-
-def test_no_scheduler_and_no_route_is_imported_until_it_is_used():
-    script = "import sys, ray_operator.controllers.registry; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    ours = [
-        name
-        for name in loaded
-        if "resources.schedulers." in name or name.endswith(("resources.route", "features.route"))
-    ]
-    assert ours == ["ray_operator.resources.schedulers.registry"]

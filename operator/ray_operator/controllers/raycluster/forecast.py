@@ -15,6 +15,7 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube import kinds
 from ray_operator.kube.views import Child, Secret, SecretMeta
 from ray_operator.resources import names
+from ray_operator.resources.claims import CLAIM, Claim
 from ray_operator.resources.pods.auth import TOKEN_KEY
 from ray_operator.resources.pods.autoscaler import users_account
 from ray_operator.resources.pods.context import PodContext
@@ -36,8 +37,6 @@ class ClusterForecaster(Forecaster):
             )
             yield kinds.SECRET, Secret(metadata=metadata, data=dict.fromkeys(TLS_KEYS, b"?"))
         if claim := gcs_storage(resource.spec).claim_name:
-            from ray_operator.resources.claims import CLAIM, Claim
-
             yield CLAIM, Claim(metadata=ObjectMeta(name=claim, namespace=namespace))
 
     def problems(self, observed: Observed) -> Sequence[Problem]:

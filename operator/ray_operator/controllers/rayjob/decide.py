@@ -9,6 +9,7 @@ from ray_api.annotations import JOB_FINALIZER
 from ray_api.job_queries import selected_cluster, submission_mode
 from ray_operator.controllers.rayjob import attempt
 from ray_operator.controllers.rayjob.clean_up import decide_clean_up
+from ray_operator.controllers.rayjob.gang.decide import with_gang
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
 from ray_operator.controllers.rayjob.reasons import JobReason
@@ -39,8 +40,6 @@ def decide(observed: Observed, settings: Settings) -> JobDecision:
     decision = _by_state(observed, settings)
     if not (settings.batch_scheduler or observed.pod_group):
         return decision
-    from ray_operator.controllers.rayjob.gang.decide import with_gang
-
     return updated(decision, plan=with_gang(observed, decision.plan, settings))
 
 

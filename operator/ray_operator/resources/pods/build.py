@@ -17,6 +17,7 @@ from ray_operator.resources.pods import (
     optional,
     probes,
     redis,
+    rocksdb,
     start_command,
     wait_for_head,
 )
@@ -136,7 +137,7 @@ def _pod_spec(pod_context: PodContext, group: ports.Group, *, keeps_command: boo
     if pod_context.uses_redis and head:
         redis.configure_head(pod_context, ray)
     elif pod_context.fault_tolerant and head:
-        optional.configure_gcs_storage(pod_context, pod, ray)
+        rocksdb.configure_head(pod_context, pod, ray)
     elif pod_context.fault_tolerant:
         redis.configure_worker(ray)
     auth.configure(pod_context, pod, ray)

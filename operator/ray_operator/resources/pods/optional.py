@@ -1,4 +1,4 @@
-"""Adds the features that need a gate to a Pod. Each one's module is imported when a Pod first needs it."""
+"""Adds the features that need a gate to a Pod."""
 
 from collections.abc import Iterator
 
@@ -7,27 +7,18 @@ from ray_api.meta import Json
 from ray_api.queries import ray_container, uses_rocksdb, uses_tls
 from ray_api.raycluster import HeadGroupSpec
 from ray_operator.kube.views import Pod
+from ray_operator.resources.pods import history_server, tls
 from ray_operator.resources.pods.containers import variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.ports import Group
-
-
-def configure_gcs_storage(pod_context: PodContext, pod: Json, ray: Json) -> None:
-    from ray_operator.resources.pods import rocksdb
-
-    rocksdb.configure_head(pod_context, pod, ray)
 
 
 def configure(pod_context: PodContext, group: Group, pod: Json) -> None:
     """Call it once the Pod has all of the operator's other containers."""
     head = isinstance(group, HeadGroupSpec)
     if uses_tls(pod_context.spec):
-        from ray_operator.resources.pods import tls
-
         tls.configure(pod_context, pod, head=head)
     if (options := pod_context.spec.history_server_options) and options.collector_options:
-        from ray_operator.resources.pods import history_server
-
         history_server.add_collector(pod_context, options.collector_options, pod, head=head)
 
 

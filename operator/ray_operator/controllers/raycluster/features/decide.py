@@ -48,7 +48,7 @@ def features_to_store(observed: Observed, stored: Sequence[str]) -> tuple[str, .
             return name in stored
         uid = observed.cluster.metadata.uid
         owners = (owner for obj in found.objects.values() for owner in obj.metadata.owner_references)
-        return (found.wanted and bool(FEATURES[name].load().kinds)) or any(
+        return (found.wanted and bool(FEATURES[name].feature.kinds)) or any(
             owner.uid == uid for owner in owners
         )
 
@@ -62,7 +62,7 @@ def recheck_unavailable(observed: Observed) -> RequeueAfter | None:
 
 
 def _decide(ctx: DecisionContext, name: str, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
-    feature = FEATURES[name].load()
+    feature = FEATURES[name].feature
     if found.unavailable and found.wanted:
         blocker = Blocker(feature.reason_if_unavailable, f"{FEATURES[name].field}: {found.unavailable}")
         return FeaturePlan(Plan.of(blocker, RequeueAfter(RECHECK_SECONDS)))

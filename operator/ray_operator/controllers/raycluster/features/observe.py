@@ -34,7 +34,7 @@ async def observe_features(
         wanted = entry.is_wanted(cluster, settings)
         if not (wanted or name in used_before or entry.may_have_leftovers(settings)):
             continue
-        feature = entry.load()
+        feature = entry.feature
         found = FeatureObjects(wanted=wanted)
         namespace = cluster.metadata.namespace
         if missing := await optional_kinds.unavailable(context, feature.kinds, namespace, _clusters_of):

@@ -10,6 +10,7 @@ from ray_api.conditions import UNSUPPORTED
 from ray_api.problems import Problem
 from ray_operator.controllers.definition import Dependencies
 from ray_operator.controllers.rayjob.model import Observed, PodGroupRead
+from ray_operator.resources.schedulers.volcano import SCHEDULER
 from ray_operator.settings import VOLCANO
 
 
@@ -20,8 +21,6 @@ async def observe_pod_group(context: Context, dependencies: Dependencies, observ
     in_use = wanted or any(VOLCANO_POD_GROUP in pod.metadata.annotations for pod in observed.pods)
     if not in_use or observed.record.shared or metadata.deletion_timestamp:
         return observed
-    from ray_operator.resources.schedulers.volcano import SCHEDULER
-
     kind = SCHEDULER.pod_group.kind
     if missing := await dependencies.optional_kinds.unavailable(context, [kind], metadata.namespace):
         if not wanted or observed.state == rayjob.VALIDATION_FAILED:
