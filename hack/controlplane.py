@@ -45,8 +45,8 @@ _NODELESS_CONTROLLERS = (
 _NEED_NEWER_ETCD = {"WatchList": "1.27", "SizeBasedListCostEstimate": "1.34"}
 
 
-def _gates_to_turn_off() -> str:
-    known = [gate for gate, since in _NEED_NEWER_ETCD.items() if at_least(CONTROL_PLANE_VERSION, since)]
+def gates_to_turn_off(version: str) -> str:
+    known = [gate for gate, since in _NEED_NEWER_ETCD.items() if at_least(version, since)]
     return ",".join(f"{gate}=false" for gate in known)
 
 
@@ -72,11 +72,10 @@ class ControlPlane:
     """One control plane, with its state and logs in `folder`. Use it as a context manager.
 
     RBAC and owner-reference permissions are enforced. `crds` are installed before the controller
-    manager starts: its garbage collector would take up to 30 s to notice later ones. `node_address`
-    is for a cluster that will have a node, whose Pods reach the API server there.
+    manager starts: its garbage collector would take up to 30 s to notice later ones.
     """
 
-    def __init__(self, folder: Path, *, crds: Sequence[Path] = (), node_address: str | None = None) -> None:
+    def __init__(self, folder: Path, *, crds: Sequence[Path] = ()) -> None:
         self.folder = folder
         self.port = free_port()
         self.url = f"https://{LOOPBACK}:{self.port}"
@@ -85,7 +84,6 @@ class ControlPlane:
         self.key = folder / "server.key"
         self.kubeconfig = folder / "admin.kubeconfig"
         self._crds = crds
-        self._node_address = node_address
         self._etcd_url = f"http://{LOOPBACK}:{free_port()}"
         self._daemons: dict[str, Daemon] = {}
 
@@ -119,17 +117,11 @@ class ControlPlane:
 
     def start_api_server(self) -> None:
         """Start the API server, on the same port and data as before if it was stopped."""
-        if self._node_address:
-            placement = [f"--advertise-address={self._node_address}"]
-        else:
-            placement = [
-                f"--bind-address={LOOPBACK}",
-                f"--advertise-address={LOOPBACK}",
-                "--endpoint-reconciler-type=none",
-            ]
         self._spawn(
             "kube-apiserver",
-            *placement,
+            f"--bind-address={LOOPBACK}",
+            f"--advertise-address={LOOPBACK}",
+            "--endpoint-reconciler-type=none",
             f"--secure-port={self.port}",
             f"--etcd-servers={self._etcd_url}",
             f"--tls-cert-file={self.certificate}",
@@ -141,9 +133,8 @@ class ControlPlane:
             f"--service-account-signing-key-file={self.key}",
             "--service-account-issuer=https://kubernetes.default.svc",
             f"--service-cluster-ip-range={SERVICE_RANGE}",
-            "--kubelet-preferred-address-types=InternalIP",
             "--allow-privileged",
-            f"--feature-gates={_gates_to_turn_off()}",
+            f"--feature-gates={gates_to_turn_off(CONTROL_PLANE_VERSION)}",
         ).wait_until(lambda: self._get("/readyz") is not None, "the API server")
 
     def stop_api_server(self) -> None:
@@ -159,7 +150,7 @@ class ControlPlane:
         write_self_signed(
             self.certificate,
             self.key,
-            addresses=[LOOPBACK, _API_SERVICE_ADDRESS, self._node_address or LOOPBACK],
+            addresses=[LOOPBACK, _API_SERVICE_ADDRESS],
             names=["localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc"],
         )
         tokens = self.folder / "tokens.csv"
@@ -187,7 +178,7 @@ class ControlPlane:
         self._spawn(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
-            f"--controllers={'*' if self._node_address else ','.join(_NODELESS_CONTROLLERS)}",
+            f"--controllers={','.join(_NODELESS_CONTROLLERS)}",
             f"--service-account-private-key-file={self.key}",
             f"--root-ca-file={self.certificate}",
             "--leader-elect=false",

@@ -28,7 +28,7 @@ def up() -> None:
     say(f"The first run downloads and builds for several minutes. That output goes to {log}")
     with steps.step("Starting a cluster", logged=True):
         cluster = clusters.choose("demo")
-        cluster.up()
+        cluster.up(clusters.wanted_nodes())
     with steps.step("Building the operator's image", logged=True):
         built = image.build_into(cluster)
     kubectl = Kubectl(cluster.kubeconfig)
@@ -90,7 +90,7 @@ def _follow(kubectl: Kubectl, kind: str, name: str, describe: Callable[[Object],
         shown.update(states)
         return done
 
-    # On kind this includes the download of Ray's image.
+    # With a registry, this includes the download of Ray's image.
     wait_until(is_done, f"the {kind}; its last state is above", timeout=1200, interval=1)
 
 

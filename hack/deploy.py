@@ -11,7 +11,7 @@ import yaml
 from hack import webhooks
 from hack.image import architecture
 from hack.kubectl import Kubectl, Object, as_list, condition
-from hack.local import node as local_node
+from hack.local.cluster import NODE_LABEL
 from hack.manifests import DEFAULT_IMAGE, DEFAULT_NAMESPACE, INSTANCE, NAME, PART_OF, Installation, render
 from hack.paths import crd_files
 from hack.process import ToolError, run_main, say, wait_until
@@ -81,12 +81,9 @@ def _fitted(kubectl: Kubectl, installation: Installation) -> Installation:
 def _is_local(kubectl: Kubectl) -> bool:
     """Whether this is the cluster of hack/local. Its user may always read nodes."""
     try:
-        found = kubectl.get("node", local_node.NAME)
+        return bool(kubectl.get("node", f"--selector={NODE_LABEL}"))
     except ToolError:
         return False
-    return any(
-        each["address"] == local_node.ADDRESS for one in found for each in one["status"].get("addresses", ())
-    )
 
 
 def _preflight(

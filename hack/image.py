@@ -12,17 +12,18 @@ from contextlib import suppress
 from pathlib import Path
 from platform import machine
 
-from hack.clusters import Cluster, running_engine
+from hack.clusters import running_engine
+from hack.kind import KindCluster
 from hack.local import images, system
 from hack.manifests import DEFAULT_IMAGE
 from hack.paths import REPO
 from hack.process import ToolError, run, run_main, say, succeeds
 
 
-def build(image: str, *, platform: str = "") -> str:
+def build(image: str, *, platform: str = "", registry: bool = True) -> str:
     """Build the image, by default for this machine's architecture, and return the tool that now has it."""
     base = _chosen_base()
-    tool, options = running_engine(), []
+    tool, options = running_engine() if registry else None, []
     if tool is None:
         if not shutil.which("buildah"):
             if os.geteuid() != 0:
@@ -42,12 +43,12 @@ def build(image: str, *, platform: str = "") -> str:
     return tool
 
 
-def build_into(cluster: Cluster) -> str:
+def build_into(cluster: KindCluster) -> str:
     """Give a cluster an image of the current source, unless it has one, and return the image's name."""
     image = f"localhost/ray-operator:{_source_digest(_chosen_base())}"
     loaded = cluster.folder / "loaded-image"
     if not loaded.exists() or loaded.read_text() != image:
-        tool = build(image)
+        tool = build(image, registry=not cluster.sealed)
         with tempfile.TemporaryDirectory() as folder:
             archive = Path(folder, "image.tar")
             if tool == "buildah":

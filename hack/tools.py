@@ -43,15 +43,22 @@ def _match(version: str) -> str:
 
 
 KUBECTL = Toolset("kubectl", (f"kubernetes-client=={KUBERNETES_VERSION}",), ("kubectl",))
-CONTROL_PLANE = Toolset(
-    "control-plane",
-    (f"kubernetes-server{_match(CONTROL_PLANE_VERSION)}", "etcd==3.4.16"),
-    ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
-)
+
+
+def _control_plane(version: str) -> Toolset:
+    return Toolset(
+        "control-plane",
+        (f"kubernetes-server{_match(version)}", "etcd==3.4.16"),
+        ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"),
+    )
+
+
+CONTROL_PLANE = _control_plane(CONTROL_PLANE_VERSION)
+NODE_CONTROL_PLANE = _control_plane(KUBERNETES_VERSION)
 NODE = Toolset(
     "node",
     (f"kubernetes-node=={KUBERNETES_VERSION}", "coredns==1.8.4", "cni-plugins==1.3.0", "runc==1.4.1"),
-    ("kubelet", "kube-proxy", "coredns", "runc"),
+    ("kubelet", "kubeadm", "kube-proxy", "coredns", "runc"),
 )
 # Both bring a program called helm. `program("helm")` is the newer one.
 HELM_3 = Toolset("helm3", ("kubernetes-helm==3.19.0",), ())
@@ -61,6 +68,7 @@ TOOLSETS = (
     HELM_3,
     HELM_4,
     CONTROL_PLANE,
+    NODE_CONTROL_PLANE,
     NODE,
     Toolset("jaeger", ("jaeger-all-in-one==1.31.0",), ("jaeger-all-in-one",)),
     Toolset("prometheus", ("prometheus==2.34.0",), ("prometheus",)),
@@ -112,7 +120,7 @@ def ensure(toolset: Toolset) -> Path:
             shutil.rmtree(toolset.prefix, ignore_errors=True)
             # In a process of its own, since the caller may be inside an event loop.
             code = "import sys, hack.tools; hack.tools._install_and_exit(sys.argv[1])"
-            subprocess.run([sys.executable, "-c", code, toolset.name], cwd=REPO, check=False)
+            subprocess.run([sys.executable, "-c", code, toolset.prefix.name], cwd=REPO, check=False)
     if not finished.exists():
         raise ToolError(f"could not install {toolset.name} from conda-forge; the reason is above")
     return toolset.prefix
@@ -134,10 +142,10 @@ def _promtool() -> Path:
     return path
 
 
-def _install_and_exit(name: str) -> None:
+def _install_and_exit(folder: str) -> None:
     import rattler
 
-    toolset = next(toolset for toolset in TOOLSETS if toolset.name == name)
+    toolset = next(toolset for toolset in TOOLSETS if toolset.prefix.name == folder)
     downloads = cache_dir() / "conda"
 
     async def install() -> None:

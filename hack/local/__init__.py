@@ -1,5 +1,5 @@
-"""A real single-node Kubernetes for machines with no container engine and no image registry.
+"""kind for machines with no image registry, and perhaps no container engine.
 
-It runs in its own PID, mount and network namespaces. Its bridge has no uplink, so nothing in it can reach the
-outside. Killing its first process stops the whole cluster.
+The node image and all others are built from Debian, PyPI and conda-forge. The nodes run on a Podman of our
+own, in a network namespace with no uplink, so nothing in the cluster can reach the outside.
 """

@@ -11,6 +11,7 @@ import re
 import sys
 import tempfile
 import tomllib
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -89,37 +90,45 @@ def _recipe(image: str) -> functools.partial[None]:
 
 def archive(image: str) -> Path:
     """Return the archive of one of these images, building it on first use."""
-    recipe = image + inspect.getsource(_fill_base) + inspect.getsource(_recipe(image).func)
-    path = cache_dir() / "images" / f"{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.tar"
-    with exclusive(path.name):
-        if not path.exists():
-            _build(image, path)
-    return path
+    fill = _recipe(image)
+    recipe = inspect.getsource(_fill_base) + inspect.getsource(fill.func)
+    return _built(image, None if image == BASE else archive(BASE), fill, recipe)
+
+
+def derived(image: str, parent: Path | None, fill: Callable[[str], None], inputs: Sequence[str]) -> Path:
+    """Return the archive of what `fill` makes of a parent's archive. A change of `inputs` builds it again."""
+    return _built(image, parent, fill, f"{parent and parent.name}{inspect.getsource(fill)}{inputs}")
 
 
 def base_image() -> str:
     """Return a name under which buildah has the base image."""
-    name = f"{BASE}-{archive(BASE).stem}"
+    return _in_buildah(archive(BASE))
+
+
+def _in_buildah(path: Path) -> str:
+    name = f"localhost/ray-operator-parent:{path.stem}"
     if not succeeds("buildah", "inspect", "--type=image", name):
-        run(
-            "buildah",
-            "tag",
-            run("buildah", "pull", "--quiet", f"docker-archive:{archive(BASE)}").strip(),
-            name,
-        )
+        run("buildah", "tag", run("buildah", "pull", "--quiet", f"docker-archive:{path}").strip(), name)
     return name
 
 
-def _build(image: str, path: Path) -> None:
+def _built(image: str, parent: Path | None, fill: Callable[[str], None], recipe: str) -> Path:
+    path = cache_dir() / "images" / f"{hashlib.sha256((image + recipe).encode()).hexdigest()[:12]}.tar"
+    with exclusive(path.name):
+        if not path.exists():
+            _build(image, parent, fill, path)
+    return path
+
+
+def _build(image: str, parent: Path | None, fill: Callable[[str], None], path: Path) -> None:
     system.prepare()
-    parent = "scratch" if image == BASE else base_image()
     say(f"Building {image} (once)")
     unfinished = path.with_suffix(".part")
     unfinished.parent.mkdir(parents=True, exist_ok=True)
     unfinished.unlink(missing_ok=True)
-    container = run("buildah", "from", "--pull-never", parent).strip()
+    container = run("buildah", "from", "--pull-never", _in_buildah(parent) if parent else "scratch").strip()
     try:
-        _recipe(image)(container)
+        fill(container)
         run("buildah", "commit", "--disable-compression", container, f"docker-archive:{unfinished}:{image}")
     finally:
         run("buildah", "rm", container)

@@ -10,22 +10,21 @@ from hack.process import ToolError, run, say
 SYSTEM_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
 
 _PACKAGE_OF_PROGRAM = {
+    "/usr/lib/podman/aardvark-dns": "aardvark-dns",
+    "/usr/lib/podman/netavark": "netavark",
     "buildah": "buildah",
-    "conntrack": "conntrack",
-    "containerd": "containerd",
+    "conmon": "conmon",
     "ip": "iproute2",
     "iptables": "iptables",
     "mmdebstrap": "mmdebstrap",
 }
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
-_DELEGATED = Path("/sys/fs/cgroup/cgroup.subtree_control")  # cgroup v2 only.
-_CONTROLLERS = {"cpu", "cpuset", "memory", "pids"}
 
 
 def prepare() -> None:
     """Install the packages that are missing."""
     if os.geteuid() != 0:
-        raise ToolError("a cluster needs Docker or Podman, and neither is running; start one, or run as root")
+        raise ToolError("a cluster needs Docker or Podman with a registry; start one, or run as root")
     with exclusive("apt"):
         missing = [p for name, p in _PACKAGE_OF_PROGRAM.items() if not shutil.which(name, path=SYSTEM_PATH)]
         missing += [] if _KEYRING.exists() else ["debian-archive-keyring"]
@@ -38,14 +37,3 @@ def prepare() -> None:
         run("sh", "-c", "apt-get update || true")
         quiet = {"DEBIAN_FRONTEND": "noninteractive"}
         run("apt-get", "install", "--yes", "--no-install-recommends", *missing, env=quiet)
-
-
-def check_kernel() -> None:
-    """Check the kernel's features now, rather than fail after minutes of building images."""
-    if not Path("/proc/sys/net/bridge/bridge-nf-call-iptables").exists():
-        raise ToolError("the local cluster's Services need a kernel module: run `modprobe br_netfilter`")
-    if _DELEGATED.exists() and (missing := _CONTROLLERS - set(_DELEGATED.read_text().split())):
-        switches = " ".join(f"+{name}" for name in sorted(missing))
-        raise ToolError(
-            f"the kubelet needs more control group controllers: run `echo {switches} > {_DELEGATED}`"
-        )

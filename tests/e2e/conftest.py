@@ -30,43 +30,46 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session")
-def target(request):
-    """The kubeconfig of a running cluster, and the name of the operator's image in it."""
+def kind(request):
+    """The running kind cluster, or None if $CLUSTER names a kubeconfig file."""
     # Clean up on SIGTERM as on Ctrl-C. Otherwise the run's Pods would keep running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if os.environ.get("CLUSTER", "") not in ("", "kind", "local"):
+        yield None
+        return
     try:
-        ray = images.ray_image(RAY_VERSION)
+        images.ray_image(RAY_VERSION)
+        nodes = clusters.wanted_nodes()
     except ToolError as error:
         pytest.exit(str(error))
-    if (given := os.environ.get("CLUSTER", "")) not in ("", "kind", "local"):
-        if not Path(given).is_file() or not os.environ.get("IMG"):
-            pytest.exit("CLUSTER is kind, local, or a kubeconfig file with an IMG that its cluster can pull")
-        yield Path(given).resolve(), os.environ["IMG"]
-        return
     cluster = clusters.choose("e2e")
     keep = os.environ.get("KEEP", "") not in ("", "0") or cluster.is_up()
     try:
-        if isinstance(cluster, clusters.KindCluster):
-            _start_kind(request, cluster)
-        else:
-            cluster.up()
-            if ray != images.RAY:
-                cluster.load_image(images.archive(ray))
-        yield cluster.kubeconfig, image.build_into(cluster)
+        cluster.up(nodes, create=lambda: _create_with_pytest_kind(request, cluster))
+        cluster.provide_ray(RAY_VERSION)
+        yield cluster
     finally:
         if not keep:
             cluster.down()
 
 
-def _start_kind(request, cluster):
-    cluster.reconnect()
-    os.environ.update(cluster.environment)
+def _create_with_pytest_kind(request, cluster):
     option = request.config.option
     option.cluster_name, option.kubeconfig, option.keep_cluster = cluster.name, cluster.kubeconfig, True
-    option.kind_image = clusters.NODE_IMAGE
+    option.kind_image = cluster.node_image()
     # pytest-kind would otherwise download old versions of these.
-    option.kind_bin, option.kind_kubectl_bin = program("kind"), program("kubectl")
+    option.kind_bin, option.kind_kubectl_bin = cluster.launcher, program("kubectl")
     request.getfixturevalue("kind_cluster")
+
+
+@pytest.fixture(scope="session")
+def target(kind):
+    """The kubeconfig of a running cluster, and the name of the operator's image in it."""
+    if kind:
+        return kind.kubeconfig, image.build_into(kind)
+    if not (given := Path(os.environ["CLUSTER"])).is_file() or not os.environ.get("IMG"):
+        pytest.exit("CLUSTER is kind, local, or a kubeconfig file with an IMG that its cluster can pull")
+    return given.resolve(), os.environ["IMG"]
 
 
 @pytest.fixture(scope="session")

@@ -74,10 +74,12 @@ def test_a_cluster_forms_and_autoscales_over_tls_and_refuses_a_node_without_a_ce
 def volume(kube):
     """A volume for a claim to bind to, where no StorageClass provides one."""
     if not kube.list("StorageClass"):
+        one_node = {"key": "node-role.kubernetes.io/control-plane", "operator": "Exists"}
         spec = {
             "capacity": {"storage": "1Gi"},
             "accessModes": ["ReadWriteOnce"],
             "hostPath": {"path": f"/run/{kube.namespace}", "type": "DirectoryOrCreate"},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [one_node]}]}},
         }
         metadata = {"name": kube.namespace}
         kube.create({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": metadata, "spec": spec})

@@ -47,8 +47,9 @@ def test_a_program_that_ends_just_before_it_is_killed_is_no_error(tmp_path, monk
 def test_another_base_image_gives_the_image_another_name(monkeypatch):
     class Cluster:
         folder = image.REPO / "absent"
+        sealed = False
 
-    def name_only(name):
+    def name_only(name, registry):
         raise ToolError(name)
 
     def name_with(base):

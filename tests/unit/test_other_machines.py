@@ -8,7 +8,7 @@ import sys
 import pytest
 import yaml
 
-from hack import clusters, demo, deploy, image, progress, tools
+from hack import clusters, demo, deploy, image, kind, kubectl, progress, tools
 from hack.paths import REPO
 from hack.process import ToolError, run
 from ray_api.quantity import parse_quantity
@@ -37,9 +37,11 @@ def stubs(tmp_path, monkeypatch):
     made = Stubs(tmp_path / "bin")
     monkeypatch.setenv("PATH", str(made.folder))
     monkeypatch.setenv("RAY_OPERATOR_CACHE", str(tmp_path / "cache"))
-    for name in ("KIND_EXPERIMENTAL_PROVIDER", "BASE_IMAGE", "CLUSTER"):
+    for name in ("KIND_EXPERIMENTAL_PROVIDER", "BASE_IMAGE", "CLUSTER", "NODES"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(clusters, "program", lambda name: made.folder / name)
+    for module in (kind, kubectl):
+        monkeypatch.setattr(module, "program", lambda name: made.folder / name)
+    made.add("kubectl")
     return made
 
 
@@ -143,6 +145,39 @@ def test_a_kind_cluster_that_outlived_the_cache_is_used_again_and_can_be_removed
     assert cluster.folder.is_dir() and not any("create" in call for call in stubs.calls("kind"))
 
 
+@pytest.mark.parametrize(
+    ("docker", "chosen", "sealed"),
+    [
+        ("exit 0", "", False),
+        ('[ "$1" != image ]', "", False),
+        ('[ "$1" = info ]', "", True),
+        ("exit 1", "", True),
+        ("exit 0", "local", True),
+        ('[ "$1" = info ]', "kind", False),
+    ],
+)
+def test_the_cluster_is_sealed_if_no_engine_can_get_the_node_image(
+    stubs, monkeypatch, docker, chosen, sealed
+):
+    stubs.add("docker", docker)
+    monkeypatch.setenv("CLUSTER", chosen)
+    assert clusters.choose("e2e").sealed == sealed
+
+
+def test_a_kept_cluster_of_another_size_is_refused(stubs):
+    stubs.add("docker")
+    stubs.add("kind", '[ "$1" != get ] || echo ray-operator-e2e')
+    with pytest.raises(ToolError, match="is up with NODES=1; remove it first to have NODES=3"):
+        clusters.choose("e2e").up(3)
+
+
+@pytest.mark.parametrize("nodes", ["0", "-1", "three"])
+def test_nodes_must_be_a_positive_number(monkeypatch, nodes):
+    monkeypatch.setenv("NODES", nodes)
+    with pytest.raises(ToolError, match="give 1 or more"):
+        clusters.wanted_nodes()
+
+
 def test_the_autoscaler_sample_fits_on_kind_with_two_processors_and_two_workers():
     # kind's own Pods request 950m, and the operator's two replicas and Jaeger 250m.
     spec = yaml.safe_load((REPO / "config/samples/raycluster-autoscaler.yaml").read_text())["spec"]
@@ -160,7 +195,7 @@ def test_the_demo_numbers_its_steps_and_shows_what_a_slow_one_is_doing(stubs, mo
     class Cluster:
         kubeconfig = tmp_path / "kubeconfig"
 
-        def up(self):
+        def up(self, nodes):
             assert run(sys.executable, "-Sc", slow, timeout=60) == "unpacking\n"
 
     def say(text):

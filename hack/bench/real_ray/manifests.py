@@ -5,7 +5,7 @@ import json
 from hack.kubectl import Object
 from hack.local import images
 
-# Fixed addresses let a client call a Service from the moment it exists. Both are in `SERVICE_RANGE`.
+# Fixed addresses let a client call a Service from the moment it exists. Both are in kind's range.
 SERVE_ADDRESS, DASHBOARD_ADDRESS = "10.96.0.80", "10.96.0.81"
 SERVE, DASHBOARD = f"http://{SERVE_ADDRESS}:8000", f"http://{DASHBOARD_ADDRESS}:8265"
 DELETION_DELAY_SECONDS = 10

@@ -1,6 +1,7 @@
 """Starts a local cluster, has the turns taken in it, and formats the figures."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from hack import release
 from hack.bench.clusters import Figures
 from hack.bench.real_ray.inside import LIMIT, OPERATOR, RELEASE
 from hack.bench.report import Row, medians, table
-from hack.local.cluster import LocalCluster
+from hack.local.cluster import API_PORT, LocalCluster
 from hack.paths import REPO
 from hack.process import ToolError
 
@@ -41,10 +42,10 @@ def _take_turns(repeats: int, subjects: list[str]) -> dict[str, list[Figures]]:
     cluster.down()  # A run that was killed leaves its cluster behind.
     try:
         cluster.up()
+        inside = cluster.folder / "admin.kubeconfig"
+        inside.write_text(re.sub(r"(server: .*):\d+", rf"\1:{API_PORT}", cluster.kubeconfig.read_text()))
         program = [sys.executable, "-m", "hack.bench.real_ray.inside", str(cluster.folder), str(repeats)]
-        done = subprocess.run(
-            [*cluster.entering("net"), *program, *subjects], cwd=REPO, stdout=subprocess.PIPE
-        )
+        done = subprocess.run([*cluster.in_network(), *program, *subjects], cwd=REPO, stdout=subprocess.PIPE)
     finally:
         cluster.down()
     if done.returncode != 0:
