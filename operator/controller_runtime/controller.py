@@ -28,6 +28,7 @@ from controller_runtime.metrics import ControllerMetrics
 from controller_runtime.objects import Kind, Object, Request, Undecodable, controller_of, key_of
 from controller_runtime.predicates import Predicate, any_change, intent_changed
 from controller_runtime.reconcile import Context, Reconciler, Result, Slot
+from controller_runtime.spans import Attributes, Span
 from controller_runtime.tasks import unless
 from controller_runtime.workqueue import Item, Priority, WorkQueue
 
@@ -75,7 +76,7 @@ class Controller:
         self._metrics = ControllerMetrics(self.name, options.concurrency)
         self._slots = FairLimit(options.concurrency, on_room=self.queue.wake)
         self._ledgers: dict[Request, Ledger] = {}
-        self._links: dict[Request, tracing.Span] = {}
+        self._links: dict[Request, Span] = {}
         self._tasks = asyncio.TaskGroup()
         self._stopping = asyncio.Event()
         self._catching_up: set[asyncio.Task[None]] = set()
@@ -250,7 +251,7 @@ class Controller:
         return result
 
     def _client(
-        self, key: Request, ledger: Ledger, span: tracing.Span, note_failure: Callable[[str], None]
+        self, key: Request, ledger: Ledger, span: Span, note_failure: Callable[[str], None]
     ) -> Client:
         uid = self._active_uid(key)
         return Client(
@@ -271,7 +272,7 @@ class Controller:
         self.queue.forget(item.key)
         return "success" if result.requeue_after is None else "requeue_after"
 
-    def _failed(self, item: Item, error: BaseException, span: tracing.Span, *, overdue: bool) -> str:
+    def _failed(self, item: Item, error: BaseException, span: Span, *, overdue: bool) -> str:
         if isinstance(error, LeaseLostError):
             raise error
         if isinstance(error, ApiError) and error.conflict:
@@ -291,7 +292,7 @@ class Controller:
             self.queue.retry(item.key, "retry", item.priority)
         return self._count_error(span, type(error).__name__)
 
-    def _count_error(self, span: tracing.Span, description: str) -> str:
+    def _count_error(self, span: Span, description: str) -> str:
         span.fail(description)
         self._metrics.errors.inc()
         return "error"
@@ -316,7 +317,7 @@ class Controller:
         guard = self._tasks.create_task(cancel_after_stop())
         running.add_done_callback(lambda _: guard.cancel())
 
-    def _link(self, span: tracing.Span, kind: Kind[Any], key: Request) -> None:
+    def _link(self, span: Span, kind: Kind[Any], key: Request) -> None:
         """Link the next reconcile of an object that we write to the span of the current reconcile."""
         other = self._shared.controllers.get(kind)
         if other is not None and other is not self and tracing.enabled():
@@ -332,7 +333,7 @@ class Controller:
         obj = self._cached(key)
         return obj.metadata.uid if obj and not obj.metadata.deletion_timestamp else None
 
-    def _describe(self, item: Item) -> tracing.Attributes:
+    def _describe(self, item: Item) -> Attributes:
         obj = self._cached(item.key)
         return {
             "k8s.namespace.name": item.key.namespace,

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Sequence
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -12,8 +13,6 @@ from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExport
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import Decision
 
-from controller_runtime.errors import FatalError
-from controller_runtime.otel_variables import batch_size
 from controller_runtime.spans import RecordingTracer, SpanData
 
 log = logging.getLogger(__name__)
@@ -34,18 +33,13 @@ class _GivenIds(IdGenerator):
 
 
 class OtelTracer(RecordingTracer):
-    """`exporter` is the name of an exporter, or several separated by commas."""
-
-    def __init__(self, service_name: str, exporter: str) -> None:
+    def __init__(self, service_name: str, exporters: Sequence[str]) -> None:
         resource = Resource.create({SERVICE_NAME: service_name}).merge(OTELResourceDetector().detect())
         self._ids = _GivenIds()
-        try:
-            self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
-        except ValueError as error:
-            raise FatalError(f"cannot set up tracing: {error}; correct the OTEL_* variables") from None
-        for name in exporter.split(","):
+        self._provider = TracerProvider(resource=resource, id_generator=self._ids, shutdown_on_exit=False)
+        for name in exporters:
             try:
-                processor = BatchSpanProcessor(_exporter(name), max_export_batch_size=batch_size())
+                processor = BatchSpanProcessor(_exporter(name))
             except Exception as error:  # An exporter loads the plugins and files that its variables name.
                 log.warning("cannot set up the %s exporter: %s; correct the OTEL_* variables", name, error)
             else:

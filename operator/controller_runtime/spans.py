@@ -8,13 +8,32 @@ import hashlib
 import secrets
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from controller_runtime.tracing import Attributes, Span
+Attributes = Mapping[str, str | int]
+
+
+class Span:
+    """A span that records nothing. Never put a request or response body in an attribute."""
+
+    def set(self, attributes: Attributes) -> None:
+        pass
+
+    def fail(self, description: str) -> None:
+        pass
+
+    def expect_failure(self) -> None:
+        """Say that a failure is an answer like any other, as for a health check, and is not an error."""
+
+    def set_http_status(self, status: int) -> None:
+        self.set({"http.response.status_code": status})
+        # A missing object and a conflict are routine: the next reconcile deals with them.
+        if status >= 400 and status not in (404, 409):
+            self.fail(f"HTTP {status}")
 
 
 def derived_id(*parts: object, bits: int = 64) -> int:

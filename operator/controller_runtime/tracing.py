@@ -4,56 +4,20 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Protocol
 
-from controller_runtime.otel_variables import without_unusable_variables
-
-if TYPE_CHECKING:
-    from controller_runtime.spans import SpanData
+from controller_runtime.spans import Attributes, RecordingTracer, Span, SpanData
 
 log = logging.getLogger(__name__)
 
-Attributes = Mapping[str, str | int]
-
-
-class Span:
-    """A span that records nothing. Never put a request or response body in an attribute."""
-
-    def set(self, attributes: Attributes) -> None:
-        pass
-
-    def fail(self, description: str) -> None:
-        pass
-
-    def expect_failure(self) -> None:
-        """Say that a failure is an answer like any other, as for a health check, and is not an error."""
-
-    def set_http_status(self, status: int) -> None:
-        self.set({"http.response.status_code": status})
-        # A missing object and a conflict are routine: the next reconcile deals with them.
-        if status >= 400 and status not in (404, 409):
-            self.fail(f"HTTP {status}")
-
-
-class Tracer(Protocol):
-    def root(
-        self, name: str, attributes: Attributes, links: Sequence[Span]
-    ) -> AbstractContextManager[Span]: ...
-    def child(self, name: str, attributes: Attributes) -> AbstractContextManager[Span]: ...
-    def trace_id(self) -> str | None: ...
-    def export(self, trace_id: int, span: "SpanData") -> None: ...
-    async def shutdown(self) -> None: ...
-
-
 _EXPORTERS = ("otlp", "zipkin", "console")
 _UNRECORDED = nullcontext(Span())
-_tracer: Tracer | None = None
+_tracer: RecordingTracer | None = None
 
 
 def install(service_name: str, environ: Mapping[str, str] = os.environ) -> None:
     """Start exporting if the standard OTEL_* variables name an exporter or an endpoint.
 
-    As OpenTelemetry specifies, a setting that cannot be used is logged and ignored. It never raises.
+    It never raises. If the SDK refuses a variable, its error is logged and the operator runs without tracing.
     """
     global _tracer
     if not (exporters := _chosen_exporters(environ)):
@@ -61,12 +25,11 @@ def install(service_name: str, environ: Mapping[str, str] = os.environ) -> None:
     if "otlp" in exporters:
         _warn_about_protocol(environ)
     try:
-        with without_unusable_variables():
-            from controller_runtime.otel import OtelTracer
+        from controller_runtime.otel import OtelTracer
 
-            _tracer = OtelTracer(service_name, ",".join(exporters))
+        _tracer = OtelTracer(service_name, exporters)
     except Exception as error:  # The SDK reads its variables, and loads plugins, even while it is imported.
-        log.warning("tracing is off: %s", error)
+        log.warning("tracing is off: %s; correct the OTEL_* variables", error)
 
 
 async def shutdown() -> None:
@@ -117,7 +80,7 @@ def client_span(method: str, path: str, *, name: str | None = None) -> AbstractC
     return _tracer.child(name or f"{method} {_resource_in(path)}", attributes)
 
 
-def export(trace_id: int, span: "SpanData") -> None:
+def export(trace_id: int, span: SpanData) -> None:
     """Send a span that is not a part of a reconcile, such as one that covers many."""
     if _tracer:
         _tracer.export(trace_id, span)

@@ -60,7 +60,7 @@ def modules():
         froms = [node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)]
         names = [(*node.module.split("."), alias.name) for node in froms for alias in node.names]
         ours = [name[1:] if name[1:] in paths else name[1:-1] for name in names if name[0] == "ray_operator"]
-        assert set(ours) <= paths.keys(), f"{path} imports a package, or a name of the last release"
+        assert set(ours) <= paths.keys(), f"{path} imports a package"
         found[module] = set(ours)
     return found
 
@@ -111,6 +111,16 @@ def test_no_modules_and_no_sibling_packages_import_each_other_in_a_circle():
     assert by_package
     for graph in (by_module, by_package):
         graphlib.TopologicalSorter(graph).prepare()  # Raises CycleError, which names the circle.
+
+
+def test_no_modules_of_the_runtime_import_each_other_in_a_circle():
+    graph = defaultdict(set)
+    for path in PACKAGES["controller_runtime"].glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("controller_runtime"):
+                graph[path.stem].update(node.module.split(".")[1:] or (alias.name for alias in node.names))
+    assert "spans" in graph["tracing"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_deciding_does_not_await_or_use_a_clock_or_random_numbers():

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from controller_runtime.objects import Metadata
-from controller_runtime.spans import SpanData, derived_id
-from controller_runtime.tracing import Attributes
+from controller_runtime.spans import Attributes, SpanData, derived_id
 from ray_operator.reconcile.transitions import Failure
 from ray_operator.traces.progress import Phase, Progress
 
