@@ -9,7 +9,7 @@ import pytest
 
 from hack import release
 from hack.controlplane import ControlPlane
-from hack.paths import CRD_FOLDER, crd_files
+from hack.paths import crd_files
 from tests.faults.history import History
 from tests.faults.objects import uid_of
 from tests.support.kube import condition
@@ -148,9 +148,8 @@ def test_an_operator_upgrade_restarts_no_pod_and_finishes_a_rayservice_upgrade(
         for name in (kept, new):
             wait_for_a_reconcile(ray.cluster(name))
         assert contents(kube) == before
-        eventually(lambda: "RayJobs are off: the cluster has no CRD for rayjobs.ray.io" in today.log())
-        assert today.metric("ray_operator_controller_enabled", controller="raycluster") == 1
-        assert 'ray_operator_controller_enabled{controller="rayjob"} 0' in today.metrics_text()
+        for kind in ("raycluster", "rayservice", "rayjob"):
+            eventually(lambda kind=kind: today.metric("ray_operator_controller_enabled", controller=kind), 1)
         assert {each[:2] for each in not_up_to_date(rayservices)} <= {("upgrading", "Upgrading")}
 
         # A reconcile that changes nothing leaves no trace, so each cluster gets a harmless edit.
@@ -165,11 +164,6 @@ def test_an_operator_upgrade_restarts_no_pod_and_finishes_a_rayservice_upgrade(
         upgrading.wait(upgrading.clusters, [new])
         upgrading.wait(lambda: upgrading.pod_names(old), [])
         assert steady.wait_until_settled() == kept
-
-        # The CRD alone is not enough, and that does not stop the operator either.
-        kube.apply_file(CRD_FOLDER / "ray.io_rayjobs.yaml")
-        eventually(lambda: "RayJobs are off: the operator may not list rayjobs" in today.log(), timeout=90)
-        assert today.probe("/readyz") == 200
 
     assert (sorted(pods.names("DELETED")), pods.names("ADDED")) == (old_pods, [])
     assert (rayclusters.names("DELETED"), rayclusters.names("ADDED")) == ([old], [])

@@ -64,7 +64,8 @@ def test_an_optional_controller_waits_for_its_crd_and_permissions_and_then_works
     kube.create(note_crd())
     kube.kubectl("wait", "--for=condition=Established", "crd/notes.example.com")
     eventually(
-        lambda: "Notes are off: the operator may not list notes.example.com" in operator.log(), timeout=60
+        lambda: "Notes are off: the operator may not list, watch notes.example.com" in operator.log(),
+        timeout=60,
     )
     kube.create(
         {"apiVersion": "example.com/v1", "kind": "Note", "metadata": {"name": "a"}, "spec": {"k": "1"}}

@@ -5,25 +5,21 @@ import itertools
 import logging
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from prometheus_client import Gauge
 
-from controller_runtime.api import Api
 from controller_runtime.controller import Controller, ControllerOptions
-from controller_runtime.errors import ApiError, RequestError
+from controller_runtime.errors import RequestError
 from controller_runtime.limits import doubling
 from controller_runtime.manager import Manager
 from controller_runtime.metrics import REGISTRY
-from controller_runtime.objects import Kind
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies
 from ray_operator.kube.kinds import POD
+from ray_operator.reconcile.optional_kinds import why_unusable
 
 log = logging.getLogger(__name__)
 
 _FIRST_CHECK_SECONDS, _LONGEST_CHECK_SECONDS = 1.0, 30.0
-# A watch that selects nothing and ends at once. It only shows whether watching is permitted.
-_EMPTY_WATCH = {"watch": "true", "timeoutSeconds": "1", "labelSelector": "absent,!absent"}
 
 _ENABLED = Gauge(
     "ray_operator_controller_enabled",
@@ -98,25 +94,12 @@ async def _wait_until_usable(
 async def _why_unusable(manager: Manager, definition: ControllerDefinition) -> str | None:
     """Returns which of the controller's kinds cannot be cached, and the remedy. None if all can."""
     needed = itertools.product(definition.cached_kinds, manager.namespaces or [""])
-    uncached = [
-        (kind, namespace) for kind, namespace in needed if not manager.cache.informer(kind, namespace)
+    checks = [
+        why_unusable(manager.api, kind, {"list": namespace, "watch": namespace})
+        for kind, namespace in needed
+        if not manager.cache.informer(kind, namespace)
     ]
-    problems = await asyncio.gather(*(_why_not_cacheable(manager.api, *each) for each in uncached))
-    return next(filter(None, problems), None)
-
-
-async def _why_not_cacheable(api: Api, kind: Kind[Any], namespace: str) -> str | None:
-    resource, verb = f"{kind.plural}.{kind.group}".rstrip("."), "list"
     try:
-        # Discovery comes first: without permission, the API server answers 403 even for an unknown kind.
-        if kind.group and kind.plural not in await api.served(kind.api_version):
-            return f"the cluster has no CRD for {resource}; install it"
-        await api.transport.request("GET", kind.path(namespace), query={"limit": "1"})
-        verb = "watch"
-        async for _ in api.transport.stream(kind.path(namespace), _EMPTY_WATCH):
-            pass
+        return next(filter(None, await asyncio.gather(*checks)), None)
     except RequestError as error:
-        if isinstance(error, ApiError) and error.status == 403:
-            return f"the operator may not {verb} {resource}; apply this release's RBAC"
-        return f"could not {verb} {resource} ({error}); check the API server"
-    return None
+        return f"could not check its CRDs and permissions ({error}); check the API server"

@@ -1,7 +1,7 @@
 """Says whether a kind that only some resources need can be used, and starts to watch it at first need."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -67,24 +67,31 @@ class OptionalKinds:
         if known and (now < known.expires or (is_watched and not known.problem)):
             return known.problem
         try:
-            problem = await self._ask(self._api, kind, namespace)
+            problem = await why_unusable(self._api, kind, self._needed_rights(namespace))
         except RequestError:
             return known.problem if known else None  # If the outage lasts, the caller's own read reports it.
         self._answers[kind, namespace] = _Answer(problem, now + RECHECK_SECONDS / 2)
         return problem
 
-    async def _ask(self, api: Api, kind: Kind[Any], namespace: str) -> str | None:
-        resource = f"{kind.plural}.{kind.group}".rstrip(".")
-        if kind.group and kind.plural not in await api.served(kind.api_version):
-            return f"the cluster does not serve {resource} in {kind.api_version}; install that CRD"
+    def _needed_rights(self, namespace: str) -> dict[str, str]:
         if self._cache is None:
-            return None
+            return {}
         watched = "" if self._all_namespaces else namespace
-        scopes = {"list": watched, "watch": watched} | dict.fromkeys(("create", "patch", "delete"), namespace)
-        allowed = await asyncio.gather(*(_may(api, verb, kind, scope) for verb, scope in scopes.items()))
-        if refused := [verb for verb, may in zip(scopes, allowed, strict=True) if not may]:
-            return f"the operator may not {', '.join(refused)} {resource}; grant that in its RBAC role"
-        return None
+        return {"list": watched, "watch": watched} | dict.fromkeys(("create", "patch", "delete"), namespace)
+
+
+async def why_unusable(api: Api, kind: Kind[Any], rights: Mapping[str, str]) -> str | None:
+    """Returns the missing CRD or permission with its remedy, or None.
+
+    `rights` has the namespace in which each verb is needed, or "" for all. Raises RequestError.
+    """
+    resource = f"{kind.plural}.{kind.group}".rstrip(".")
+    if kind.group and kind.plural not in await api.served(kind.api_version):
+        return f"the cluster has no CRD for {resource} that serves {kind.api_version}; install it"
+    allowed = await asyncio.gather(*(_may(api, verb, kind, scope) for verb, scope in rights.items()))
+    if refused := [verb for verb, may in zip(rights, allowed, strict=True) if not may]:
+        return f"the operator may not {', '.join(refused)} {resource}; grant that in its RBAC role"
+    return None
 
 
 async def _may(api: Api, verb: str, kind: Kind[Any], namespace: str) -> bool:

@@ -26,7 +26,7 @@ _LONGEST_DNS_LABEL = 63
 class DashboardRoute(Feature):
     kinds = (ROUTE,)
     needed_by_pods = False
-    # Release 0.1 ran such a cluster without this permission, so an upgrade must not end its repair.
+    # Pods need no Route, so a missing permission must not end their repair.
     reason_if_unavailable = ClusterReason.ROUTE_NOT_MANAGED
 
     def names(self, observed: Observed, settings: Settings) -> Iterable[ChildKey]:
