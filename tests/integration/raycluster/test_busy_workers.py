@@ -34,8 +34,10 @@ def test_ray_is_asked_with_its_token_and_a_ray_that_fails_holds_nothing_up(own_s
         assert cluster.edit_group(replicas=2).settled().names("small") == {a, c}
         assert "Ray did not report on it" in removal_of(cluster, d)
         ray.set(dashboard="up")
-        assert not cluster.edit_group(replicas=0).settled().names("small")
-        assert f"1 worker as busy ({c} with 1 actor)" in removal_of(cluster, c)
+        asked = len(ray.requests)
+        cluster.edit_group(replicas=1, scaleStrategy={"workersToDelete": [c]})
+        assert cluster.settled().names("small") == {a}
+        assert "Ray" not in removal_of(cluster, c) and len(ray.requests) == asked
 
 
 def test_a_rolling_update_of_draining_workers_lasts_until_the_new_are_ready_and_the_old_are_gone(cluster):

@@ -1,15 +1,18 @@
 """Which workers go first, when they are replaced, and what is said about it."""
 
 from dataclasses import replace
+from random import Random
 
 import msgspec
 import pytest
 
 from ray_api import labels
+from ray_operator.controllers.definition import Dependencies
+from ray_operator.controllers.raycluster.controller import ClusterReconciler
 from ray_operator.controllers.raycluster.decide import decide
-from ray_operator.controllers.raycluster.pods import busy
 from ray_operator.kube.times import timestamp
 from ray_operator.rayclient.nodes import MOST_ROWS, NodeSummary, Placements, Work, work_by_pod
+from ray_operator.reconcile.optional_kinds import OptionalKinds
 from ray_operator.reconcile.plan import Delete
 from ray_operator.resources.pods.build import named
 from ray_operator.settings import Settings
@@ -48,11 +51,13 @@ def three(**fields):
     return [worker(name, index, **fields) for index, name in enumerate("abc")]
 
 
-def decided(workers, small, *, work=None, **fields):
+def seen(workers, small, *, work=None, **fields):
     pods = [built_head() | {"status": READY}, *workers]
-    observed = replace(observed_for(cluster_of(groups=[small], **fields), pods, now=NOW), work=work or {})
-    decision = decide(observed, Settings())
-    return replace(decision, plan=busy.with_work_noted(decision.plan, observed.work))
+    return replace(observed_for(cluster_of(groups=[small], **fields), pods, now=NOW), work=work or {})
+
+
+def decided(workers, small, **fields):
+    return decide(seen(workers, small, **fields), Settings())
 
 
 def deleted(decision):
@@ -106,12 +111,16 @@ def test_a_rolling_update_begins_with_an_idle_worker(work, first):
         (2, {}, "Ray did not report on it"),
         (2, {"c": Work()}, "Ray reports it as idle"),
         (2, dict.fromkeys("abc", Work(2, 1)), "Ray reports it as busy with 2 tasks and 1 actor"),
-        (0, {}, "Ray did not report on them"),
-        (0, {"a": Work(), "b": Work(1)}, "Ray reports 1 worker as idle and 1 worker as busy (b with 1 task)"),
+        (1, {}, "Ray did not report on them"),
+        (
+            1,
+            {"a": Work(), "b": Work(1), "c": Work(2)},
+            "Ray reports 1 worker as idle and 1 worker as busy (b with 1 task)",
+        ),
     ],
 )
 def test_a_removal_says_whether_the_workers_are_busy(replicas, work, note):
-    assert why(decided(three(), group(replicas=replicas), work=work)).endswith(f" replicas; {note}")
+    assert why(decided(three(), group(replicas=replicas), work=work)).endswith(f"; {note}")
 
 
 @pytest.mark.parametrize(
@@ -124,13 +133,19 @@ def test_a_removal_says_whether_the_workers_are_busy(replicas, work, note):
         (three(status={"phase": "Pending"}), group(replicas=1), {}, False),
         (three(status={"phase": "Failed"}), group(replicas=3), {}, False),
         (three(), group(replicas=2), {}, True),
-        (three(), group(replicas=3, scaleStrategy={"workersToDelete": ["a"]}), {}, True),
-        (three(), group("renamed"), {}, True),
-        (three(), group(replicas=3, template=NEW), {"upgradeStrategy": RECREATE}, True),
+        (three(), group(replicas=3, template=NEW), {"annotations": ROLLING}, True),
+        (three()[:1], group(template=NEW), {"annotations": ROLLING}, False),
+        (three(), group(replicas=0), {}, False),
+        (three(), group(replicas=2, scaleStrategy={"workersToDelete": ["a"]}), {}, False),
+        (three(), group("renamed"), {}, False),
+        (three(), group(replicas=3, template=NEW), {"upgradeStrategy": RECREATE}, False),
     ],
 )
-def test_ray_is_asked_only_when_a_running_worker_is_about_to_go(workers, small, fields, asks):
-    assert busy.removes_running_workers(decided(workers, small, **fields).plan) is asks
+def test_ray_is_asked_only_when_its_answer_decides_which_workers_go(workers, small, fields, asks):
+    reconciler = ClusterReconciler(Dependencies(Settings(), None, Random(), OptionalKinds()))
+    observed = seen(workers, small, **fields)
+    assert reconciler.needs_ray(observed) is asks
+    assert any("Ray did not report" in step.why for step in reconciler.decide(observed).plan.steps) is asks
 
 
 def test_only_live_nodes_count_and_a_list_that_was_cut_short_proves_no_idleness():

@@ -41,7 +41,6 @@ log = logging.getLogger(__name__)
 class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision]):
     __slots__ = (
         "_dashboard",
-        "_decided",
         "_dependencies",
         "_last_head",
         "_may_have_orphans",
@@ -56,7 +55,6 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         self._last_head = ""
         self._may_have_orphans = True
         self._dashboard = Dashboard()
-        self._decided: ClusterDecision | None = None
 
     def validate(self, resource: RayCluster) -> ValidatedSpec:
         return self._validated.get(resource, lambda: validate(resource, self._dependencies.settings))
@@ -90,10 +88,8 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         return observed
 
     def needs_ray(self, observed: Observed) -> bool:
-        """Only the decision shows whether a worker is to go. If none is, `decide` uses that decision."""
-        decision = decide(observed, self._dependencies.settings)
-        self._decided = None if busy.removes_running_workers(decision.plan) else decision
-        return self._decided is None
+        """Whether workers are about to be chosen for deletion. `may_matter` spares most a second decision."""
+        return busy.may_matter(observed) and decide(observed, self._dependencies.settings).chooses_workers
 
     async def ask_ray(self, context: Context, observed: Observed) -> Callable[[Observed], Observed]:
         cluster = observed.cluster
@@ -106,10 +102,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         return lambda fresh: replace(fresh, work=work)
 
     def decide(self, observed: Observed) -> ClusterDecision:
-        decision, self._decided = self._decided, None
-        if decision is None:
-            decision = decide(observed, self._dependencies.settings)
-            decision = replace(decision, plan=busy.with_work_noted(decision.plan, observed.work))
+        decision = decide(observed, self._dependencies.settings)
         self._reserved_names = decision.reserved_names
         return decision
 

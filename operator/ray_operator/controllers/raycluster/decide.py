@@ -179,6 +179,7 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
         suspended=bool(suspension),
         to_replace=frozenset() if suspension else pods_to_replace(ctx),
         head_service=ctx.pod_context.head_service,
+        chooses_workers=pod_plan.chooses_workers,
         reserved_names=pod_plan.reserved_names,
     )
 

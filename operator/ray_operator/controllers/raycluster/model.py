@@ -66,7 +66,7 @@ class Observed:
     failing: Mapping[StepKey, str] = field(default_factory=dict)
     """The steps that failed in the last reconcile, each with the API server's cause, if it gave one."""
     work: Mapping[str, Work] = field(default_factory=dict)
-    """What runs in each Pod, by name. Ray is asked only when a running worker is about to be deleted."""
+    """What runs in each Pod, by name. Ray is asked only when that decides which workers are deleted."""
 
 
 class OutdatedPods(NamedTuple):
@@ -115,6 +115,8 @@ class PodPlan:
     """The names given to new Pods, by group, replica and host index. See `PodNames`."""
     rolling: tuple[str, ...] = ()
     """The groups whose rolling update has not ended, to store."""
+    chooses_workers: bool = False
+    """Some running workers are deleted and others could have been, so it matters which are busy."""
 
     @classmethod
     def join(cls, *parts: "PodPlan") -> "PodPlan":
@@ -123,6 +125,7 @@ class PodPlan:
             {group: failure for part in parts for group, failure in part.failures.items()},
             {slot: name for part in parts for slot, name in part.reserved_names.items()},
             tuple(group for part in parts for group in part.rolling),
+            any(part.chooses_workers for part in parts),
         )
 
 
@@ -134,5 +137,6 @@ class ClusterDecision(Decision):
     """The cluster is to have no Pods."""
     to_replace: frozenset[str] = frozenset()
     """The Pods that Recreate or a rolling update replaces, in this reconcile or in a later one."""
+    chooses_workers: bool = False
     head_service: str = ""
     reserved_names: Mapping[str, str] = field(default_factory=dict)

@@ -23,7 +23,7 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import condition, has_ended, is_ready, startup_progress, why_stuck
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Step
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.reconcile.wording import count, listing
 
@@ -68,13 +68,14 @@ def outdated_head(ctx: DecisionContext) -> Blocker | None:
 def decide_group(
     ctx: DecisionContext, group: WorkerGroupSpec, replicas: Sequence[Replica], health: HealthCheck
 ) -> PodPlan:
-    name, plan = group.group_name, Plan()
+    name, plan, is_choice = group.group_name, Plan(), False
     if outdated := [replica for replica in replicas if is_outdated(ctx, replica)]:
-        plan = _replace_outdated(ctx, group, replicas, outdated, health)
+        step, is_choice = _delete_next(ctx, group, replicas, health) if is_on(ctx) else (None, False)
+        plan = _replace_outdated(ctx, group, replicas, outdated, health, step)
     elif name in ctx.state.rolling and _is_asked_for(ctx):
         plan = _await_end(ctx, group, replicas, health)
     goes_on = plan.steps or (plan.blockers and name in ctx.state.rolling)
-    return PodPlan(plan, rolling=(name,) if goes_on else ())
+    return PodPlan(plan, rolling=(name,) if goes_on else (), chooses_workers=is_choice and bool(plan.steps))
 
 
 def _replace_outdated(
@@ -83,6 +84,7 @@ def _replace_outdated(
     replicas: Sequence[Replica],
     outdated: Sequence[Replica],
     health: HealthCheck,
+    step: Step | None,
 ) -> Plan:
     what = f"group {group.group_name} has {count(sum(map(len, outdated)), 'outdated Pod')}"
     in_service = ctx.pod_context.belongs_to_service
@@ -97,10 +99,6 @@ def _replace_outdated(
     if ctx.pods.head is None or not is_ready(ctx.pods.head):
         message = f"{what}; the rolling update waits for the head to be ready"
         return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message))
-    step = None
-    if due := _next_to_replace(ctx, group, replicas, health):
-        key = ClusterStep.ROLL_WORKERS.key(group.group_name)
-        step = delete_replicas(key, due, "rolling update", dry_run_first=[dry_run_pod(ctx, group)])
     progress = f"{what}; the rolling update is in progress"
     if len(replicas) > target_replicas(group):
         progress = f"{what}; the rolling update waits while the group has more replicas than it needs"
@@ -108,10 +106,13 @@ def _replace_outdated(
     return Plan.of(step, waiting or Blocker(ClusterReason.ROLLING, progress))
 
 
-def _next_to_replace(
+def _delete_next(
     ctx: DecisionContext, group: WorkerGroupSpec, replicas: Sequence[Replica], health: HealthCheck
-) -> list[Replica]:
-    """Outdated replicas that are down do not count toward the limit, so reverting a bad edit recovers."""
+) -> tuple[Step | None, bool]:
+    """Returns the deletion of the next outdated replicas, and whether they were chosen among others.
+
+    Those that are down do not count toward the limit, so reverting a bad edit recovers.
+    """
     up = [replica for replica in replicas if all(map(health.passes, replica))]
     down = [replica for replica in replicas if not all(map(health.passes, replica))]
     size = target_replicas(group)
@@ -120,7 +121,14 @@ def _next_to_replace(
         budget = 0  # They would not be replaced, and the autoscaler chooses which surplus replicas to delete.
     outdated_up = [replica for replica in up if is_outdated(ctx, replica)]
     outdated_up.sort(key=lambda replica: busy.amount(busy.work_of(ctx.observed.work, replica)))
-    return [replica for replica in down if is_outdated(ctx, replica)] + outdated_up[:budget]
+    due = [replica for replica in down if is_outdated(ctx, replica)] + outdated_up[:budget]
+    if not due:
+        return None, False
+    why = "rolling update"
+    if is_choice := 0 < budget < len(outdated_up):
+        why += f"; {busy.report(ctx.observed.work, [pod for replica in due for pod in replica])}"
+    key = ClusterStep.ROLL_WORKERS.key(group.group_name)
+    return delete_replicas(key, due, why, dry_run_first=[dry_run_pod(ctx, group)]), is_choice
 
 
 def _await_end(

@@ -87,10 +87,10 @@ def _decide_group(
     wrong_size, group = _delete_wrong_size(ctx, group)
     surplus, group = _delete_surplus(ctx, group)
     ended, group = _delete_ended(ctx, group, health)
-    deletions = Plan.of(listed, wrong_size, surplus)
+    deletions = Plan.of(listed, wrong_size, surplus.plan)
     waiting, group = _keep_places(ctx, group, [*deletions.steps, *ended.plan.steps])
     return PodPlan.join(
-        PodPlan(deletions),
+        PodPlan(deletions, chooses_workers=surplus.chooses_workers),
         ended,
         _create_missing(ctx, group, after, growth) if growth else PodPlan(),
         rolling_update.decide_group(ctx, spec, group.replicas, health),
@@ -147,10 +147,10 @@ def _delete_wrong_size(ctx: DecisionContext, group: _Group) -> tuple[Part, _Grou
     return Plan.of(blocker, group.delete(ClusterStep.DELETE_WRONG_SIZE_REPLICAS, wrong, why)), group
 
 
-def _delete_surplus(ctx: DecisionContext, group: _Group) -> tuple[Part, _Group]:
+def _delete_surplus(ctx: DecisionContext, group: _Group) -> tuple[PodPlan, _Group]:
     surplus, blocker = len(group.replicas) - group.target, None
     if surplus <= 0:
-        return None, group
+        return PodPlan(), group
     newest_first = group.replicas[::-1]  # The sort is stable, so this is the order among equals.
     candidates = sorted(newest_first, key=lambda replica: _deletion_order(ctx, replica))
     if ctx.pod_context.autoscaling and not ctx.pod_context.settings.random_pod_delete:
@@ -158,9 +158,11 @@ def _delete_surplus(ctx: DecisionContext, group: _Group) -> tuple[Part, _Group]:
         if surplus > len(candidates):
             blocker = _left_to_autoscaler(group, len(group.replicas) - len(candidates))
     chosen, why = candidates[:surplus], f"the group needs {count(group.target, 'replica')}"
-    return Plan.of(blocker, group.delete(ClusterStep.DELETE_SURPLUS_WORKERS, chosen, why)), group.without(
-        chosen
-    )
+    pods = [pod for replica in chosen for pod in replica]
+    if is_choice := len(chosen) < len(group.replicas) and any(map(busy.can_have_work, pods)):
+        why += f"; {busy.report(ctx.observed.work, pods)}"
+    step = group.delete(ClusterStep.DELETE_SURPLUS_WORKERS, chosen, why)
+    return PodPlan(Plan.of(blocker, step), chooses_workers=is_choice), group.without(chosen)
 
 
 def _left_to_autoscaler(group: _Group, running: int) -> Blocker:
