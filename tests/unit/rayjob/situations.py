@@ -4,7 +4,7 @@ import msgspec
 
 from ray_api import rayjob
 from ray_operator.controllers.rayjob import spec, status
-from ray_operator.controllers.rayjob.decide import asks_ray, decide
+from ray_operator.controllers.rayjob.decide import decide, needs_ray
 from ray_operator.controllers.rayjob.model import Failing, Observed, RayAnswer
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
@@ -121,7 +121,7 @@ class Result:
 
     def __init__(self, state, ray=None, *, seen=None, settings=None, **fields):
         self.observed = situation(state, seen={"answer": ray, **(seen or {})}, settings=settings, **fields)
-        assert asks_ray(self.observed) == (ray is not None)
+        assert needs_ray(self.observed) == (ray is not None)
         self.decision = decide(self.observed, settings or Settings())
         self.status = status.compute(self.observed, self.decision, Outcome())
         self.state, self.call, self.record = (

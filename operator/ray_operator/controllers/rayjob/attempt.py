@@ -18,19 +18,8 @@ from ray_operator.reconcile.plan import Plan, Remark, RequeueAfter
 from ray_operator.settings import Settings
 from ray_operator.state.stored import JobState
 
-_ASK_AGAIN_SECONDS = 0.1
-
-
-def asks_ray(observed: Observed) -> bool:
-    status = observed.status
-    if observed.cluster is None or not status.job_id or status.job_status in rayjob.ENDED_JOB_STATUSES:
-        return False
-    return observed.may_be_submitted or observed.cluster_is_ready
-
 
 def decide_attempt(observed: Observed, settings: Settings) -> JobDecision:
-    if asks_ray(observed) and observed.answer is None:
-        return JobDecision(status=observed.status, plan=Plan.of(RequeueAfter(_ASK_AGAIN_SECONDS)))
     record = _updated_record(observed)
     if record.mode == rayjob.INTERACTIVE_MODE and progress.is_under_way(observed):
         # Its user may have submitted it, and Ray is asked only once it is Running.

@@ -13,7 +13,7 @@ from ray_api.rayjob import SUBMITTER_CONTAINER, RayJob
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies, Watch
 from ray_operator.controllers.metrics import JobMetrics
 from ray_operator.controllers.rayjob import spec, status
-from ray_operator.controllers.rayjob.decide import asks_ray, decide
+from ray_operator.controllers.rayjob.decide import decide, needs_ray
 from ray_operator.controllers.rayjob.forecast import JobForecaster
 from ray_operator.controllers.rayjob.gang.observe import observe_pod_group
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
@@ -50,19 +50,19 @@ class JobReconciler(ResourceReconciler[RayJob, Observed, JobDecision]):
         )
         observed = await observe(context.client, start)
         observed = await observe_pod_group(context, self._dependencies, observed)
-        if not asks_ray(observed):
+        if not needs_ray(observed):
             self._poller = None
         return observed
 
     def needs_ray(self, observed: Observed) -> bool:
-        return asks_ray(observed)
+        return needs_ray(observed)
 
     async def ask_ray(self, context: Context, observed: Observed) -> Callable[[Observed], Observed]:
         self._poller = self._poller or JobPoller(self._dependencies.ray, context.clock)
         answer = await self._poller.poll(context.client, observed)
 
         def add_answer(fresh: Observed) -> Observed:
-            holds = asks_ray(fresh) and _question(fresh) == _question(observed)
+            holds = needs_ray(fresh) and _question(fresh) == _question(observed)
             return replace(fresh, answer=answer) if holds else fresh
 
         return add_answer
@@ -75,7 +75,7 @@ class JobReconciler(ResourceReconciler[RayJob, Observed, JobDecision]):
     ) -> list[Coroutine[Any, Any, None]]:
         if decision.stopping:
             self._stopping_since = self._stopping_since or observed.now
-        elif not asks_ray(observed):
+        elif not needs_ray(observed):
             self._stopping_since = None
         if decision.call is None or self._poller is None:
             return []

@@ -14,11 +14,11 @@ from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
 from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.spec import TEMPLATE_FIELDS, is_finished
-from ray_operator.controllers.rayjob.stopping import may_be_running, stop_job
+from ray_operator.controllers.rayjob.stopping import has_job_to_stop, stop_job
 from ray_operator.controllers.rayjob.teardown import decide_teardown
 from ray_operator.kube.times import timestamp
 from ray_operator.reconcile.conditions import describe, unsupported
-from ray_operator.reconcile.plan import Blocker, Plan, failed_read
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, failed_read
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources.names import derived_suffix
@@ -26,14 +26,19 @@ from ray_operator.settings import Settings
 
 _LIVE_STATES = (rayjob.INITIALIZING, rayjob.WAITING, rayjob.RUNNING)
 _LONGEST_MESSAGE = 4096
+_ASK_AGAIN_SECONDS = 0.1
 
 
-def asks_ray(observed: Observed) -> bool:
+def needs_ray(observed: Observed) -> bool:
+    """Whether deciding needs Ray's answer about the job."""
     if observed.job.metadata.deletion_timestamp:
-        return JOB_FINALIZER in observed.job.metadata.finalizers and may_be_running(observed)
+        return JOB_FINALIZER in observed.job.metadata.finalizers and has_job_to_stop(observed)
     if observed.state == rayjob.SUSPENDING:
-        return may_be_running(observed)
-    return observed.state in _LIVE_STATES and attempt.asks_ray(observed)
+        return has_job_to_stop(observed)
+    status = observed.status
+    if observed.cluster is None or not status.job_id or status.job_status in rayjob.ENDED_JOB_STATUSES:
+        return False
+    return observed.state in _LIVE_STATES and (observed.may_be_submitted or observed.cluster_is_ready)
 
 
 def decide(observed: Observed, settings: Settings) -> JobDecision:
@@ -53,7 +58,10 @@ def _by_state(observed: Observed, settings: Settings) -> JobDecision:
     if state == rayjob.NEW:
         return _new(observed)
     if state in _LIVE_STATES:
-        decision = attempt.decide_attempt(observed, settings)
+        if needs_ray(observed) and observed.answer is None:
+            decision = JobDecision(status=status, plan=Plan.of(RequeueAfter(_ASK_AGAIN_SECONDS)))
+        else:
+            decision = attempt.decide_attempt(observed, settings)
         plan = Plan.of(decision.plan, _late_edits(observed))
         return updated(decision, plan=plan, finalizers={JOB_FINALIZER: True})
     if state in (rayjob.SUSPENDING, rayjob.RETRYING):
@@ -117,7 +125,7 @@ def _deleted(observed: Observed) -> JobDecision:
     """Stops the job, and then lets the garbage collector delete the children."""
     release = JobDecision(status=observed.status, finalizers={JOB_FINALIZER: False})
     # The job cannot outlive a cluster that is deleted with it.
-    if not asks_ray(observed) or (observed.own_cluster and observed.answer and observed.answer.failing):
+    if not needs_ray(observed) or (observed.own_cluster and observed.answer and observed.answer.failing):
         return release
     stopping = stop_job(observed)
     if stopping.done:

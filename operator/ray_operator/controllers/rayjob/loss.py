@@ -37,7 +37,7 @@ def has_restarted(observed: Observed) -> bool:
 def why_lost(observed: Observed) -> str | None:
     """Returns why the job can never end in Ray, or None if it still can."""
     answer, record, status = observed.answer, observed.record, observed.status
-    if not _may_have_run(observed):
+    if not _has_job_to_lose(observed):
         return None
     if answer and answer.job:
         return "the node of its driver has died" if answer.driver_node_is_dead else None
@@ -72,7 +72,8 @@ def head_fate(observed: Observed) -> str:
     return f"the head Pod has ended: {failure.cause}" if failure else "the head Pod was deleted or evicted"
 
 
-def _may_have_run(observed: Observed) -> bool:
+def _has_job_to_lose(observed: Observed) -> bool:
+    """Whether the job may be submitted, or may have been while no operator was there to see it."""
     # With the session stored, a submitter may have come and gone while no operator ran.
     if observed.may_be_submitted or observed.record.session is not None:
         return True

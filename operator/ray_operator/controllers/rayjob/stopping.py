@@ -20,7 +20,8 @@ class Stopping(NamedTuple):
     call: StopJob | None = None
 
 
-def may_be_running(observed: Observed) -> bool:
+def has_job_to_stop(observed: Observed) -> bool:
+    """Whether the job may be submitted, has not been seen to end, and still has its cluster."""
     status = observed.status
     if observed.cluster is None or not observed.job_id or status.job_status in rayjob.ENDED_JOB_STATUSES:
         return False
@@ -30,7 +31,7 @@ def may_be_running(observed: Observed) -> bool:
 
 def stop_job(observed: Observed) -> Stopping:
     answer = observed.answer
-    if not may_be_running(observed) or is_another_job(observed) or why_lost(observed):
+    if not has_job_to_stop(observed) or is_another_job(observed) or why_lost(observed):
         return Stopping(done=True)
     if answer is None:
         return Stopping(done=False, plan=Plan.of(RequeueAfter(_POLL_SECONDS)))
