@@ -71,7 +71,6 @@ def convert_serve_config(text: str) -> ServeConfig:
 
 
 def _convert(text: str) -> ServeConfig | str:
-    # Imported here so that an operator without RayServices never loads the YAML parser.
     try:
         config = next(load_documents(text, max_bytes=MAX_BYTES), None)
     except YamlError as error:

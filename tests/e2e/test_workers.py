@@ -125,9 +125,8 @@ def test_no_task_is_lost_in_a_scale_down_an_eviction_or_a_rolling_update(kube):
     seen = [condition(obj, "UpToDate") for _, obj in changes.events]
     during = [each for each in seen if each["observedGeneration"] == generation]
     assert {each["reason"] for each in during} == {"Rolling"}, during
-    assert (
-        sum("Ray reports it as busy with 1 task" in each for each in removals(cluster)) == 1
-    )  # The last was no choice.
+    # Ray is not asked about the last outdated worker, which has to go anyway.
+    assert sum("Ray reports it as busy with 1 task" in each for each in removals(cluster)) == 1
     assert not kube.events(reason="FailedPreStopHook")
 
     # Without its head, a busy worker has nothing to wait for.

@@ -95,7 +95,6 @@ def serve_config_warnings(text: str) -> list[Problem]:
 
 def repeated_key_warnings(text: str) -> list[Problem]:
     """Return the first keys that a valid config repeats. It parses the YAML again, which can be slow."""
-    # Imported here so that an operator without RayServices never loads the YAML parser.
     repeats: list[RepeatedKey] = []
     next(load_documents(text, max_bytes=MAX_BYTES, on_repeated_key=repeats.append))
     remedy = "remove one, or start a new list item with '- '"
