@@ -1,5 +1,6 @@
 """Annotation keys and finalizer names."""
 
+from collections.abc import Mapping
 from typing import Final
 
 # Users set these. KubeRay reads the same keys.
@@ -41,3 +42,8 @@ SCHEDULED_TIMESTAMP: Final = "ray.io/cronjob-scheduled-timestamp"
 
 # On a Pod under Volcano: the name of its PodGroup.
 VOLCANO_POD_GROUP: Final = "scheduling.k8s.io/group-name"
+
+
+def keeps_commands(given: Mapping[str, str]) -> bool:
+    """Return whether the annotations ask the operator to leave a container's command as it is."""
+    return given.get(OVERWRITE_CONTAINER_CMD, "").lower() == "true"

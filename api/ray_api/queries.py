@@ -21,6 +21,7 @@ AUTOSCALER_V2_ENV = "RAY_enable_autoscaler_v2"
 
 _COUNT_OR_PERCENT = re.compile(r"([0-9]{1,10})(%?)")
 _GPU_KEY = re.compile(r"(?:gpu|nvidia\.com/mig-[0-9]+g\.[0-9]+gb)\Z")
+_OFFICIAL_IMAGE = re.compile(r"(?:^|/)(?:rayproject|anyscale)/ray(?:-ml|-llm)?:([0-9]+\.[0-9]+\.[0-9]+)")
 _RAY_RESOURCES = msgspec.json.Decoder(dict[str, int | float])
 
 
@@ -28,6 +29,14 @@ def ray_container(template: Json) -> Json:
     """Return the container that runs Ray, which is always the first one."""
     container: Json = template["spec"]["containers"][0]
     return container
+
+
+def image_ray_version(spec: RayClusterSpec) -> str | None:
+    """Return the version in the tag of the head's image, if it is an official one."""
+    match spec.head_group_spec.template:
+        case {"spec": {"containers": [{"image": str(image)}, *_]}} if found := _OFFICIAL_IMAGE.search(image):
+            return found[1]
+    return None
 
 
 def env_value(container: Json, name: str) -> str | None:

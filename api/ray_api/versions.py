@@ -43,6 +43,10 @@ GROUP_PRIORITY: Final = "2.56.0"
 ROCKSDB: Final = "2.57.0"
 SERVE_FOLLOWS_DRAINS: Final = "2.60.0"
 AUTOSCALER_GCS_ADDRESS: Final = "2.60.0"
+TOKEN_BY_DEFAULT: Final = "2.61.0"
+
+TOKEN_SWITCHES_ON_ONLY_THE_HEAD: Final = ("2.59", "2.60")
+"""Given a token and no mode, their head demands the token, and their other Pods do not send it."""
 
 
 def needs_labels_as_json(version: str | None) -> bool:

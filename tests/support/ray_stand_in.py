@@ -203,6 +203,8 @@ class Cluster:
 
     def _authenticate(self, headers):
         offered = headers.get("Authorization") or headers.get("X-Ray-Authorization")
+        if self.token is None and offered and self.behaviour.version >= (2, 61):
+            return web.Response(status=401, text="The cluster has token authentication disabled.")
         if self.token is None or offered == f"Bearer {self.token}":
             return None
         if not offered:

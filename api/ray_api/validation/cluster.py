@@ -15,10 +15,10 @@ from ray_api.annotations import (
 from ray_api.conditions import UNSUPPORTED
 from ray_api.limits import MAX_WORKER_GROUPS
 from ray_api.problems import Problem
-from ray_api.queries import made_by_service, parse_max_unavailable
+from ray_api.queries import image_ray_version, made_by_service, parse_max_unavailable
 from ray_api.raycluster import AUTH_MODES, PATH_TYPES, UPGRADE_TYPES, AuthOptions, RayCluster, RayClusterSpec
 from ray_api.validation import autoscaling, fault_tolerance, groups, optional_fields, shapes, syntax
-from ray_api.versions import KUBERNETES_TOKEN_AUTH, TOKEN_AUTH
+from ray_api.versions import KUBERNETES_TOKEN_AUTH, TOKEN_AUTH, at_least
 
 # A Service's name has at most 63 characters, and the longest suffix, `-serve-svc`, takes 10.
 _LONGEST_NAME = 53
@@ -64,7 +64,9 @@ def check_spec(spec: RayClusterSpec, name: str, annotations: Mapping[str, str], 
     if spec.autoscaler_options:
         problems += autoscaling.check_autoscaler_options(spec.autoscaler_options, f"{root}.autoscalerOptions")
     if spec.auth_options:
-        problems += _check_auth(spec.auth_options, spec.ray_version, f"{root}.authOptions")
+        tagged = image_ray_version(spec)
+        version = tagged if at_least(tagged, KUBERNETES_TOKEN_AUTH) else spec.ray_version or tagged
+        problems += _check_auth(spec.auth_options, version, f"{root}.authOptions")
     problems += optional_fields.check(spec, pods, root)
     return problems + _check_exposure(spec, root)
 

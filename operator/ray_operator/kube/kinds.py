@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from msgspec import Raw, json
 from msgspec.structs import replace
 
 from controller_runtime.objects import Kind
@@ -23,7 +24,7 @@ def _trim_pod(pod: Pod) -> Pod:
         pod = pod.with_first(next(rays, None))
     if FINGERPRINT in pod.metadata.annotations:
         images = tuple((each.name, each.image) for each in pod.spec.containers)
-        spec = _shared_spec(replace(pod.spec, containers=()), images)
+        spec = _shared_spec(replace(pod.spec, containers=()), images, bytes(pod.ray_container.env))
     else:
         # A Raw points into the whole reply, so copy it to let the reply be freed.
         containers = (
@@ -42,8 +43,10 @@ def _trim_pod(pod: Pod) -> Pod:
 
 
 @lru_cache(maxsize=64)
-def _shared_spec(spec: PodSpec, images: tuple[tuple[str, str], ...]) -> PodSpec:
-    return replace(spec, containers=tuple(Container(name=name, image=image) for name, image in images))
+def _shared_spec(spec: PodSpec, images: tuple[tuple[str, str], ...], ray_env: bytes) -> PodSpec:
+    ray, *others = (Container(name=name, image=image) for name, image in images)
+    auth = [each for each in json.decode(ray_env) if each["name"].startswith("RAY_AUTH_")]
+    return replace(spec, containers=(replace(ray, env=Raw(json.encode(auth))), *others))
 
 
 def _trim_service(service: Child) -> Child:

@@ -1,7 +1,7 @@
 """The fields that the operator reads of built-in objects. The cache holds nothing else."""
 # ruff: noqa: RUF012
 
-from msgspec import Raw, field
+from msgspec import Raw, field, json
 from msgspec.structs import replace
 
 from ray_api import labels
@@ -48,9 +48,13 @@ class PodStatus(Model, frozen=True, kw_only=True):
 class Container(Model, frozen=True, kw_only=True):
     name: str
     image: str = ""
-    # Left as JSON: they are large, and read only for Pods that another operator created.
+    # Left as JSON, since they are large. Of our own Pods, the cache keeps only Ray's RAY_AUTH_ variables.
     env: Raw = Raw(b"[]")
     resources: Raw = Raw(b"{}")
+
+    def variables(self) -> dict[str, Json]:
+        """Returns the entries of `env` by name. Of two with one name, the later counts."""
+        return {each["name"]: each for each in json.decode(self.env)}
 
 
 class PodSpec(Model, frozen=True, kw_only=True):

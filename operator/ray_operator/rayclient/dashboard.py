@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from controller_runtime.client import Client
@@ -14,7 +15,7 @@ from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
 from ray_operator.rayclient.network_policy import likely_cause
 from ray_operator.resources import ports
-from ray_operator.resources.pods.auth import TOKEN_KEY, secret_name
+from ray_operator.resources.pods.auth_mode import token_in
 
 # A dashboard that is slow to fail is not asked for a while, so that the resource's other work goes on.
 _SLOW_SECONDS, _PAUSE_SECONDS = 4.0, 5.0
@@ -28,6 +29,12 @@ class _Paused(NamedTuple):
     until: float
 
 
+@dataclass(frozen=True, slots=True)
+class _Token:
+    head_uid: str
+    text: str = field(repr=False)
+
+
 class Dashboard:
     """Keep one for each cluster: it caches the token, and remembers that the dashboard hangs."""
 
@@ -35,7 +42,7 @@ class Dashboard:
         self.endpoint: PodEndpoint | None = None
         """Where the last `ask` found the dashboard. None if it is not worth calling."""
         self._paused: _Paused | None = None
-        self._token = ""
+        self._token: _Token | None = None
 
     async def ask(
         self,
@@ -61,8 +68,7 @@ class Dashboard:
         group = cluster.spec.head_group_spec
         port = ports.published_dashboard(group) if spec_is_valid else ports.dashboard(group)
         try:
-            self.endpoint = PodEndpoint(head, port, token=await self._read_token(client, cluster))
-            return await call(self.endpoint)
+            return await self._call(client, cluster.metadata.name, PodEndpoint(head, port), call)
         except (RayError, RequestError) as error:
             why = f"the dashboard of Pod {head.name} cannot be read: {error}"
             status = error.status if isinstance(error, RayError) else 0
@@ -71,18 +77,39 @@ class Dashboard:
             if unanswered and spec_is_valid and cluster.spec.network_policy:
                 why += likely_cause(cluster.spec.network_policy, port)
             if status in (401, 403):
-                self._token = ""
+                self._token = None
             if clock() - began > _SLOW_SECONDS:
                 self.endpoint, self._paused = None, _Paused(head.metadata.uid, why, clock() + _PAUSE_SECONDS)
             raise RayError(why, status) from None
 
-    async def _read_token(self, client: Client, cluster: RayCluster) -> str:
-        options = cluster.spec.auth_options
-        name = secret_name(cluster.metadata.name, options if options and options.mode == "token" else None)
-        if name and not self._token:
-            secret = await client.get(kinds.SECRET, cluster.metadata.namespace, name)
-            stored = secret.data.get(TOKEN_KEY, b"") if secret else b""
-            self._token = stored.decode(errors="replace").strip()
-            if not self._token:
-                raise RayError(f"no Secret {name} holds the key {TOKEN_KEY}")
-        return self._token
+    async def _call(
+        self,
+        client: Client,
+        cluster: str,
+        endpoint: PodEndpoint,
+        call: Callable[[PodEndpoint], Awaitable[_Answer]],
+    ) -> _Answer:
+        """Calls with the token that the head was given, unless the head turns out to run without one."""
+        head = endpoint.pod
+        if self._token is None or self._token.head_uid != head.metadata.uid:
+            self._token = _Token(head.metadata.uid, await _read_token(client, head, cluster))
+        self.endpoint = replace(endpoint, token=self._token.text)
+        try:
+            return await call(self.endpoint)
+        except RayError as error:
+            # A wrong token gets 403. With authentication off, Ray 2.61 and later answer 401 to any token.
+            if error.status != 401 or not self._token.text:
+                raise
+        self._token, self.endpoint = _Token(head.metadata.uid, ""), endpoint
+        return await call(endpoint)
+
+
+async def _read_token(client: Client, head: Pod, cluster: str) -> str:
+    source = token_in(head, cluster)
+    if not isinstance(source, tuple):
+        return (source or "").strip()
+    name, key = source
+    secret = await client.get(kinds.SECRET, head.metadata.namespace, name)
+    if not secret or not (token := secret.data.get(key, b"").decode(errors="replace").strip()):
+        raise RayError(f"no Secret {name} holds the key {key}")
+    return token

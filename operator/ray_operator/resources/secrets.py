@@ -10,7 +10,7 @@ from ray_operator.kube.kinds import RAY_CLUSTER, SECRET
 from ray_operator.kube.views import Secret
 from ray_operator.reconcile.plan import Create
 from ray_operator.resources import names
-from ray_operator.resources.pods.auth import TOKEN_KEY
+from ray_operator.resources.pods.auth_mode import TOKEN_KEY
 
 TLS_KEYS = ("tls.crt", "tls.key", "ca.crt")
 SERVE_CONFIG_KEY = "config.v1.json.gz"

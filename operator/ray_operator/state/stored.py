@@ -8,6 +8,7 @@ for that reason. docs/stored-state.md describes the formats.
 # ruff: noqa: RUF012
 
 from collections.abc import Mapping
+from enum import StrEnum
 from typing import Annotated, Final, Literal, TypeVar
 
 import msgspec
@@ -92,8 +93,29 @@ class InheritedStorage(Model, frozen=True, kw_only=True):
     """The cluster's "namespace/name". A copy of it under another name must not share its keys."""
 
 
+class AuthMode(StrEnum):
+    """What the containers of a cluster are given for authentication."""
+
+    TOKEN = "token"
+    DISABLED = "disabled"
+    OFFERED = "offered"
+    """A token and no mode, so that Ray's own default or the user's variable decides."""
+    UNSET = "unset"
+    """Nothing."""
+
+
+class KeptAuth(Model, frozen=True, kw_only=True):
+    """The mode that a cluster keeps while it has no `authOptions`."""
+
+    mode: AuthMode
+    image: str = ""
+    """The image that was seen to run with nothing set."""
+    from_spec: bool = False
+    """The mode is that of `authOptions`, and ends with them."""
+
+
 class ClusterState(Record, frozen=True, kw_only=True):
-    """Stored on a RayCluster. It is absent from a healthy cluster that this operator created."""
+    """Stored on a RayCluster."""
 
     head_name_seed: str = field(default="", name="nextHead")
     failures: dict[str, CrashBackoff] = {}
@@ -104,6 +126,7 @@ class ClusterState(Record, frozen=True, kw_only=True):
     """By group: the fingerprint to assume for Pods that another operator created, which have none."""
     token_auth: bool = False
     """Pods may be running with a token."""
+    auth: KeptAuth | None = None
     storage: InheritedStorage | None = None
     features: tuple[str, ...] = ()
     """The optional features whose child objects may exist."""

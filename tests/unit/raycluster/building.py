@@ -10,7 +10,6 @@ from ray_operator.kube.kinds import POD, SERVICE
 from ray_operator.kube.views import Child, Secret, SecretMeta
 from ray_operator.reconcile.plan import Create
 from ray_operator.resources.names import PodNames, head_service
-from ray_operator.resources.pods.auth import secret_name
 from ray_operator.resources.pods.build import head_pod, worker_prototype
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.settings import Settings
@@ -64,7 +63,7 @@ def _service_and_secret(cluster, settings):
         "children": {
             (SERVICE, head_service(cluster)): msgspec.json.decode(msgspec.json.encode(service), type=Child)
         },
-        "secrets": {secret_name(cluster.metadata.name, cluster.spec.auth_options): secret},
+        "secrets": {PodContext.of(cluster, settings or Settings()).token_secret: secret},
     }
 
 

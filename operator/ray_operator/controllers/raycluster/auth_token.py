@@ -6,7 +6,7 @@
 from typing import NamedTuple
 
 from controller_runtime.objects import is_controlled_by
-from ray_api.raycluster import AuthOptions, RayCluster
+from ray_api.raycluster import RayCluster
 from ray_operator.controllers.raycluster.model import DecisionContext
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
@@ -18,8 +18,8 @@ from ray_operator.reconcile.ownership import belongs_to, name_conflict
 from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, RequeueAfter, Step, failed_read
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names, secrets
-from ray_operator.resources.pods.auth import TOKEN_KEY, secret_name
-from ray_operator.state.stored import ClusterState
+from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name
+from ray_operator.state.stored import AuthMode, ClusterState
 
 # Secrets are not watched, so they are polled.
 _POLL, _POLL_WHILE_BLOCKED = RequeueAfter(30.0), RequeueAfter(5.0)
@@ -35,28 +35,19 @@ class TokenPlan(NamedTuple):
     """A new Pod would find its token, or needs none."""
 
 
-def effective_options(cluster: RayCluster, state: ClusterState) -> AuthOptions | None:
-    """Returns the token options to build Pods with. Removing `mode` by mistake must not turn auth off."""
-    options = cluster.spec.auth_options
-    if options and (options.mode == "token" or (options.mode is None and state.token_auth)):
-        return options
-    return None
-
-
-def secrets_to_read(cluster: RayCluster, state: ClusterState) -> set[str]:
+def secrets_to_read(cluster: RayCluster, state: ClusterState, mode: AuthMode) -> set[str]:
     name = cluster.metadata.name
-    current = secret_name(name, effective_options(cluster, state))
+    current = secret_name(name, mode, cluster.spec.auth_options)
     return {each for each in (current, names.short(name) if state.token_auth else None) if each}
 
 
 def decide(ctx: DecisionContext) -> TokenPlan:
-    options = ctx.pod_context.token_auth
-    name = secret_name(ctx.pod_context.name, options)
+    options, name = ctx.pod_context.token_auth, ctx.pod_context.token_secret
     deletion, old_token_remains = _delete_unused(ctx, name)
-    in_use = old_token_remains or options is not None
-    if options is None or name is None:
+    in_use = old_token_remains or ctx.pod_context.auth in WITH_TOKEN
+    if name is None:
         return TokenPlan(Plan.of(deletion), in_use, usable=True)
-    secret, generated = ctx.observed.secrets.get(name), not options.secret_name
+    secret, generated = ctx.observed.secrets.get(name), not (options and options.secret_name)
     if secret and generated and not belongs_to(secret, ctx.cluster, {}):
         plan = Plan.of(deletion, name_conflict(SECRET, secret), _POLL_WHILE_BLOCKED)
         return TokenPlan(plan, in_use, blocks_pods=ctx.pods.empty)

@@ -74,7 +74,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
                 now=context.clock(),
                 pods=pods,
                 pod_names=PodNames(str(self._dependencies.random.getrandbits(64)), self._reserved_names),
-                new_token=_new_token() if resource.spec.auth_options else "",
+                new_token=_new_token(),
                 last_head=self._last_head,
                 failing={key: failure.cause for key, failure in failures.items()},
             ),

@@ -13,6 +13,7 @@ from ray_operator.controllers.raycluster import (
     auth_token,
     children,
     desired,
+    kept_auth,
     redis_cleanup,
     restore,
     takeover,
@@ -23,7 +24,13 @@ from ray_operator.controllers.raycluster.features.decide import (
     hold_new_pods,
     recheck_unavailable,
 )
-from ray_operator.controllers.raycluster.model import ClusterDecision, DecisionContext, Observed, PodPlan
+from ray_operator.controllers.raycluster.model import (
+    ClusterDecision,
+    DecisionContext,
+    Observed,
+    OutdatedPods,
+    PodPlan,
+)
 from ray_operator.controllers.raycluster.pods import head
 from ray_operator.controllers.raycluster.pods.adopt import adopt_orphans
 from ray_operator.controllers.raycluster.pods.decide import decide_pods, delete_all, pods_to_replace
@@ -40,7 +47,7 @@ from ray_operator.reconcile.takeover import awaiting_edit, is_awaiting_edit, wit
 from ray_operator.resources import names
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.settings import Settings
-from ray_operator.state.stored import ClusterState, Takeover
+from ray_operator.state.stored import AuthMode, ClusterState, Takeover
 
 
 def decide(observed: Observed, settings: Settings) -> ClusterDecision:
@@ -97,10 +104,11 @@ def _context(
 ) -> DecisionContext:
     cluster = observed.cluster
     owner, pod_context = Owner.of(RAY_CLUSTER, cluster, state.takeover), PodContext.of(cluster, settings)
-    if observed.validated.problems:
-        pod_context = dataclasses.replace(
-            pod_context, token_auth=auth_token.effective_options(cluster, state)
-        )
+    auth = kept_auth.choose(observed, pods, state, settings)
+    token_auth = cluster.spec.auth_options if auth.mode is AuthMode.TOKEN else None
+    if token_auth and token_auth.mode == "disabled":
+        token_auth = None  # The running head still has a token that no `authOptions` asked for.
+    pod_context = dataclasses.replace(pod_context, chosen_auth=auth.mode, token_auth=token_auth)
     if owner.awaiting_edit and (found := _head_service_of_another_name(observed, pod_context.head_service)):
         pod_context = dataclasses.replace(pod_context, head_service=found)
     hashes = restore.template_hashes(pod_context, pods, observed.validated.template_hashes)
@@ -110,8 +118,9 @@ def _context(
         pods=pods,
         pod_context=pod_context,
         owner=owner,
-        state=replace(state, baselines=baselines),
-        outdated=outdated,
+        state=replace(state, baselines=baselines, auth=auth.record),
+        outdated=OutdatedPods(outdated.names | auth.outdated, outdated.need_restart | auth.outdated),
+        auth_changes=bool(pods.head and pods.head.name in auth.outdated),
     )
 
 

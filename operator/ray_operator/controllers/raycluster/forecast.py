@@ -16,7 +16,7 @@ from ray_operator.kube import kinds
 from ray_operator.kube.views import Child, Secret, SecretMeta
 from ray_operator.resources import names
 from ray_operator.resources.claims import CLAIM, Claim
-from ray_operator.resources.pods.auth import TOKEN_KEY
+from ray_operator.resources.pods.auth_mode import TOKEN_KEY
 from ray_operator.resources.pods.autoscaler import users_account
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.secrets import TLS_KEYS

@@ -87,6 +87,8 @@ class DecisionContext:
     owner: Owner
     state: ClusterState
     outdated: OutdatedPods
+    auth_changes: bool = False
+    """The next head will have another authentication mode than the running one."""
     replacements_can_start: bool = False
     """The head Service and the token that new Pods need both exist. A dry run would not show that."""
 

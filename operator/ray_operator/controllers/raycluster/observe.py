@@ -10,7 +10,7 @@ from controller_runtime.objects import Kind, Object, controller_of
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_api.queries import made_by_service
 from ray_api.raycluster import RayCluster
-from ray_operator.controllers.raycluster import auth_token, desired, redis_cleanup, takeover
+from ray_operator.controllers.raycluster import auth_token, desired, kept_auth, redis_cleanup, takeover
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
@@ -30,7 +30,7 @@ async def observe(client: Client, settings: Settings, partial: Observed) -> Obse
     await _check_pods_of_predecessor(client, cluster, partial.pods)
     deleted = metadata.deletion_timestamp is not None
     pod_context = PodContext.of(cluster, settings) if partial.validated.usable and not deleted else None
-    secrets, unread_secrets = await _secrets(client, cluster) if pod_context else ({}, {})
+    secrets, unread_secrets = await _secrets(client, settings, partial) if pod_context else ({}, {})
     children, unread_children = await _children(client, cluster, pod_context)
     job = shares_redis_with = None
     if deleted and REDIS_CLEANUP_FINALIZER in metadata.finalizers:
@@ -127,10 +127,15 @@ async def _of_kind(
     return found
 
 
-async def _secrets(client: Client, cluster: RayCluster) -> tuple[dict[str, Secret], dict[str, str]]:
+async def _secrets(
+    client: Client, settings: Settings, observed: Observed
+) -> tuple[dict[str, Secret], dict[str, str]]:
     """Returns the Secrets, and the error for each unreadable one. Pods are repaired in either case."""
+    cluster, pods = observed.cluster, ClusterPods.of(observed.cluster, observed.pods)
+    state = takeover.current_state(cluster, pods)
+    mode = kept_auth.choose(observed, pods, state, settings).mode
     found, errors = {}, {}
-    for name in auth_token.secrets_to_read(cluster, takeover.stored_state(cluster)):
+    for name in auth_token.secrets_to_read(cluster, state, mode):
         try:
             if secret := await client.get(kinds.SECRET, cluster.metadata.namespace, name):
                 found[name] = secret

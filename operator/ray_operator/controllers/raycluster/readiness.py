@@ -5,18 +5,27 @@ from typing import NamedTuple
 
 from ray_api import conditions as types
 from ray_api import labels
-from ray_api.queries import made_by_service, target_replicas
+from ray_api.queries import image_ray_version, made_by_service, target_replicas
+from ray_api.versions import TOKEN_BY_DEFAULT, at_least
 from ray_operator.controllers.raycluster.model import ClusterDecision, Observed
 from ray_operator.controllers.raycluster.pods.replicas import HealthCheck
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
-from ray_operator.kube.pod_health import condition, has_ended, is_ready, startup_progress, why_stuck
+from ray_operator.kube.pod_health import (
+    condition,
+    has_ended,
+    is_ready,
+    ray_status,
+    startup_progress,
+    why_stuck,
+)
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.conditions import describe, unsupported
 from ray_operator.reconcile.executor import StepFailure
 from ray_operator.reconcile.plan import StepKey
 from ray_operator.reconcile.wording import count, listing
-from ray_operator.state.stored import CrashBackoff
+from ray_operator.resources.pods.auth_mode import mode_in, token_in
+from ray_operator.state.stored import AuthMode, CrashBackoff
 
 
 class Readiness(NamedTuple):
@@ -62,7 +71,7 @@ def cluster_ready(
             failures.get(ClusterStep.CREATE_HEAD.key()),
             decision.state.failures.get(labels.HEAD_GROUP),
         )
-        lines.append(f"head: {cause or _why_no_pod(observed, decision)}")
+        lines.append(f"head: {cause or _why_no_pod(observed, decision)}{_token_advice(observed, decision)}")
     if observed.validated.usable:
         lines += _groups_not_ready(observed, decision, pods, failures)
     else:
@@ -73,6 +82,23 @@ def cluster_ready(
         reason = types.UNSUPPORTED if unsupported(problems) else types.INVALID_SPEC
         return Readiness(False, reason, "\n".join([*lines, describe(problems)]))
     return Readiness(False, "WorkersNotReady" if head_is_ready else "HeadNotReady", "\n".join(lines))
+
+
+def _token_advice(observed: Observed, decision: ClusterDecision) -> str:
+    """Returns what to set if the head keeps exiting, and may be a Ray that lacks the token it needs."""
+    cluster, head = observed.cluster, decision.pods.head
+    ray, tagged = ray_status(head) if head else None, image_ray_version(cluster.spec)
+    exited = labels.HEAD_GROUP in decision.state.failures or (
+        ray and (ray.state.terminated or ray.last_state.terminated)
+    )
+    if not head or not exited or (tagged and not at_least(tagged, TOKEN_BY_DEFAULT)):
+        return ""
+    if token_in(head, cluster.metadata.name) or mode_in(head, cluster.metadata.name) is AuthMode.DISABLED:
+        return ""
+    return (
+        ". It has no token, without which Ray 2.61 and later exit: if its log says so, "
+        "set authOptions.mode to token or disabled, set rayVersion, and delete the Pods"
+    )
 
 
 def at_minimum(observed: Observed, pods: ClusterPods) -> bool:

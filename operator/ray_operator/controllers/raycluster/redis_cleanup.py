@@ -25,6 +25,7 @@ from ray_operator.resources.pods import redis
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.redis_cleanup import cleanup_job, fallback_job, pod_of
 from ray_operator.settings import Settings
+from ray_operator.state.stored import AuthMode
 
 _DEFAULT_TIMEOUT = 300
 
@@ -133,7 +134,8 @@ def _why_skip(observed: Observed) -> str | None:
 def _head_only_context(cluster: RayCluster, settings: Settings) -> PodContext:
     """Leaves out the workers, which may be invalid, and the token and TLS, whose Secrets may be gone."""
     spec = structs.replace(cluster.spec, worker_group_specs=(), tls_options=None, history_server_options=None)
-    return replace(PodContext.of(structs.replace(cluster, spec=spec), settings), token_auth=None)
+    pod_context = PodContext.of(structs.replace(cluster, spec=spec), settings)
+    return replace(pod_context, token_auth=None, chosen_auth=AuthMode.DISABLED)
 
 
 def _timeout(cluster: RayCluster) -> int:

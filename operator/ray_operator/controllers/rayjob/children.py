@@ -25,7 +25,8 @@ def create_cluster(observed: Observed, settings: Settings) -> Step:
     assert config is not None, "a valid spec without a clusterSelector has one"
     spec, inherited = spec_as_json(config), cluster_annotations(job.metadata.annotations)
     if mode == rayjob.SIDECAR_MODE:
-        cluster = RayCluster(metadata=ObjectMeta(name=name, namespace=job.metadata.namespace), spec=config)
+        planned = ObjectMeta(name=name, namespace=job.metadata.namespace, annotations=inherited)
+        cluster = RayCluster(metadata=planned, spec=config)
         spec["headGroupSpec"]["template"] = head_with_sidecar(job, cluster, settings)
         inherited[annotations.DISABLE_HEAD_RESTART] = "true"
     metadata = {
@@ -86,7 +87,9 @@ def delete_workers(observed: Observed, why: str) -> Step | None:
 
 def create_submitter(observed: Observed, cluster: RayCluster, settings: Settings, session: str) -> Step:
     address = dashboard_url(observed, cluster, settings)
-    manifest = submitter_job(observed.job, cluster, settings, dashboard=address, session=session)
+    manifest = submitter_job(
+        observed.job, cluster, settings, dashboard=address, session=session, head=observed.head
+    )
     return Step(JobStep.CREATE_SUBMITTER.key(), "Create", "RayJobSubmitter", [Create(SUBMITTER, manifest)])
 
 

@@ -11,10 +11,15 @@ from ray_api.runtime_env import convert_runtime_env
 _IS_HEALTHY = """\
 import sys, urllib.request as r
 sys.exit(b"success" not in r.urlopen(sys.argv[1] + "/api/gcs_healthz", timeout=10).read())"""
+_IS_OPEN = """\
+import sys, urllib.request as r
+sys.exit(b"disabled" not in r.urlopen(sys.argv[1] + "/api/authentication_mode", timeout=10).read())"""
 _WITH_TOKEN = """\
 import json, os, sys, urllib.request as r
-token = os.environ.get("RAY_AUTH_TOKEN", "").strip()
-headers = {"Authorization": "Bearer " + token} if token else {}"""
+path = os.environ.get("RAY_AUTH_TOKEN_PATH")
+token = (os.environ.get("RAY_AUTH_TOKEN") or (open(path).read() if path else "")).strip()
+is_on = token and os.environ.get("RAY_AUTH_MODE", "").lower() != "disabled"
+headers = {"Authorization": "Bearer " + token} if is_on else {}"""
 # `ray job status` takes a second or more to start, so it runs only if this does not get a 404.
 _IS_NEW_JOB = f"""\
 {_WITH_TOKEN}
@@ -69,7 +74,12 @@ def literal(text: str) -> str:
 def _wait_for_ray(address: str) -> str:
     check = f"python -c {_word(_IS_HEALTHY)} {_word(address)} 2>/dev/null"
     pause = f'if [ "$SECONDS" -lt {_FAST_RETRY_FOR_SECONDS} ]; then sleep 0.5; else sleep 2; fi'
-    return f"until {check}; do echo {_word(f'Waiting for Ray at {address}')}; {pause}; done"
+    # The head's mode may come from its image or from `envFrom`, which the submitter does not have.
+    is_open = f"python -c {_word(_IS_OPEN)} {_word(address)} 2>/dev/null"
+    return (
+        f"until {check}; do echo {_word(f'Waiting for Ray at {address}')}; {pause}; done\n"
+        f'if [ -z "$RAY_AUTH_MODE" ] && {is_open}; then export RAY_AUTH_MODE=disabled; fi'
+    )
 
 
 def _submission(spec: RayJobSpec, job_id: str) -> str:

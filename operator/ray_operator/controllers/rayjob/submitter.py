@@ -1,6 +1,7 @@
 """Builds what submits a job: the Kubernetes Job, the head's sidecar, or the request to Ray."""
 
 import copy
+import dataclasses
 
 import msgspec
 
@@ -14,8 +15,9 @@ from ray_api.rayjob import RayJob
 from ray_api.runtime_env import convert_runtime_env
 from ray_operator.controllers.rayjob import script
 from ray_operator.kube.kinds import RAY_JOB
+from ray_operator.kube.views import Pod
 from ray_operator.resources import ports
-from ray_operator.resources.pods import auth
+from ray_operator.resources.pods import auth, auth_mode
 from ray_operator.resources.pods.containers import append, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.schedulers.registry import scheduler_in_use
@@ -26,7 +28,13 @@ _DEFAULT_BACKOFF_LIMIT = 2
 
 
 def submitter_job(
-    job: RayJob, cluster: RayCluster, settings: Settings, *, dashboard: str, session: str
+    job: RayJob,
+    cluster: RayCluster,
+    settings: Settings,
+    *,
+    dashboard: str,
+    session: str,
+    head: Pod | None = None,
 ) -> Json:
     """Returns the Job's manifest. `dashboard` is a host and port."""
     spec, name = job.spec, job.metadata.name
@@ -35,7 +43,10 @@ def submitter_job(
     if not has_own_submitter_command(spec):
         text = script.for_job(spec, address=f"http://{dashboard}", job_id=job.status.job_id, session=session)
         container |= _running(text, settings)
-    _add_environment(job, PodContext.of(cluster, settings), pod, container, dashboard)
+    context = PodContext.of(cluster, settings)
+    if head and context.token_auth is None:
+        context = dataclasses.replace(context, chosen_auth=auth_mode.mode_in(head, context.name))
+    _add_environment(job, context, pod, container, dashboard)
     own_labels = {**origin_labels(rayjob.KIND, name), labels.CREATED_BY: labels.DEFAULT_CREATED_BY}
     given = template.get("metadata") or {}
     template["metadata"] = {**given, "labels": {**(given.get("labels") or {}), **own_labels}}

@@ -1,31 +1,57 @@
-"""Adds token authentication to each container that talks to Ray."""
+"""Gives each container that talks to Ray its cluster's authentication mode and token."""
 
 from ray_api.meta import Json
-from ray_api.raycluster import AuthOptions
-from ray_operator.resources import names
+from ray_api.queries import ray_container
+from ray_api.versions import TOKEN_SWITCHES_ON_ONLY_THE_HEAD
+from ray_operator.resources.pods import auth_mode
+from ray_operator.resources.pods.auth_mode import MODE, TOKEN, TOKEN_KEY, TOKEN_PATH
 from ray_operator.resources.pods.containers import add_missing, mount, variable
 from ray_operator.resources.pods.context import PodContext
+from ray_operator.resources.pods.shell import PYTHON
+from ray_operator.state.stored import AuthMode
 
-TOKEN_KEY = "auth_token"
 _PROJECTED_TOKEN = {
     "name": "ray-token",
     "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]},
 }
 
 
-def secret_name(cluster: str, options: AuthOptions | None) -> str | None:
-    """Return the name of the Secret that contains the token, or None if no Secret is used."""
-    if options is None or options.enable_k8s_token_auth:
-        return None
-    return options.secret_name or names.short(cluster)
-
-
 def configure(pod_context: PodContext, pod: Json, container: Json) -> None:
-    if pod_context.token_auth is None:
+    """Adds the variables that the container lacks. The user's own, on it or on the head, come first."""
+    own = auth_mode.users_variables(pod_context.cluster, pod_context.settings)
+    add_missing(container, "env", [own[name] for name in (MODE, TOKEN) if name in own])
+    if pod_context.auth in (AuthMode.TOKEN, AuthMode.DISABLED):
+        add_missing(container, "env", [variable(MODE, pod_context.auth.value)])
+    if pod_context.auth not in auth_mode.WITH_TOKEN:
         return
-    if secret := secret_name(pod_context.name, pod_context.token_auth):
-        source = {"name": "RAY_AUTH_TOKEN", "valueFrom": {"secretKeyRef": {"name": secret, "key": TOKEN_KEY}}}
-    else:
-        source = variable("RAY_ENABLE_K8S_TOKEN_AUTH", "true")
+    add_missing(container, "env", [_token_source(pod_context, pod, container)])
+    if pod_context.token_auth is None:
+        # Nobody asked for this token, so nobody has given it to Prometheus.
+        add_missing(container, "env", [variable("RAY_AUTH_SKIP_METRICS", "1")])
+
+
+def before_head_starts(pod_context: PodContext) -> str:
+    """Returns shell text that hides an offered token from the versions of Ray that would mishandle it."""
+    if pod_context.auth is not AuthMode.OFFERED:
+        return ""
+    version = f"""{PYTHON} -c 'import importlib.metadata as m; print(m.version("ray"))'"""
+    affected = "|".join(f"{each}.*" for each in TOKEN_SWITCHES_ON_ONLY_THE_HEAD)
+    ours = TOKEN_PATH if _gets_file(ray_container(pod_context.spec.head_group_spec.template)) else TOKEN
+    return f'[ -n "${MODE}" ] || case "$({version})" in {affected}) unset {ours};; esac; '
+
+
+def _token_source(pod_context: PodContext, pod: Json, container: Json) -> Json:
+    secret = pod_context.token_secret
+    if secret is None:
         mount(pod, container, _PROJECTED_TOKEN, "/var/run/secrets/ray.io/serviceaccount", read_only=True)
-    add_missing(container, "env", [variable("RAY_AUTH_MODE", "token"), source])
+        return variable(auth_mode.KUBERNETES_TOKEN, "true")
+    if pod_context.auth is AuthMode.OFFERED and _gets_file(container):
+        volume = {"name": "ray-auth-token", "secret": {"secretName": secret}}
+        mount(pod, container, volume, auth_mode.TOKEN_FOLDER, read_only=True)
+        return variable(TOKEN_PATH, auth_mode.TOKEN_FILE)
+    return {"name": TOKEN, "valueFrom": {"secretKeyRef": {"name": secret, "key": TOKEN_KEY}}}
+
+
+def _gets_file(container: Json) -> bool:
+    """Whether to offer the token as a file. Ray prefers RAY_AUTH_TOKEN, so one from `envFrom` still wins."""
+    return bool(container.get("envFrom"))

@@ -9,6 +9,7 @@ from ray_operator.resources.pods import auth, shell
 from ray_operator.resources.pods.containers import append, fixed_resources, from_field, mount, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.environment import CLUSTER_IDENTITY
+from ray_operator.state.stored import AuthMode
 
 _COMMAND = (
     "ray kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) --cluster-namespace $(RAY_CLUSTER_NAMESPACE)"
@@ -52,10 +53,12 @@ def add_sidecar(pod_context: PodContext, pod: Json, ray: Json) -> None:
     }
     if options.security_context is not None:
         sidecar["securityContext"] = options.security_context
-    auth.configure(pod_context, pod, sidecar)
+    if pod_context.auth is AuthMode.OFFERED:
+        append(sidecar, "envFrom", ray.get("envFrom") or ())  # It may hold the head's mode or token.
     append(sidecar, "env", options.env)
     append(sidecar, "envFrom", options.env_from)
     append(sidecar, "volumeMounts", options.volume_mounts)
+    auth.configure(pod_context, pod, sidecar)
     for container in (ray, sidecar):
         mount(pod, container, _LOGS, "/tmp/ray")
     pod["serviceAccountName"] = account(pod_context)

@@ -22,7 +22,7 @@ from ray_operator.resources.pods import (
     wait_for_head,
 )
 from ray_operator.resources.pods.containers import add_missing, amounts, append, cpu_and_memory, mount
-from ray_operator.resources.pods.context import PodContext, asks_to_keep_commands, group_name
+from ray_operator.resources.pods.context import PodContext, group_name
 from ray_operator.resources.pods.fingerprint import fingerprint, fingerprints
 from ray_operator.state import stored
 from ray_operator.state.digests import kuberay_style
@@ -86,7 +86,7 @@ def _pod(pod_context: PodContext, group: ports.Group, prefix: str) -> Json:
     }
     if given.get("finalizers"):
         metadata["finalizers"] = given["finalizers"]
-    spec = _pod_spec(pod_context, group, keeps_command=asks_to_keep_commands(pod_annotations))
+    spec = _pod_spec(pod_context, group, keeps_command=annotations.keeps_commands(pod_annotations))
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
     scheduling = pod_context.scheduling.get(group_name(group))
     return scheduling.applied_to(pod) if scheduling else pod
@@ -160,7 +160,8 @@ def _configure_ray(
 ) -> None:
     start = start_command.ray_start(pod_context, group)
     if not keeps_command and (script := start_command.script(ray, start)):
-        ray.update(command=pod_context.shell, args=[script])
+        first = auth.before_head_starts(pod_context) if isinstance(group, HeadGroupSpec) else ""
+        ray.update(command=pod_context.shell, args=[first + script])
     else:
         start = start_command.for_users_command(pod_context, group)
     environment.configure(pod_context, ray, start, head=isinstance(group, HeadGroupSpec))

@@ -34,6 +34,15 @@ def mount(pod: Json, container: Json, volume: Json, path: str, *, read_only: boo
     append(container, "volumeMounts", [{"name": volume["name"], "mountPath": path, **extra}])
 
 
+def users_command(container: Json) -> str:
+    """Join the command and arguments without quotes, because manifests put shell text there."""
+    return "".join(f" {word} " for key in ("command", "args") for word in container.get(key) or ())
+
+
+def starts_ray_itself(container: Json) -> bool:
+    return "ray start" in users_command(container)
+
+
 def fixed_resources(cpu: str, memory: str) -> Json:
     return {"limits": {"cpu": cpu, "memory": memory}, "requests": {"cpu": cpu, "memory": memory}}
 

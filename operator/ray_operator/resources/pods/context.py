@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from ray_api import annotations, labels, queries
 from ray_api.raycluster import AuthOptions, RayCluster, RayClusterSpec, WorkerGroupSpec
 from ray_operator.resources import names, ports
+from ray_operator.resources.pods import auth_mode
 from ray_operator.resources.pods.scheduling import Scheduling
 from ray_operator.resources.pods.shell import word
 from ray_operator.settings import Settings
+from ray_operator.state.stored import AuthMode
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,7 +19,9 @@ class PodContext:
     settings: Settings
     head_service: str
     token_auth: AuthOptions | None
-    """None when Pods run without a token."""
+    """The spec's options, if they ask for a token."""
+    chosen_auth: AuthMode | None = None
+    """The mode that the running Pods call for, if they were looked at."""
     scheduling: Mapping[str, Scheduling] = field(default_factory=dict)
     """By group. Empty without a batch scheduler."""
 
@@ -39,6 +43,14 @@ class PodContext:
     @property
     def spec(self) -> RayClusterSpec:
         return self.cluster.spec
+
+    @property
+    def auth(self) -> AuthMode:
+        return self.chosen_auth or auth_mode.mode_of(self.cluster, self.settings)
+
+    @property
+    def token_secret(self) -> str | None:
+        return auth_mode.secret_name(self.name, self.auth, self.token_auth)
 
     @property
     def groups(self) -> tuple[ports.Group, ...]:
@@ -91,11 +103,7 @@ class PodContext:
 
     @property
     def keeps_commands(self) -> bool:
-        return asks_to_keep_commands(self.cluster.metadata.annotations)
-
-
-def asks_to_keep_commands(given: Mapping[str, str]) -> bool:
-    return given.get(annotations.OVERWRITE_CONTAINER_CMD, "").lower() == "true"
+        return annotations.keeps_commands(self.cluster.metadata.annotations)
 
 
 def group_name(group: ports.Group) -> str:

@@ -15,7 +15,7 @@ from ray_api.queries import is_gpu_key, parse_ray_resources, ray_container
 from ray_api.raycluster import HeadGroupSpec
 from ray_api.versions import needs_labels_as_json
 from ray_operator.resources.pods import redis, shell
-from ray_operator.resources.pods.containers import amounts
+from ray_operator.resources.pods.containers import amounts, starts_ray_itself, users_command
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.ports import Group
 
@@ -36,7 +36,7 @@ def for_users_command(pod_context: PodContext, group: Group) -> str:
     A shell that expands the bare variable splits it at spaces and does not remove quotes. So unless the
     command is seen to parse the variable, only values that have spaces are quoted.
     """
-    if _PARSES_THE_VARIABLE.search(_users_command(ray_container(group.template))):
+    if _PARSES_THE_VARIABLE.search(users_command(ray_container(group.template))):
         return ray_start(pod_context, group)
     return _command(pod_context, group, lambda text: shell.word(text) if re.search(r"\s", text) else text)
 
@@ -51,16 +51,11 @@ def _command(pod_context: PodContext, group: Group, quote: Callable[[str], str])
     return "".join(words)
 
 
-def _users_command(container: Json) -> str:
-    """Join the command and arguments without quotes, because manifests put shell text there."""
-    return "".join(f" {word} " for key in ("command", "args") for word in container.get(key) or ())
-
-
 def script(container: Json, start: str) -> str | None:
     """Return the user's command followed by `start`, or None if the user's command starts Ray itself."""
-    users = _users_command(container)
-    if "ray start" in users:
+    if starts_ray_itself(container):
         return None
+    users = users_command(container)
     return (f"{users} && " if users else "") + f"{_RAISE_FILE_LIMIT}; {start}"
 
 

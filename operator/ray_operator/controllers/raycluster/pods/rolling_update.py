@@ -206,7 +206,7 @@ def _cannot_join(ctx: DecisionContext, group: WorkerGroupSpec) -> Blocker | None
     tagged = (_version_in(images[0]), _version_in(images[1]))
     if any(old and new and old[:3] != new[:3] for old, new in (declared, tagged)):
         return Blocker(ClusterReason.RAY_VERSION_CHANGED, "all nodes must run the same Ray version")
-    if running.join != desired.join:
+    if running.join != desired.join or ctx.auth_changes:
         return Blocker(
             ClusterReason.OUTDATED_PODS, "the running head has another GCS port, token or TLS setting"
         )

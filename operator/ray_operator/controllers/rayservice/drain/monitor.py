@@ -76,7 +76,7 @@ class DrainMonitor:
             return DrainProgress()
         if began < self._scrape_at:
             return DrainProgress()
-        loads, now = await self._loads(managed), self._clock()
+        loads, now = await self._loads(managed, dashboard.token if dashboard else ""), self._clock()
         self._readings = add_scrape(self._readings, loads, now)
         if None in loads.values() and now - began > _SLOW_SECONDS:
             self._scrape_at = now + _PAUSE_SECONDS
@@ -116,7 +116,7 @@ class DrainMonitor:
             self._reported_idle_at = self._job_unfinished_at
         return status
 
-    async def _loads(self, managed: ManagedCluster) -> dict[str, Load | None]:
+    async def _loads(self, managed: ManagedCluster, token: str) -> dict[str, Load | None]:
         """Returns each running Pod's load by its address, with None for one that did not answer."""
         spec = managed.cluster.spec
         groups: dict[str, ports.Group] = {each.group_name: each for each in spec.worker_group_specs}
@@ -125,7 +125,7 @@ class DrainMonitor:
         at_once = asyncio.Semaphore(_SCRAPES_AT_ONCE)
 
         async def scrape(pod: Pod) -> None:
-            port = PodEndpoint(pod, ports.metrics(groups.get(pod.group, spec.head_group_spec)))
+            port = PodEndpoint(pod, ports.metrics(groups.get(pod.group, spec.head_group_spec)), token=token)
             async with at_once:
                 loads[pod.status.pod_ip] = await self._ray.load(port)
 

@@ -1,0 +1,104 @@
+"""Keeps a cluster that has no `authOptions` in the mode that its head started with.
+
+The default depends on the version of Ray, on a flag and on which operator made the Pods. Each can change
+under a running cluster, and a Pod in another mode cannot join it.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+from ray_api import conditions as types
+from ray_api import labels
+from ray_api.queries import ray_container
+from ray_api.versions import TOKEN_BY_DEFAULT, at_least
+from ray_operator.controllers.raycluster.model import Observed
+from ray_operator.controllers.raycluster.pods.outdated import built_from
+from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.pod_health import is_ready
+from ray_operator.reconcile.conditions import is_true
+from ray_operator.reconcile.takeover import is_awaiting_edit
+from ray_operator.resources.pods import auth_mode
+from ray_operator.resources.pods.auth_mode import WITH_TOKEN, default_mode, mode_in
+from ray_operator.settings import Settings
+from ray_operator.state.stored import AuthMode, ClusterState, KeptAuth
+
+
+class AuthChoice(NamedTuple):
+    mode: AuthMode
+    """What new Pods get. While a head runs, that is a mode which can join it."""
+    record: KeptAuth | None
+    outdated: frozenset[str] = frozenset()
+    """The Pods that run in another mode than a new head would."""
+
+
+def choose(observed: Observed, pods: ClusterPods, state: ClusterState, settings: Settings) -> AuthChoice:
+    cluster, options = observed.cluster, observed.cluster.spec.auth_options
+    if options and options.mode != "disabled":
+        # Removing `mode` by mistake must not turn authentication off.
+        on = options.mode == "token" or state.token_auth
+        return AuthChoice(AuthMode.TOKEN if on else AuthMode.UNSET, None)
+    if auth_mode.has_own_setup(cluster, settings):
+        return AuthChoice(auth_mode.mode_of(cluster, settings) if options else AuthMode.UNSET, None)
+    default = default_mode(cluster, settings)
+    if options:
+        wanted = KeptAuth(mode=AuthMode.DISABLED, from_spec=True)
+        needs_record = default in WITH_TOKEN
+    else:
+        wanted = _kept(observed, pods, state, settings) or KeptAuth(mode=default)
+        needs_record = (wanted.mode, default) != (AuthMode.UNSET, AuthMode.UNSET)
+    modes = {pod.name: mode_in(pod, cluster.metadata.name) for pod in pods.active}
+    outdated = frozenset(
+        name for name, mode in modes.items() if _conflicts(observed, pods, mode, wanted.mode)
+    )
+    head = pods.head
+    follows_head = head is not None and head.name in outdated and _can_be_joined(observed, pods, state)
+    mode = modes[head.name] if head and follows_head else wanted.mode
+    return AuthChoice(mode, wanted if needs_record else None, outdated)
+
+
+def _kept(observed: Observed, pods: ClusterPods, state: ClusterState, settings: Settings) -> KeptAuth | None:
+    """Returns the mode to keep, or None if the cluster is new or its `authOptions` were just removed."""
+    kept, cluster = state.auth, observed.cluster
+    if pods.head and is_awaiting_edit(state.takeover):
+        kept = None  # The other operator may have replaced the Pods since it was stored.
+    elif kept.from_spec if kept else state.token_auth:
+        return None
+    if kept is None and (pod := pods.head or next(iter(pods.active), None)):
+        mode = mode_in(pod, cluster.metadata.name)
+        if mode is not AuthMode.UNSET:
+            return KeptAuth(mode=mode) if _can_be_joined(observed, pods, state) else None
+        if _cannot_start_unset(observed, pods):
+            return None
+        kept = KeptAuth(mode=mode, image=_short(pod.ray_container.image))
+    image = _short(ray_container(cluster.spec.head_group_spec.template).get("image") or "")
+    if kept and kept.mode is AuthMode.UNSET and kept.image != image and pods.head is None:
+        # The new image may need a token. A flag that forces one would lock out the workers that remain.
+        if settings.default_auth_mode == "token":
+            settings = dataclasses.replace(settings, default_auth_mode=None)
+        mode = default_mode(cluster, settings)
+        return KeptAuth(mode=mode, image=image if mode is AuthMode.UNSET else "")
+    return kept
+
+
+def _conflicts(observed: Observed, pods: ClusterPods, running: AuthMode, wanted: AuthMode) -> bool:
+    if running is AuthMode.UNSET:
+        return wanted is not AuthMode.UNSET and _cannot_start_unset(observed, pods)
+    return (running in WITH_TOKEN) != (wanted in WITH_TOKEN)
+
+
+def _cannot_start_unset(observed: Observed, pods: ClusterPods) -> bool:
+    """Whether Ray needs a token or a mode, and nothing shows that the image or `envFrom` supplies one."""
+    cluster = observed.cluster
+    has_run = is_true(cluster.status.conditions, types.PROVISIONED) or any(map(is_ready, pods.active))
+    return not has_run and at_least(auth_mode.ray_version(cluster), TOKEN_BY_DEFAULT)
+
+
+def _can_be_joined(observed: Observed, pods: ClusterPods, state: ClusterState) -> bool:
+    """Whether the head, if there is one, has the spec's `authOptions`, GCS port and TLS setting."""
+    built = built_from(pods.head, state.baselines) if pods.head else None
+    return built is None or built.join == observed.validated.template_hashes[labels.HEAD_GROUP].join
+
+
+def _short(image: str) -> str:
+    """Returns the image without its registry, which an admission webhook may have rewritten."""
+    return image.rpartition("/")[2]
