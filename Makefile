@@ -39,7 +39,7 @@ soak: $(VENV) ## Mix random edits and faults for SOAK_SECONDS (1800)
 bench: $(VENV) ## Measure the operator against a bare client (ARGS=--help)
 	$(BIN)/python -m hack.bench $(ARGS)
 
-e2e: $(VENV) ## Run the tests on real Ray [RAY=2.60.0] [NODES=3] [CLUSTER=kind|local|KUBECONFIG_FILE] [KEEP=1]
+e2e: $(VENV) ## Run the tests on real Ray [RAY=2.61.0] [NODES=3] [CLUSTER=kind|local|KUBECONFIG_FILE] [KEEP=1]
 	$(PYTEST) -o testpaths=tests/e2e --verbose $(ARGS)
 
 e2e-down: $(VENV) ## Remove the cluster that `make e2e KEEP=1` left

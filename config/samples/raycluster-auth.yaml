@@ -1,4 +1,4 @@
-# A cluster that refuses requests without its token. The operator generates the token, in a Secret:
+# A cluster that refuses requests without its token, on its metrics ports too. The token is in a Secret:
 #
 #   kubectl get secret secured -o jsonpath='{.data.auth_token}' | base64 -d
 apiVersion: ray.io/v1
@@ -6,7 +6,7 @@ kind: RayCluster
 metadata:
   name: secured
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   authOptions:
     mode: token
   headGroupSpec:
@@ -17,7 +17,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -33,7 +33,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

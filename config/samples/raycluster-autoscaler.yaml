@@ -5,7 +5,7 @@ kind: RayCluster
 metadata:
   name: autoscaled
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   enableInTreeAutoscaling: true
   autoscalerOptions:
     version: v2
@@ -21,7 +21,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -37,7 +37,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

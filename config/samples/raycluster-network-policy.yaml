@@ -6,7 +6,7 @@ kind: RayCluster
 metadata:
   name: isolated
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   networkPolicy:
     mode: DenyAll
     head:
@@ -40,7 +40,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -56,7 +56,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

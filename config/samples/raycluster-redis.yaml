@@ -44,7 +44,7 @@ kind: RayCluster
 metadata:
   name: durable
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   gcsFaultToleranceOptions:
     redisAddress: durable-redis:6379
     redisPassword:
@@ -58,7 +58,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -74,7 +74,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

@@ -5,7 +5,7 @@ kind: RayCluster
 metadata:
   name: on-disk
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   gcsFaultToleranceOptions:
     backend: rocksdb
     storage:
@@ -20,7 +20,7 @@ spec:
           fsGroup: 100  # Ray's images do not run as root, and must be able to write to the volume.
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -36,7 +36,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

@@ -8,7 +8,7 @@ metadata:
     operator.ray.io/worker-updates: Rolling
     operator.ray.io/max-unavailable: "1"
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   headGroupSpec:
     rayStartParams:
       num-cpus: "0"
@@ -17,7 +17,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -33,7 +33,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               env:
                 - {name: RELEASE, value: "1"}
               resources:

@@ -5,7 +5,7 @@ kind: RayCluster
 metadata:
   name: encrypted
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   tlsOptions:
     enabled: true
   headGroupSpec:
@@ -16,7 +16,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -32,7 +32,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

@@ -6,7 +6,7 @@ kind: RayCluster
 metadata:
   name: basic
 spec:
-  rayVersion: "2.60.0"
+  rayVersion: "2.61.0"
   headGroupSpec:
     rayStartParams:
       num-cpus: "0" # Keeps tasks off the head.
@@ -15,7 +15,7 @@ spec:
       spec:
         containers:
           - name: ray-head
-            image: rayproject/ray:2.60.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: {cpu: 200m, memory: 1Gi}
               limits: {memory: 3Gi}
@@ -31,7 +31,7 @@ spec:
         spec:
           containers:
             - name: ray-worker
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 512Mi}
                 limits: {memory: 2Gi}

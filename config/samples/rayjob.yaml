@@ -16,7 +16,7 @@ spec:
   shutdownAfterJobFinishes: true
   activeDeadlineSeconds: 1800
   rayClusterSpec:
-    rayVersion: "2.60.0"
+    rayVersion: "2.61.0"
     headGroupSpec:
       rayStartParams:
         num-cpus: "1"
@@ -25,7 +25,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: {cpu: 200m, memory: 1Gi}
                 limits: {memory: 3Gi}

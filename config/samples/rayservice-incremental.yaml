@@ -45,7 +45,7 @@ spec:
             ray_actor_options:
               num_cpus: 1
   rayClusterConfig:
-    rayVersion: "2.60.0"
+    rayVersion: "2.61.0"
     enableInTreeAutoscaling: true
     autoscalerOptions:
       idleTimeoutSeconds: 30 # How long the old cluster keeps a worker that has lost its replicas.
@@ -57,7 +57,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               env:
                 - name: PYTHONPATH
                   value: /app
@@ -82,7 +82,7 @@ spec:
           spec:
             containers:
               - name: ray-worker
-                image: rayproject/ray:2.60.0
+                image: rayproject/ray:2.61.0
                 env:
                   - name: PYTHONPATH
                     value: /app

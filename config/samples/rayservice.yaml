@@ -41,7 +41,7 @@ spec:
             user_config:
               greeting: Hello from Ray Serve
   rayClusterConfig:
-    rayVersion: "2.60.0"
+    rayVersion: "2.61.0"
     headGroupSpec:
       rayStartParams:
         num-cpus: "0" # Keeps the application's replicas off the head.
@@ -50,7 +50,7 @@ spec:
         spec:
           containers:
             - name: ray-head
-              image: rayproject/ray:2.60.0
+              image: rayproject/ray:2.61.0
               env:
                 - name: PYTHONPATH
                   value: /app
@@ -76,7 +76,7 @@ spec:
           spec:
             containers:
               - name: ray-worker
-                image: rayproject/ray:2.60.0
+                image: rayproject/ray:2.61.0
                 env:
                   - name: PYTHONPATH
                     value: /app

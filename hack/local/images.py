@@ -20,7 +20,7 @@ from hack.paths import cache_dir, exclusive
 from hack.process import ToolError, run, run_main, say, succeeds
 from hack.tools import program
 
-RAY_VERSION = "2.60.0"
+RAY_VERSION = "2.61.0"
 BASE = "localhost/debian-python:bookworm"
 _RAY_REPOSITORY = "docker.io/rayproject/ray"
 RAY = f"{_RAY_REPOSITORY}:{RAY_VERSION}"

@@ -43,7 +43,7 @@ class Head:
 
     def send(self, path, method="GET", body=None):
         options = {"headers": {"Content-Type": "application/json"}, "body": body and json.dumps(body)}
-        return self.client.request(f"http://{HOST}:8265/api/{path}", method=method, timeout=90, **options)
+        return self.client.dashboard(HOST, f"/api/{path}", method=method, timeout=90, **options)
 
     def serve(self, **config):
         self.send("serve/applications/", "PUT", {"applications": [APP], **config})

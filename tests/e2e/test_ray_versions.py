@@ -19,7 +19,6 @@ from tests.support.waiting import consistently
 
 pytestmark = pytest.mark.versions
 
-DASHBOARD = "http://echo-head-svc:8265"
 CLIENTS = {"fresh": 1, "keep-alive": 2}
 DELETION_DELAY = 10
 # The job that closes connections has to start and end, and then Ray must report its gauges up to three times.
@@ -88,7 +87,7 @@ def client(shared):
 
 
 def applications(client):
-    return client.request(f"{DASHBOARD}/api/serve/applications/").json()["applications"]
+    return client.dashboard("echo-head-svc", "/api/serve/applications/").json()["applications"]
 
 
 def echo(client):
@@ -103,12 +102,12 @@ def lost(load):
 
 
 def test_the_autoscaler_adds_the_worker_that_the_application_needs(service, client):
-    assert client.request(f"{DASHBOARD}/api/version").json()["ray_version"] == RAY_VERSION
+    assert client.dashboard("echo-head-svc", "/api/version").json()["ray_version"] == RAY_VERSION
     [group] = service.kube.get("RayCluster", service.active())["spec"]["workerGroupSpecs"]
     assert (group["replicas"], group["rayStartParams"]) == (1, {})
     [worker] = service.pods(node_type="worker")
 
-    reply = client.request(f"{DASHBOARD}/api/v0/nodes?limit=10000").json()
+    reply = client.dashboard("echo-head-svc", "/api/v0/nodes?limit=10000").json()
     nodes = {(node.node_ip, node.state, node.is_head_node) for node in msgspec.convert(reply, NodeList).nodes}
     head = service.head()
     assert nodes == {(head["status"]["podIP"], "ALIVE", True), (worker["status"]["podIP"], "ALIVE", False)}

@@ -1,6 +1,5 @@
 """RayJobs and a RayCronJob on real Ray. Most share one cluster, since starting Ray takes longest."""
 
-import base64
 import copy
 
 import pytest
@@ -12,7 +11,7 @@ from tests.support.manifests import merged, ray_job
 from tests.support.objects import name_of
 from tests.support.ray_clusters import Cluster
 from tests.support.ray_jobs import RayJob
-from tests.support.real_ray import RAY_VERSION, load_sample
+from tests.support.real_ray import RAY_VERSION, load_sample, token_header
 from tests.support.waiting import eventually
 
 PATIENCE = 400
@@ -25,17 +24,15 @@ class Shared:
     """A cluster with only a head, and with token auth where Ray has it."""
 
     def __init__(self, kube):
-        self.kube, self.headers = kube, {}
+        self.kube = kube
         spec = copy.deepcopy(SAMPLE["spec"]["rayClusterSpec"])
-        if token_auth := at_least(RAY_VERSION, "2.52.0"):
+        if at_least(RAY_VERSION, "2.52.0"):
             spec["authOptions"] = {"mode": "token"}
         kube.create(
             {"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "shared"}, "spec": spec}
         )
         self.cluster = Cluster(kube, None, "shared", timeout=PATIENCE).settled()
-        if token_auth:
-            token = base64.b64decode(kube.get("Secret", "shared")["data"]["auth_token"]).decode()
-            self.headers = {"X-Ray-Authorization": f"Bearer {token}"}
+        self.headers = token_header(kube, "shared")
 
     def run(self, name, entrypoint, **spec):
         manifest = ray_job(name, entrypoint=entrypoint, clusterSelector={"ray.io/cluster": "shared"}, **spec)

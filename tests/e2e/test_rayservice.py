@@ -9,11 +9,12 @@ from tests.support.planes import kubernetes_proxy_patch
 from tests.support.ray_services import serve_config
 from tests.support.real_ray import needs_ray
 
-SERVE_API = "http://echo-head-svc:8265/api/serve/applications/"
+SERVE_PATH = "/api/serve/applications/"
+SERVE_API = f"http://echo-head-svc:8265{SERVE_PATH}"
 
 
 def replicas(client):
-    app = client.request(SERVE_API).json()["applications"]["echo"]
+    app = client.dashboard("echo-head-svc", SERVE_PATH).json()["applications"]["echo"]
     return [replica["replica_id"] for replica in app["deployments"]["Echo"]["replicas"]]
 
 
@@ -66,7 +67,10 @@ def test_a_typo_is_reported_and_the_old_config_serves_even_after_the_head_dies(k
     service.wait_for("UpToDate", "False", "num_replicas")
     service.patch(serveConfigV2=serve_config("new", import_path="missing:app"))
     service.wait_for("UpToDate", "False", "No module named 'missing'")
-    service.wait(lambda: client.request(SERVE_API).json()["applications"]["echo"]["status"], "RUNNING")
+    service.wait(
+        lambda: client.dashboard("echo-head-svc", SERVE_PATH).json()["applications"]["echo"]["status"],
+        "RUNNING",
+    )
     totals = load.stop()["fresh"]
     assert (list(totals["answers"]), totals["lost"]) == (["hello 1"], 0), totals
 

@@ -6,6 +6,7 @@ import time
 from tests.e2e.serve.harness import Load, create_echo, echo_cluster
 from tests.support.ray_services import autoscaled_config
 from tests.support.ray_stand_in import SERVE_PATH
+from tests.support.real_ray import token_header
 
 # More than load.py sends while it waits for one answer, so that a request which hangs is counted.
 AFTERMATH_REQUESTS = 35
@@ -25,7 +26,9 @@ def config(upscale_delay):
 
 def test_an_autoscaled_application_keeps_its_replicas_and_loses_no_request(kube, client):
     def deployment():
-        reply = kube.proxy("Pod", service.head()["metadata"]["name"], 8265, SERVE_PATH)
+        cluster = service.active()
+        the_head = service.head(cluster)["metadata"]["name"]
+        reply = kube.proxy("Pod", the_head, 8265, SERVE_PATH, headers=token_header(kube, cluster))
         return reply.json()["applications"]["echo"]["deployments"]["Echo"]
 
     def replicas():

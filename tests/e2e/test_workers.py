@@ -1,6 +1,6 @@
 """Workers on real Ray finish what they are doing: in a scale-down, an eviction and a rolling update."""
 
-import base64
+import functools
 import time
 
 import pytest
@@ -12,7 +12,7 @@ from tests.support.manifests import group, head, merged, ray_cluster, ray_contai
 from tests.support.objects import is_ready, name_of
 from tests.support.ray_clusters import ROLLING, Cluster
 from tests.support.ray_services import serve_config
-from tests.support.real_ray import RAY_IMAGE, RAY_VERSION
+from tests.support.real_ray import RAY_IMAGE, RAY_VERSION, token_header
 from tests.support.waiting import PASSES, consistently, eventually
 
 PATIENCE = 180
@@ -46,7 +46,8 @@ class Task:
         self.kube.exec(self.head, "sh", "-c", launch, TASK)
         eventually(lambda: "started" in self.kube.exec(name_of(pod), "ls", "/tmp"), timeout=PATIENCE)
         url = "/api/v0/tasks?filter_keys=state&filter_predicates=%3D&filter_values=RUNNING"
-        self.running = lambda: self.kube.proxy("Pod", self.head, 8265, url).json()["data"]["result"]["result"]
+        ask = functools.partial(self.kube.proxy, headers=token_header(self.kube, cluster.name))
+        self.running = lambda: ask("Pod", self.head, 8265, url).json()["data"]["result"]["result"]
 
     def printed(self):
         return self.kube.exec(self.head, "cat", self.output)
@@ -154,8 +155,7 @@ def test_no_request_is_lost_when_a_serve_worker_is_evicted(kube, client, show_on
     load = Load(client, {"fresh": 1})
     service.wait(lambda: load.answers("fresh", "hello 1") > 20)
 
-    token = base64.b64decode(kube.get("Secret", service.active())["data"]["auth_token"]) if secured else b""
-    headers = {"X-Ray-Authorization": b"Bearer " + token} if secured else {}
+    headers = token_header(kube, service.active())
 
     def replicas():
         described = kube.proxy("Pod", the_head, 8265, "/api/serve/applications/", headers=headers).json()

@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import dataclass
 
 from tests.support.kube import condition
-from tests.support.real_ray import RAY_IMAGE
+from tests.support.real_ray import RAY_IMAGE, token_header
 from tests.support.waiting import eventually
 
 _REQUEST = """
@@ -57,6 +57,12 @@ class ClientPod:
     def request(self, url, *, method="GET", headers=None, body=None, timeout=10):
         """Send one request on a new connection, with no retry."""
         return Reply(*json.loads(self.python(_REQUEST, json.dumps([url, method, headers, body, timeout]))))
+
+    def dashboard(self, service, path, *, headers=None, **options):
+        """Call the dashboard behind a head Service, with its cluster's token."""
+        cluster = self._kube.get("Service", service)["spec"]["selector"]["ray.io/cluster"]
+        headers = token_header(self._kube, cluster) | (headers or {})
+        return self.request(f"http://{service}:8265{path}", headers=headers, **options)
 
     def start(self, code, *arguments):
         """Run Python code in the background."""

@@ -18,11 +18,10 @@ class Head:
     def __init__(self, send, token):
         self.send = send
         self.token = token
+        self.headers = {"X-Ray-Authorization": f"Bearer {token}"}
 
     def dashboard(self, method, path, **options):
-        return self.send(
-            8265, method, path, headers={"X-Ray-Authorization": f"Bearer {self.token}"}, **options
-        )
+        return self.send(8265, method, path, headers=self.headers, **options)
 
     def put(self, *applications, **options):
         return self.dashboard("PUT", SERVE_PATH, json={"applications": applications, **options})
@@ -47,7 +46,9 @@ class Head:
         return reply.status_code, reply.text
 
     def series(self, name):
-        families = text_string_to_metric_families(self.send(8080, "GET", "/metrics").text)
+        families = text_string_to_metric_families(
+            self.send(8080, "GET", "/metrics", headers=self.headers).text
+        )
         return [sample.value for family in families for sample in family.samples if sample.name == name]
 
 

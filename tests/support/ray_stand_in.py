@@ -361,7 +361,8 @@ class RayStandIn:
 
     def _token(self, pod):
         env = _env(pod)
-        if env.get("RAY_AUTH_MODE", {}).get("value") != "token":
+        default = "token" if self.cluster(_labels(pod)["ray.io/cluster"]).behaviour.version >= (2, 61) else ""
+        if env.get("RAY_AUTH_MODE", {}).get("value", default) != "token":
             return None
         if "value" in env["RAY_AUTH_TOKEN"]:
             return env["RAY_AUTH_TOKEN"]["value"]

@@ -1,5 +1,6 @@
 """The version of Ray that the end-to-end tests run: the one in $RAY, or else the samples' own."""
 
+import base64
 import os
 
 import pytest
@@ -22,3 +23,10 @@ def load_sample(name):
     """Return the objects of a file in config/samples, changed to run this version."""
     text = (REPO / "config" / "samples" / f"{name}.yaml").read_text()
     return list(yaml.safe_load_all(text.replace(images.RAY_VERSION, RAY_VERSION)))
+
+
+def token_header(kube, cluster):
+    """Return the header with the cluster's generated token, which also passes the API server's proxy."""
+    secret = kube.find("Secret", cluster)
+    token = secret and base64.b64decode(secret["data"]["auth_token"]).decode()
+    return {"X-Ray-Authorization": f"Bearer {token}"} if token else {}

@@ -1,4 +1,4 @@
-"""Checks a Serve config's keys and values against the schemas of Ray 2.41 to 2.60.
+"""Checks a Serve config's keys and values against the schemas of Ray 2.41 to 2.61.
 
 An error is something that every one of those versions refuses. Ray converts between types freely, so a value
 is judged only where no conversion could save it. A newer Ray may accept more, which is why these errors are
@@ -23,8 +23,8 @@ _MOST_PROBLEMS = 10
 
 # The keys that any of those versions knows, by the key that leads to their mapping.
 _KEY_NAMES = {
-    _ROOT: """applications controller_options grpc_options http_options logging_config proxy_location
-        target_capacity tracing_config""",
+    _ROOT: """applications config_id controller_options grpc_options http_options logging_config
+        proxy_location target_capacity tracing_config""",
     "applications": """args autoscaling_policy deployments external_scaler_enabled host import_path
         logging_config name port route_prefix runtime_env""",
     "deployments": """autoscaling_config backpressure_config deployment_actors gang_scheduling_config
@@ -86,7 +86,7 @@ def serve_config_errors(text: str) -> list[Problem]:
 def serve_config_warnings(text: str) -> list[Problem]:
     """Return the first keys that Ray will ignore in a config."""
     return _first(
-        section.problem(key, f"is unknown to Ray 2.60 and older, which ignore it; {_remedy(key, section)}")
+        section.problem(key, f"is unknown to Ray 2.61 and older, which ignore it; {_remedy(key, section)}")
         for section in _sections(text)
         if section.name != "logging_config"
         for key in section.unknown_keys()

@@ -22,6 +22,8 @@ def hello():
 
 app = hello.bind()
 """
+# Both sides run without a token, so that they do the same work.
+_NO_TOKEN = {"name": "RAY_AUTH_MODE", "value": "disabled"}
 # The head has no CPU, so the application and the job's task need the worker.
 _HEAD_PARAMETERS = {"num-cpus": "0", "object-store-memory": "100000000"}
 _WORKER_PARAMETERS = {"num-cpus": "1", "object-store-memory": "100000000"}
@@ -75,7 +77,7 @@ def bare_cluster(name: str) -> list[Object]:
 def bare_submitter(name: str) -> Object:
     """Return a Job that submits the job and prints its logs, as a RayJob's submitter does."""
     container = _shell("submitter", f"ray job submit --address={DASHBOARD} -- {ENTRYPOINT}")
-    container["resources"] = {"requests": {"cpu": "500m", "memory": "200Mi"}}
+    container |= {"env": [_NO_TOKEN], "resources": {"requests": {"cpu": "500m", "memory": "200Mi"}}}
     pod = {"restartPolicy": "Never", "containers": [container]}
     return _object("batch/v1", "Job", name, spec={"template": {"spec": pod}})
 
@@ -92,7 +94,7 @@ def _pod_spec() -> Object:
     container = {
         "name": "ray",
         "image": images.RAY,
-        "env": [{"name": "PYTHONPATH", "value": "/app"}],
+        "env": [{"name": "PYTHONPATH", "value": "/app"}, _NO_TOKEN],
         "resources": {"requests": {"cpu": "500m", "memory": "1Gi"}, "limits": {"memory": "3Gi"}},
         "volumeMounts": [{"name": "application", "mountPath": "/app"}],
     }

@@ -14,6 +14,7 @@ from controller_runtime.reconcile import Context, Slot
 from ray_api.validation import decode_problem
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies
 from ray_operator.controllers.registry import CONTROLLERS
+from ray_operator.plan import tokens
 from ray_operator.plan.dry_run_client import DryRunClient
 from ray_operator.plan.reader import refuse_writes
 from ray_operator.plan.report import Forecast, left_alone, subject_of
@@ -98,13 +99,18 @@ def to_forecast(
         listed += finalizer_steps(kind, resource, first.decision.finalizers)
     sends = sorted({what for each in reconciles for what in forecaster.sent_to_ray(each.decision)})
     problems = forecaster.problems(first.observed)
+    problems = definition.validate(resource) if problems is None else problems
+    token = None if problems else tokens.remark(resource, first, settings, from_file=from_file)
     return Forecast(
         subject=subject_of(kind, resource),
         steps=listed,
         sends=sends,
         blockers=list(forecaster.blockers(last.decision, from_file=from_file, sends=bool(sends))),
-        problems=definition.validate(resource) if problems is None else problems,
-        remarks=list(forecaster.remarks(last.observed, last.decision, from_file=from_file)),
+        problems=problems,
+        remarks=[
+            *forecaster.remarks(last.observed, last.decision, from_file=from_file),
+            *filter(None, [token]),
+        ],
     )
 
 

@@ -15,6 +15,7 @@ REDIS = {"gcsFaultToleranceOptions": {"redisAddress": "redis:6379"}}
 AUTOSCALED = {"enableInTreeAutoscaling": True}
 V1 = {**AUTOSCALED, "autoscalerOptions": {"version": "v1"}}
 V2 = {**AUTOSCALED, "autoscalerOptions": {"version": "v2"}}
+OWN_IMAGE = head(template=template(image="example.com/mine:1"))
 K8S_TOKENS = {"mode": "token", "enableK8sTokenAuth": True}
 RESTARTING = template(pod={"restartPolicy": "Always"})
 
@@ -102,11 +103,17 @@ INVALID_CLUSTERS = [
     (ray_cluster(gcsFaultToleranceOptions={"storage": {}}), "spec.gcsFaultToleranceOptions.storage"),
     (ray_cluster(authOptions={}), "spec.authOptions.mode"),
     *(
-        (ray_cluster(authOptions={"mode": "token"}, rayVersion=version), "spec.authOptions.mode")
+        (
+            ray_cluster(authOptions={"mode": "token"}, rayVersion=version, head=OWN_IMAGE),
+            "spec.authOptions.mode",
+        )
         for version in (None, "nightly", "2.51.2")
     ),
     (ray_cluster(authOptions={**K8S_TOKENS, "mode": "disabled"}), "spec.authOptions.enableK8sTokenAuth"),
-    (ray_cluster(authOptions=K8S_TOKENS, rayVersion="2.54.0"), "spec.authOptions.enableK8sTokenAuth"),
+    (
+        ray_cluster(authOptions=K8S_TOKENS, rayVersion="2.54.0", head=OWN_IMAGE),
+        "spec.authOptions.enableK8sTokenAuth",
+    ),
     (ray_cluster(authOptions={**K8S_TOKENS, "secretName": "s"}), "spec.authOptions.secretName"),
     (ray_cluster(upgradeStrategy={"type": "Rolling"}), "spec.upgradeStrategy.type"),
     *(

@@ -381,7 +381,7 @@ def test_no_value_in_any_place_gives_a_traceback(plan, junk):
 def test_a_field_with_a_gate_is_planned_unless_the_gate_is_said_to_be_off(plan, sample, gate, expected):
     flags = ("-f", str(SAMPLES / f"raycluster-{sample}.yaml"), "-o", "yaml")
     kinds = [each["kind"] for each in plan(flags=flags).objects]
-    assert {kind: kinds.count(kind) for kind in kinds} == {"Pod": 2, "Service": 1} | expected
+    assert {kind: kinds.count(kind) for kind in kinds} == {"Pod": 2, "Service": 1, "Secret": 1} | expected
     [error] = plan(flags=(*flags, f"--feature-gates={gate}=false")).errors
     assert f"--feature-gates={gate}=true" in error
 
