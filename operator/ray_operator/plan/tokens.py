@@ -16,7 +16,7 @@ from ray_operator.state.stored import AuthMode, inherited_annotations
 
 
 def remark(resource: object, first: Reconciled, settings: Settings, *, from_file: bool) -> str | None:
-    """Returns a remark if a valid resource's next cluster, or a cluster's next head, gets a generated token."""
+    """Returns a remark if the resource's next cluster, or a cluster's next head, gets a generated token."""
     match resource:
         case RayCluster() if isinstance(first.decision, ClusterDecision):
             return _of_cluster(first.observed, first.decision, settings)

@@ -117,6 +117,14 @@ def allow_a_role_for_one_cluster(rules, name):
             rule["resourceNames"] = [name]
 
 
+def allow_an_offered_token(ours):
+    """A manifest that names no version of Ray gets a token, in case it runs on one that demands it."""
+    for container in containers(ours):
+        if any(each["name"] == "RAY_AUTH_SKIP_METRICS" for each in container.get("env", ())):
+            container["env"] = [each for each in container["env"] if not each["name"].startswith("RAY_AUTH_")]
+            container["args"] = [each.rpartition(" esac; ")[2] for each in container["args"]]
+
+
 def check_pod(theirs, ours, spec):
     name = labels_of(theirs)["ray.io/group"]
     groups = {
@@ -127,6 +135,7 @@ def check_pod(theirs, ours, spec):
     given = template["spec"]["containers"][0]
     theirs, ours = comparable(theirs), comparable(ours)
     allow_our_annotations(theirs["metadata"]["annotations"], ours["metadata"]["annotations"])
+    allow_an_offered_token(ours["spec"])
     allow_probes_without_wget(theirs["spec"]["containers"][0], ours["spec"]["containers"][0], given)
     allow_a_quicker_start(theirs["spec"]["containers"][0], given)
     allow_quoted_redis_credentials(theirs["spec"]["containers"][0], spec)
