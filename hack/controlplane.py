@@ -103,7 +103,8 @@ class ControlPlane:
         self._start_etcd()
         self.start_api_server()
         if self._crds:
-            self.kubectl("apply", "--server-side", *(f"--filename={path}" for path in self._crds))
+            # An apply, or kubectl's own validation, would cost the API server several seconds more.
+            self.kubectl("create", "--validate=false", *(f"--filename={path}" for path in self._crds))
             self._daemons["kube-apiserver"].wait_until(self._crds_are_served, "the CRDs")
         self._start_controller_manager()
 
