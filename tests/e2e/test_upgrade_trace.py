@@ -36,6 +36,6 @@ def test_an_upgrade_is_one_trace_of_phases_and_a_bad_import_path_is_an_error(kub
 
     [root] = [span for span in failure if span.parent is None]
     assert root.tags["condition.reason"] == "ServeConfigFailed"
-    assert "No module named 'missing_module'" in root.tags["condition.message"]
+    assert "import_path missing_module:app" in root.tags["condition.message"]
     assert "swordfish" not in str(failure)
     assert traces_in(kube.kubectl("describe", "rayservice", "echo"))[-1] == root.trace_id

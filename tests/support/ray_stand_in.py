@@ -45,6 +45,12 @@ class Behaviour:
     """A PUT gets no answer yet, like the one that starts Serve."""
     deploying: bool = False
     """Applications stay DEPLOYING."""
+    constructor_error: str = ""
+    """What the constructor of each new replica raises."""
+    constructor_tries: float = math.inf
+    """How often it may do so before the application is DEPLOY_FAILED."""
+    error_text: str = "Failed to get a response from the controller."
+    """The body of each answer while `dashboard` is an HTTP status."""
     head_proxy_misses: float = 0
     """How many of the next health checks the head's proxy fails."""
     spare: Callable[[dict], bool] = lambda pod: False
@@ -137,6 +143,8 @@ class Cluster:
         """Open and close ports until they match the state."""
         async with self._syncing:
             self.serve.room, self.serve.in_code = self.behaviour.room, self.behaviour.in_code
+            self.serve.constructor_error = self.behaviour.constructor_error
+            self.serve.constructor_tries = self.behaviour.constructor_tries
             if not self.behaviour.deploying:
                 self.serve.settle()
             wanted = self._wanted_ports()
@@ -168,9 +176,7 @@ class Cluster:
         while self.behaviour.dashboard == "hung":
             await asyncio.sleep(0.2)
         if isinstance(self.behaviour.dashboard, int):
-            return web.Response(
-                status=self.behaviour.dashboard, text="Failed to get a response from the controller."
-            )
+            return web.Response(status=self.behaviour.dashboard, text=self.behaviour.error_text)
         if (refusal := self._authenticate(request.headers)) is not None:
             return refusal
         match request.method, request.path:

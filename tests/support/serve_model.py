@@ -58,6 +58,9 @@ class Deployment:
     """The IDs of the replicas that run. The rest of the target is starting."""
     updating: bool = False
     """It has not reached its target since a config changed it. Autoscaling does not count."""
+    error: str = ""
+    """What the constructor of its last replica raised."""
+    failed_starts: int = 0
 
     @property
     def autoscaling(self):
@@ -99,6 +102,10 @@ class Serve:
         """By deployment: the options that its code declares."""
         self.room = math.inf
         """How many replicas fit in the cluster."""
+        self.constructor_error = ""
+        """What each new replica's constructor raises, if anything. Such a replica never runs."""
+        self.constructor_tries = math.inf
+        """After so many failed starts in a row the application is DEPLOY_FAILED. Until then Serve retries."""
         self.has_had_routes = False
         self._ids = (f"r{number}" for number in itertools.count())
 
@@ -207,6 +214,9 @@ class Serve:
         free = max(0, self.room - sum(len(each.replicas) for each in deployments))
         for each in deployments:
             starting = min(each.target - len(each.replicas), free)
+            each.error = self.constructor_error if starting else ""
+            each.failed_starts = each.failed_starts + 1 if each.error else 0
+            starting = 0 if each.error else starting
             each.replicas += itertools.islice(self._ids, starting)
             free -= starting
             each.updating &= len(each.replicas) < each.target
@@ -214,6 +224,8 @@ class Serve:
             updating = any(each.updating for each in app.deployments.values())
             if app.status == "DEPLOYING" and app.running is app.config and not updating:
                 app.status = "RUNNING"
+            if any(each.failed_starts >= self.constructor_tries for each in app.deployments.values()):
+                app.status, app.message = "DEPLOY_FAILED", "Failed to update the deployments."
 
     def describe(self, proxies, replica_hosts, *, api_type=None):
         """The body of a GET. The first two arguments map addresses to Pod names."""
@@ -271,6 +283,8 @@ def _describe_deployment(name, deployment, actors, *, deploying):
     waiting = deployment.target - len(replicas)
     replicas += [{"state": "STARTING", "replica_id": f"w{n}"} for n in range(waiting)]
     message = f"Deployment '{name}' has {waiting} replicas that have taken more than 30s to be scheduled."
+    if deployment.error:
+        message = f"A replica could not start, and is tried again. Error:\nRuntimeError: {deployment.error}"
     counts = {"num_replicas": deployment.options.get("num_replicas", 1)}
     if deployment.autoscaling:
         counts = {"autoscaling_config": deployment.autoscaling}

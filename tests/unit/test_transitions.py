@@ -5,15 +5,17 @@ import re
 import msgspec
 import pytest
 
-from controller_runtime.events import Event
 from controller_runtime.metrics import REGISTRY
 from hack.paths import REPO
 from ray_api.meta import Condition
 from ray_api.raycluster import RayCluster
-from ray_operator.kube.pod_health import why_stuck
+from ray_operator.kube.pod_health import is_stuck
 from ray_operator.kube.views import Pod
+from ray_operator.reconcile.cluster_readiness import why_not_ready
+from ray_operator.reconcile.conditions import Conditions
 from ray_operator.reconcile.edit_timer import EditTimer
-from ray_operator.reconcile.transitions import IN_PROGRESS, failures, is_in_effect, new_failures, warnings_for
+from ray_operator.reconcile.plan import Blocker, failed_read
+from ray_operator.reconcile.transitions import IN_PROGRESS, failures, is_in_effect, new_failures
 from tests.support.manifests import ray_cluster
 
 
@@ -47,28 +49,41 @@ def unscheduled(reason):
         (container(waiting={"reason": "ContainerCreating"}), False),
     ],
 )
-@pytest.mark.parametrize(("kind", "reason"), [("Ready", "HeadNotReady"), ("UpToDate", "Upgrading")])
-def test_a_stuck_pod_is_a_failure_and_a_starting_one_is_not(kind, reason, status, is_failure):
+@pytest.mark.parametrize("reason", ["HeadNotReady", "Deleting", "Suspended"])
+def test_a_stuck_pod_is_a_failure_unless_its_cluster_is_going(reason, status, is_failure):
     spec = {"containers": [{"name": "ray"}]}
     pod = msgspec.convert({"metadata": {"name": "p"}, "spec": spec, "status": status}, Pod)
-    assert bool(failures([condition(kind, reason, f"head: Pod p {why_stuck(pod)}")])) == is_failure
+    conditions = msgspec.to_builtins([condition("Ready", reason)])
+    cluster = msgspec.convert(ray_cluster() | {"status": {"conditions": conditions}}, RayCluster)
+    assert is_stuck(pod) == is_failure
+    assert why_not_ready(cluster, [pod]).stuck == (is_failure and reason == "HeadNotReady")
 
 
-@pytest.mark.parametrize("reason", ["Deleting", "Suspended"])
-def test_a_pod_that_ends_in_a_cluster_that_is_going_is_no_failure(reason):
-    assert failures([condition("Ready", reason, "it waits: Pod p has ended: Error")]) == []
+def reported(kind, *blockers):
+    """Return the conditions and their causes."""
+    conditions = Conditions((), 1, 1_800_000_000)
+    conditions.set_false(kind, *blockers)
+    return conditions.result(), conditions.causes
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+@pytest.mark.parametrize(("kind", "reason"), [("Ready", "HeadNotReady"), ("UpToDate", "Upgrading")])
+def test_the_decider_says_what_is_a_failure_and_no_words_do(kind, reason, stuck):
+    blockers = Blocker(reason, "could not wait: Pod p has ended"), Blocker("Other", "more", stuck=stuck)
+    assert bool(failures(*reported(kind, *blockers))) == stuck
 
 
 def test_a_condition_turns_bad_once_however_its_message_changes():
-    starting = [condition("Ready", "HeadNotReady", "head: Pod p is starting")]
+    starting = reported("Ready", Blocker("HeadNotReady", "head: Pod p is starting"))
     pulling, backing_off = (
-        [condition("Ready", "HeadNotReady", f"head: Pod p cannot run container ray: {reason}")]
+        reported("Ready", Blocker("HeadNotReady", reason, stuck=True))
         for reason in ("ErrImagePull", "ImagePullBackOff")
     )
-    [failure] = new_failures(starting, pulling)
+    [failure] = new_failures(*starting, *pulling)
     assert (failure.event.reason, failure.event.warning) == ("HeadNotReady", True)
     assert "ErrImagePull" in failure.event.note
-    assert new_failures(pulling, backing_off) == []
+    assert new_failures(*pulling, *backing_off) == []
+    assert new_failures(pulling[0], {}, *pulling) == [], "a new leader repeats it"
 
 
 def test_an_invalid_spec_is_one_failure_that_has_its_own_event():
@@ -77,33 +92,26 @@ def test_an_invalid_spec_is_one_failure_that_has_its_own_event():
         condition("Ready", "InvalidSpec"),
         condition("UpToDate", "NotAccepted"),
     ]
-    assert [(each.type, each.event) for each in failures(conditions)] == [("Accepted", None)]
+    assert [(each.type, each.event) for each in failures(conditions, {})] == [("Accepted", None)]
 
 
-def test_a_name_conflict_has_one_warning_whether_or_not_the_plan_has_its_own():
-    said = "Secret demo was not created for this resource"
-    found = failures([condition("UpToDate", "NameConflict", f"{said}\nanother blocker")])
-    assert [each.reason for each in warnings_for(found, [])] == ["NameConflict"]
-    assert warnings_for(found, [Event("FailedToCreateSecret", "Create", said, warning=True)]) == []
+@pytest.mark.parametrize("has_event", [False, True])
+def test_a_failure_gets_a_warning_unless_it_has_one(has_event):
+    [failure] = failures(*reported("UpToDate", Blocker("NameConflict", "taken", has_event=has_event)))
+    assert (failure.event is None) == has_event
 
 
-@pytest.mark.parametrize(("verb", "warns"), [("read the PodGroup", True), ("create the head Pod", False)])
-def test_a_failed_read_gets_the_warning_that_a_failed_write_has_already(verb, warns):
-    found = failures([condition("UpToDate", "StepFailed", f"could not {verb}: forbidden")])
-    assert bool(warnings_for(found, [])) == warns != found[0].is_failed_write
+def test_a_failed_read_gets_a_warning():
+    [failure] = failures(*reported("UpToDate", *failed_read("the PodGroup", "forbidden").blockers))
+    assert "could not read the PodGroup: forbidden" in failure.event.note
 
 
-@pytest.mark.parametrize("lead", ["application shop is DEPLOY_FAILED", "Ray refused it: HTTP 400"])
-def test_of_rays_words_only_the_error_and_the_module_are_kept(lead):
-    message = f"spec.serveConfigV2: {lead}: key=hunter2 ModuleNotFoundError: No module named 'shpo'"
-    [failure] = failures([condition("UpToDate", "ServeConfigFailed", message)])
-    assert "hunter2" not in failure.message
-    assert f"{lead}: ModuleNotFoundError No module named 'shpo'" in failure.message
-
-
-def test_a_failed_jobs_output_is_left_out():
-    [failure] = failures([condition("Failed", "AppFailed", "exit code 1\ntoken=hunter2", status="True")])
-    assert failure.message == "exit code 1"
+def test_a_quote_reaches_the_condition_and_not_its_failure():
+    conditions, causes = reported("UpToDate", Blocker("ServeConfigFailed", "it failed", quote="key=hunter2"))
+    assert "key=hunter2" in conditions[0].message
+    for known in (causes, {}):
+        [failure] = failures(conditions, known)
+        assert "hunter2" not in failure.message + failure.event.note
 
 
 def test_an_edit_is_in_effect_once_its_pods_are_ready():

@@ -1,19 +1,10 @@
 """What a Pod's status says: whether it works and, if not, why."""
 
-import re
-
 from ray_operator.kube.views import ContainerStatus, Pod, StateDetail, StatusCondition
 from ray_operator.state.stored import REPLACE_ON_EXIT
 
 _JUST_STARTING = ("ContainerCreating", "PodInitializing")
 _LONGEST_DETAIL = 300
-
-NOT_SCHEDULED = "is not scheduled"
-STUCK_POD = re.compile(
-    r"Pod \S+ (has ended|is not scheduled: (?!SchedulingGated)|cannot run container|has a container)"
-    r"|replaced \d+ times? in a row"
-)
-"""Finds in a condition's message what `why_stuck` says of a Pod that is not just waiting its turn."""
 
 
 def condition(pod: Pod, kind: str) -> StatusCondition | None:
@@ -114,7 +105,7 @@ def why_stuck(pod: Pod) -> str | None:
         return f"has ended: {failure_cause(pod)}"
     scheduled = condition(pod, "PodScheduled")
     if scheduled and scheduled.status == "False":
-        return f"{NOT_SCHEDULED}: {_with_detail(scheduled.reason, scheduled.message)}"
+        return f"is not scheduled: {_with_detail(scheduled.reason, scheduled.message)}"
     for container in (*pod.status.init_container_statuses, *pod.status.container_statuses):
         waiting, last_exit = container.state.waiting, container.last_state.terminated
         if waiting and waiting.reason not in _JUST_STARTING:
@@ -127,6 +118,13 @@ def why_stuck(pod: Pod) -> str | None:
                 problem += "; its restartPolicy is Never, so delete the Pod to get that container back"
             return problem
     return None
+
+
+def is_stuck(pod: Pod) -> bool:
+    """Whether `why_stuck` names a fault, and not just a Pod that is leaving or waits for its turn."""
+    scheduled = condition(pod, "PodScheduled")
+    gated = scheduled is not None and scheduled.reason == "SchedulingGated"
+    return not (pod.terminating or gated or is_ready(pod)) and why_stuck(pod) is not None
 
 
 def startup_progress(pod: Pod) -> str:

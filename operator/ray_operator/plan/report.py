@@ -62,7 +62,7 @@ class Forecast:
                 Line("unsupported" if each.reason == UNSUPPORTED else "invalid", str(each))
                 for each in self.problems
             ),
-            *(Line("report", blocker.message) for blocker in self.blockers),
+            *(Line("report", blocker.text) for blocker in self.blockers),
             *(Line("note", remark) for remark in self.remarks),
         ]
 

@@ -180,4 +180,4 @@ def _decode(body: bytes, reply: type[_Reply], expected: str) -> _Reply:
     try:
         return msgspec.json.decode(body, type=reply)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise RayError(f"its answer is not {expected}: {error}") from None
+        raise RayError(f"its answer is not {expected}", quote=str(error)) from None

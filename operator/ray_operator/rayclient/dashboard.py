@@ -80,7 +80,7 @@ class Dashboard:
                 self._token = None
             if clock() - began > _SLOW_SECONDS:
                 self.endpoint, self._paused = None, _Paused(head.metadata.uid, why, clock() + _PAUSE_SECONDS)
-            raise RayError(why, status) from None
+            raise RayError(why, status, quote=error.quote if isinstance(error, RayError) else "") from None
 
     async def _call(
         self,

@@ -7,11 +7,12 @@ _QUOTED_INPUT = re.compile(r" ?\[type=\w+, input_value=.*")
 
 
 class RayError(Exception):
-    """A call failed. If it has an HTTP status, the message is Ray's, and may quote part of a config."""
+    """A call failed. The message is the operator's. `quote` is Ray's answer, which can hold a secret."""
 
-    def __init__(self, message: str, status: int = 0, *, transient: bool = False) -> None:
+    def __init__(self, message: str, status: int = 0, *, quote: str = "", transient: bool = False) -> None:
         super().__init__(message)
         self.status = status
+        self.quote = quote
         self.transient = transient
 
 

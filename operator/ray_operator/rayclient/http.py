@@ -94,12 +94,16 @@ class RayHttp:
                     async with asyncio.timeout(timeout):
                         url = _url(endpoint, path).with_query(query)
                         reply = await _direct(endpoint.session, method, url, body, headers, read)
+            except aiohttp.ClientResponseError as error:
+                raise RayError(
+                    "its answer is not HTTP", quote=summarize(error.message), transient=True
+                ) from None
             except (aiohttp.ClientError, OSError, TransportError, ValueError) as error:
                 raise RayError(describe(error), transient=not isinstance(error, TimeoutError)) from None
             span.set_http_status(reply.status)
         if reply.status != 200:
             said = summarize(reply.body[:100_000].decode(errors="replace"))
-            raise RayError(f"HTTP {reply.status}: {said}", reply.status, transient=reply.status >= 500)
+            raise RayError(f"HTTP {reply.status}", reply.status, quote=said, transient=reply.status >= 500)
         return reply.body
 
 

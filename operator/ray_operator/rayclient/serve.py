@@ -182,14 +182,15 @@ def ignored_options(details: ServeDetails, options: Json) -> list[str]:
     return ignored
 
 
-def worst_application(details: ServeDetails) -> str:
-    """Returns Ray's message for the application in the worst state. At least one must not be running."""
+def worst_application(details: ServeDetails) -> tuple[str, str]:
+    """Returns the name of the worst of the applications that are not running, and what Ray says of it."""
     not_running = [(name, app) for name, app in details.applications.items() if app.status != "RUNNING"]
-    name, app = min(not_running, key=lambda pair: pair[1].status not in ("DEPLOY_FAILED", "UNHEALTHY"))
+    name, app = min(
+        not_running, key=lambda pair: (pair[1].status != "DEPLOY_FAILED", pair[1].status != "UNHEALTHY")
+    )
     deployments = [
         f"{key}: {each.message}"
         for key, each in app.deployments.items()
         if each.message and each.status != "HEALTHY"
     ]
-    reasons = [summarize(text) for text in (app.message, *deployments[:1]) if text.strip()]
-    return f"application {name} is {app.status}" + (f": {' '.join(reasons)}" if reasons else "")
+    return name, " ".join(summarize(text) for text in (app.message, *deployments[:1]) if text.strip())

@@ -126,7 +126,7 @@ def sync_child(owner: Owner, desired: Desired, live: Object | None) -> Plan:
     if live is None:
         return Plan.of(Step(desired.step_key, "Create", kind.name, [Create(kind, manifest(owner, desired))]))
     if not can_manage(desired, live, owner.obj):
-        conflict = name_conflict(kind, live)
+        conflict = name_conflict(kind, live)._replace(has_event=True)
         event = Event(f"FailedToCreate{kind.name}", "Create", conflict.message, warning=True)
         return Plan.of(conflict, event, RequeueAfter(_CONFLICT_POLL_SECONDS))
     if live.metadata.deletion_timestamp:

@@ -1,6 +1,6 @@
 """Builds a status's conditions, keeping each one's transition time while its status stays the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from controller_runtime.events import Event
 from ray_api import conditions as types
@@ -12,6 +12,9 @@ from ray_operator.reconcile.reasons import Reason
 
 _LONGEST_MESSAGE = 4096
 _MOST_PROBLEMS = 100
+
+Causes = Mapping[str, Blocker]
+"""By type: why each bad condition is so. Events, logs and spans are made from these, never from a message."""
 
 
 def find(conditions: Iterable[Condition], kind: str) -> Condition | None:
@@ -55,6 +58,15 @@ def unsupported(problems: Iterable[Problem]) -> bool:
     return any(problem.reason == types.UNSUPPORTED for problem in problems)
 
 
+def combined(blockers: Sequence[Blocker]) -> Blocker:
+    """Returns one blocker for all of these, with the reason of the first."""
+    return blockers[0]._replace(
+        message="\n".join(each.message for each in blockers)[:_LONGEST_MESSAGE],
+        stuck=any(each.stuck for each in blockers),
+        quote="\n".join(each.quote for each in blockers if each.quote),
+    )
+
+
 class Conditions:
     """Builds a list of conditions. Those that are not set stay as they were, other writers' included."""
 
@@ -63,6 +75,7 @@ class Conditions:
         self._current = dict(self._previous)
         self._generation = generation
         self._now = now
+        self.causes: dict[str, Blocker] = {}
 
     def set(
         self, kind: str, status: bool | None, reason: str, message: str = "", *, restart: bool = False
@@ -82,6 +95,11 @@ class Conditions:
             observed_generation=self._generation,
         )
 
+    def set_false(self, kind: str, *blockers: Blocker) -> None:
+        """Sets a condition to false with a line for each blocker, and notes them as its cause."""
+        self.set(kind, False, blockers[0].reason, "\n".join(each.text for each in blockers))
+        self.causes[kind] = combined(blockers)
+
     def keep(self, kind: str) -> None:
         """Keeps a condition as it is, but with the current generation."""
         if old := self._previous.get(kind):
@@ -95,16 +113,14 @@ class Conditions:
             self.set(types.ACCEPTED, True, "Valid", describe(warnings))
         else:
             reason = types.UNSUPPORTED if unsupported(problems) else types.INVALID_SPEC
-            self.set(types.ACCEPTED, False, reason, describe(problems))
+            self.set_false(types.ACCEPTED, Blocker(reason, describe(problems)))
 
     def set_up_to_date(self, problems: Sequence[Problem], plan: Plan) -> None:
         """Sets UpToDate from what validation found, and from the plan's blockers or else its remarks."""
         blockers = [Blocker(Reason.NOT_ACCEPTED, describe(problems))] if problems else []
         blockers += plan.blockers
         if blockers:
-            self.set(
-                types.UP_TO_DATE, False, blockers[0].reason, "\n".join(each.message for each in blockers)
-            )
+            self.set_false(types.UP_TO_DATE, *blockers)
         else:
             self.set(types.UP_TO_DATE, True, "InEffect", "\n".join(each.message for each in plan.remarks))
 

@@ -16,6 +16,7 @@ from controller_runtime.objects import Kind, Object, Request, key_of
 from controller_runtime.patches import merge_patch
 from controller_runtime.reconcile import Context, Result
 from ray_api.raycluster import MANAGER
+from ray_operator.reconcile.conditions import Causes
 from ray_operator.reconcile.dropped_conditions import DroppedConditions
 from ray_operator.reconcile.edit_timer import EditTimer
 from ray_operator.reconcile.executor import Executor, StepFailure
@@ -25,8 +26,9 @@ from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.observer import NO_OBSERVER, Observer
 from ray_operator.reconcile.plan import StepKey
 from ray_operator.reconcile.progress_delays import ProgressDelays
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.reconciler import Decision, ResourceReconciler, StatusUpdate
-from ray_operator.reconcile.transitions import new_failures, warnings_for
+from ray_operator.reconcile.transitions import new_failures
 from ray_operator.reconcile.undecodable import handle_undecodable
 from ray_operator.state import stored
 
@@ -57,6 +59,8 @@ class _Memory:
     reconciler: AnyReconciler
     failures: dict[StepKey, StepFailure] = field(default_factory=dict)
     paused: dict[StepKey, StepFailure] = field(default_factory=dict)
+    causes: Causes = field(default_factory=dict)
+    """Those of the status that the resource has."""
     validated: Edit | None = None
     edit_timer: EditTimer = field(default_factory=EditTimer)
     dropped: DroppedConditions = field(default_factory=DroppedConditions)
@@ -160,7 +164,7 @@ class Driver:
         if outcome.succeeded.issuperset(decision.before_status) and (
             update := memory.reconciler.status(observed, decision, outcome)
         ):
-            delays.append(await self._write_status(context, resource, update, memory, plan.events))
+            delays.append(await self._write_status(context, resource, update, memory))
         delays.append(outcome.retry_in())
         result = Result(
             requeue=bool(outcome.postponed),
@@ -183,22 +187,24 @@ class Driver:
         return resource
 
     async def _write_status(
-        self,
-        context: Context,
-        resource: Object,
-        update: StatusUpdate,
-        memory: _Memory,
-        recorded: Sequence[Event],
+        self, context: Context, resource: Object, update: StatusUpdate, memory: _Memory
     ) -> float | None:
         """The only write of a decodable resource's status. Returns when to reconcile again, if at all."""
         changed = update.new != update.old
-        if changed and not update.is_urgent and (delay := self._progress.delay(key_of(resource))):
+        turned_bad = new_failures(update.old.conditions, memory.causes, update.new.conditions, update.causes)
+        if (
+            changed
+            and update.may_wait
+            and not turned_bad
+            and (delay := self._progress.delay(key_of(resource)))
+        ):
             return delay
         self._progress.forget(key_of(resource))
         if not changed:
+            memory.causes = update.causes
+            self._observer.reported(self._kind, resource, update, ())
             return None
-        turned_bad = new_failures(update.old.conditions, update.new.conditions)
-        events = [*update.events, *warnings_for(turned_bad, recorded)]
+        events = [*update.events, *filter(None, (each.event for each in turned_bad))]
         with _recording(context, resource, events):
             if patch := merge_patch(msgspec.to_builtins(update.old), msgspec.to_builtins(update.new)):
                 if memory.dropped:  # The CRD may have been replaced by one that keeps them.
@@ -206,9 +212,12 @@ class Driver:
                 written = await context.client.patch_status(self._kind, resource, patch | update.on_change)
                 memory.dropped.wrote(update.new.conditions, written)
         for failure in turned_bad:
-            if not failure.is_failed_write:
-                log.warning("condition %s has the reason %s: %s", *failure)
-        self._observer.wrote(self._kind, resource, update.new, turned_bad)
+            if not (failure.has_event and failure.reason == Reason.STEP_FAILED):  # The executor logs those.
+                log.warning(
+                    "condition %s has the reason %s: %s", failure.type, failure.reason, failure.message
+                )
+        memory.causes = update.causes
+        self._observer.reported(self._kind, resource, update, turned_bad)
         memory.edit_timer.wrote(self._kind.name, update.new.conditions, context.clock())
         return 0.0 if update.requeue else None
 

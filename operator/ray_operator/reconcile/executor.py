@@ -78,7 +78,10 @@ class Outcome:
         if not self.failures and not self.postponed:
             return plan
         return Plan.of(
-            *(Blocker(Reason.STEP_FAILED, failure.message) for failure in self.failures.values()),
+            *(
+                Blocker(Reason.STEP_FAILED, each.message, stuck=True, has_event=True)
+                for each in self.failures.values()
+            ),
             plan,
             *(Blocker(Reason.RETRYING, f"about to try again to {key}") for key in self.postponed),
         )

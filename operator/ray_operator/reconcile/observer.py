@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from controller_runtime.objects import Kind, Object, Request
-from ray_operator.reconcile.reconciler import HasConditions
+from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import Failure
 
 
@@ -14,10 +14,10 @@ class Observer:
     def saw(self, kind: Kind[Any], resource: Object) -> None:
         """The resource was fetched, and is about to be decided on. It may be `Undecodable`."""
 
-    def wrote(
-        self, kind: Kind[Any], resource: Object, status: HasConditions, turned_bad: Sequence[Failure]
+    def reported(
+        self, kind: Kind[Any], resource: Object, update: StatusUpdate, turned_bad: Sequence[Failure]
     ) -> None:
-        """The resource's status was written."""
+        """The resource has the update's new status: it was written, or had not changed."""
 
     def gone(self, kind: Kind[Any], request: Request) -> None:
         """The resource no longer exists, or another controller manages it."""

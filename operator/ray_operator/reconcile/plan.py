@@ -11,7 +11,6 @@ from ray_api.meta import Json
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.undone import Check
 
-FAILED_READ = "could not read"
 _READ_AGAIN_SECONDS = 5.0
 
 
@@ -94,6 +93,26 @@ class Blocker(NamedTuple):
 
     reason: str
     message: str
+    """The operator's own words, which may go to events, logs and spans."""
+    stuck: bool = False
+    """Waiting will not help. That makes it a failure even under a reason that stands for progress."""
+    quote: str = ""
+    """What Ray said, or stored text that may contain that. It can hold a secret, so only status gets it."""
+    has_event: bool = False
+    """Whatever found it has recorded a warning already."""
+
+    @property
+    def text(self) -> str:
+        """The message with the quote, for status."""
+        return f"{self.message}. Details: {self.quote}" if self.quote else self.message
+
+    def about(self, subject: str) -> "Blocker":
+        """Returns the blocker with `subject` before its message."""
+        return self._replace(message=f"{subject}: {self.message}")
+
+    def adding(self, more: str) -> "Blocker":
+        """Returns the blocker with `more` after its message."""
+        return self._replace(message=f"{self.message}; {more}")
 
 
 class Remark(NamedTuple):
@@ -153,5 +172,5 @@ Part = Plan | Step | Blocker | Remark | Event | RequeueAfter | None
 
 def failed_read(what: str, error: str) -> Plan:
     """Returns the plan that reports a failed read and tries it again soon."""
-    blocker = Blocker(Reason.STEP_FAILED, f"{FAILED_READ} {what}: {error}")
+    blocker = Blocker(Reason.STEP_FAILED, f"could not read {what}: {error}", stuck=True)
     return Plan.of(blocker, RequeueAfter(_READ_AGAIN_SECONDS))

@@ -8,9 +8,9 @@ from typing import Any, Generic, Protocol, TypeVar
 from controller_runtime.events import Event
 from controller_runtime.reconcile import Context
 from ray_api.meta import Condition, Json
+from ray_operator.reconcile.conditions import Causes
 from ray_operator.reconcile.executor import Outcome, StepFailure
 from ray_operator.reconcile.plan import Plan, StepKey
-from ray_operator.reconcile.transitions import new_failures
 from ray_operator.state.stored import Record
 
 
@@ -40,19 +40,16 @@ class StatusUpdate:
 
     old: HasConditions
     new: HasConditions
+    causes: Causes = field(default_factory=dict)
+    """`Conditions.causes` of the new status."""
     on_change: Json = field(default_factory=dict)
     """Fields to write only along with a change, such as `lastUpdateTime`."""
     events: Sequence[Event] = ()
     """Recorded once the change is written."""
     may_wait: bool = False
-    """The change only shows progress, so it may be delayed for a moment and merged with the next."""
+    """The change only shows progress, so it may be merged with the next. A new failure never waits."""
     requeue: bool = False
     """The next step depends on this change. A status write does not trigger a reconcile by itself."""
-
-    @property
-    def is_urgent(self) -> bool:
-        """A new failure is never delayed, whatever `may_wait` says."""
-        return not self.may_wait or bool(new_failures(self.old.conditions, self.new.conditions))
 
 
 ResourceT = TypeVar("ResourceT")

@@ -17,6 +17,7 @@ from ray_operator.reconcile.conditions import Conditions, problem_event
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.observer import NO_OBSERVER, Observer
 from ray_operator.reconcile.plan import Plan
+from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import new_failures
 
 
@@ -59,7 +60,8 @@ async def _report(
     if conditions.result() != previous:
         new = _Status(conditions=conditions.result())
         # Before the write, since its reply raises DecodeError.
-        observer.wrote(kind, obj, new, new_failures(previous, new.conditions))
+        update = StatusUpdate(old=_Status(conditions=previous), new=new, causes=conditions.causes)
+        observer.reported(kind, obj, update, new_failures(previous, {}, new.conditions, update.causes))
         context.record(obj, problem_event(kind.name, problems))
         status = {"conditions": conditions.result(), "observedGeneration": obj.metadata.generation}
         await context.client.patch_status(kind, obj, status)

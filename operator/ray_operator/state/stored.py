@@ -241,6 +241,8 @@ class JobState(Record, frozen=True, kw_only=True):
     """The UID of the head Pod that has the job, or may have it."""
     stop_reason: str = ""
     """The reason with which the attempt fails, stored before the job is told to stop."""
+    failure_codes: str = ""
+    """The failed job's error type and exit code, for the event. Ray is not asked once a job has ended."""
     failed_at: int = 0
     """When the attempt failed, if another is to follow."""
     used: dict[str, str] = {}

@@ -1,11 +1,11 @@
 """Says how far an edit has come, and what it waits for.
 
-It reads only what is stored, which is status and the clusters' records. So a new leader finds the very phase
-that the old one left open, and a trace never disagrees with `kubectl describe`.
+A phase comes from what is stored, which is status, the clusters' records and the Pods. So a new leader finds
+the very phase that the old one left open.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ray_api import conditions as types
@@ -17,9 +17,10 @@ from ray_api.rayjob import RayJobStatus
 from ray_api.rayservice import ClusterServeStatus, RayServiceStatus
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.rayservice.reasons import ServiceReason
-from ray_operator.kube.pod_health import NOT_SCHEDULED
+from ray_operator.kube.pod_health import condition
 from ray_operator.kube.times import seconds
-from ray_operator.reconcile.conditions import find, is_true, reason_of
+from ray_operator.kube.views import Pod
+from ray_operator.reconcile.conditions import Causes, find, is_true, reason_of
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.reconciler import HasConditions
 from ray_operator.reconcile.transitions import IN_PROGRESS, Failure, failures, is_in_effect
@@ -61,12 +62,19 @@ class Progress(NamedTuple):
     """Why the attempt that has just ended failed, if another follows."""
 
 
-def progress(status: HasConditions, generation: int, clusters: Sequence[RayCluster] = ()) -> Progress:
-    """`status` must describe `generation`. `clusters` are those that the resource owns."""
+class Children(NamedTuple):
+    clusters: Sequence[RayCluster]
+    """Those that the resource owns."""
+    pods: Callable[[str], Sequence[Pod]]
+    """Returns the Pods of the cluster of that name, or for "" those of the resource itself."""
+
+
+def progress(status: HasConditions, generation: int, causes: Causes, children: Children) -> Progress:
+    """Returns how far the edit that made `generation` has come. `status` must describe that generation."""
     conditions = status.conditions
-    failure = next(iter(failures(conditions)), None)
+    failure = next(iter(failures(conditions, causes)), None)
     if isinstance(status, RayJobStatus):
-        return _of_job(status, failure)
+        return _of_job(status, failure, causes, children)
     if reason_of(conditions, types.UP_TO_DATE) == Reason.NOT_ACCEPTED:
         return Progress(failure=failure)
     if status == type(status)():
@@ -77,9 +85,9 @@ def progress(status: HasConditions, generation: int, clusters: Sequence[RayClust
     done = is_in_effect(conditions, generation)
     phase = None
     if isinstance(status, RayServiceStatus):
-        phase = _drain(status, clusters) if done else _of_service(status, clusters)
+        phase = _drain(status, children.clusters) if done else _of_service(status, children)
     elif isinstance(status, RayClusterStatus) and not done:
-        phase = _of_cluster(status)
+        phase = _of_cluster(status, children)
     return Progress([phase] if phase else (), done, failure)
 
 
@@ -94,26 +102,21 @@ def waiting_since(conditions: Sequence[Condition]) -> float:
     return max(seconds(each.last_transition_time) for each in began)
 
 
-def with_stall(found: Progress, conditions: Sequence[Condition], began: float, now: float) -> Progress:
+def with_stall(
+    found: Progress, conditions: Sequence[Condition], causes: Causes, began: float, now: float
+) -> Progress:
     """Adds a failure if the edit that `began` then has been waited for too long."""
     waiting = None if found.done or found.failure else _waiting(conditions)
     if waiting is None:
         return found
     if now - max(began, seconds(waiting.last_transition_time)) < STALLED_SECONDS[waiting.type]:
         return found
-    stall = _failure(types.UP_TO_DATE, "False", "Stalled", waiting.message)
-    return found._replace(failure=stall._replace(type=waiting.type))
+    return found._replace(failure=Failure.of(waiting.type, "Stalled", causes.get(waiting.type)))
 
 
 def _waiting(conditions: Sequence[Condition]) -> Condition | None:
     found = (find(conditions, kind) for kind in (types.UP_TO_DATE, types.READY))
     return next((each for each in found if each and each.status == "False"), None)
-
-
-def _failure(kind: str, status: str, reason: str, message: str) -> Failure:
-    """Returns a failure that no condition shows. `failures` takes out what must not leave the cluster."""
-    condition = Condition(type=kind, status=status, reason=reason, message=message, last_transition_time="")
-    return failures([condition])[0]
 
 
 def _by_reason(conditions: Sequence[Condition], cluster: str, since: float) -> Phase | None:
@@ -126,7 +129,7 @@ def _in_words(reason: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", reason).lower()
 
 
-def _pods(status: RayClusterStatus | None, cluster: str = "") -> Phase | None:
+def _pods(status: RayClusterStatus | None, cluster: str, children: Children) -> Phase | None:
     """Returns what a cluster's Pods wait for. None if they are ready."""
     ready = find(status.conditions, types.READY) if status else None
     if status is None or ready is None:
@@ -138,16 +141,18 @@ def _pods(status: RayClusterStatus | None, cluster: str = "") -> Phase | None:
         return Phase(_in_words(Reason.SUSPENDING), cluster, since)
     # A head that no kubelet has reported on has the reason Unknown.
     no_head = reason_of(status.conditions, types.HEAD_POD_READY) in (types.HEAD_POD_NOT_FOUND, types.UNKNOWN)
-    if no_head or NOT_SCHEDULED in ready.message or is_true(status.conditions, types.REPLICA_FAILURE):
+    placements = (condition(pod, "PodScheduled") for pod in children.pods(cluster))
+    no_node = any(each and each.status == "False" for each in placements)
+    if no_head or no_node or is_true(status.conditions, types.REPLICA_FAILURE):
         return Phase(SCHEDULING, cluster, seconds(ready.last_transition_time))
     return Phase(STARTING, cluster, since)
 
 
-def _of_cluster(status: RayClusterStatus) -> Phase | None:
-    return _by_reason(status.conditions, "", waiting_since(status.conditions)) or _pods(status)
+def _of_cluster(status: RayClusterStatus, children: Children) -> Phase | None:
+    return _by_reason(status.conditions, "", waiting_since(status.conditions)) or _pods(status, "", children)
 
 
-def _of_service(status: RayServiceStatus, clusters: Sequence[RayCluster]) -> Phase | None:
+def _of_service(status: RayServiceStatus, children: Children) -> Phase | None:
     active, pending = status.active_service_status, status.pending_service_status
     since = seconds(status.last_update_time)
     if not (name := pending.ray_cluster_name):
@@ -156,13 +161,13 @@ def _of_service(status: RayServiceStatus, clusters: Sequence[RayCluster]) -> Pha
             return phase
         if is_true(status.conditions, types.UP_TO_DATE):
             return Phase(SWITCH, name, since)  # The serve Service has no endpoint yet.
-        return _pods(active.ray_cluster_status, name) if name else None
+        return _pods(active.ray_cluster_status, name, children) if name else None
     if reason_of(status.conditions, types.UP_TO_DATE) == ServiceReason.ROLLING_BACK:
         return _by_reason(status.conditions, name, waiting_since(status.conditions))
-    record = _records(clusters).get(name)
+    record = _records(children.clusters).get(name)
     if record and record.served:
         return Phase(SWITCH, name, since)
-    return _pods(pending.ray_cluster_status, name) or _of_serve(pending, record, since)
+    return _pods(pending.ray_cluster_status, name, children) or _of_serve(pending, record, since)
 
 
 def _of_serve(pending: ClusterServeStatus, record: ClusterRecord | None, updated: float) -> Phase:
@@ -190,11 +195,11 @@ def _records(clusters: Sequence[RayCluster]) -> dict[str, ClusterRecord]:
     }
 
 
-def _of_job(status: RayJobStatus, failure: Failure | None) -> Progress:
-    """It goes by the state, since KubeRay's CRD drops a RayJob's conditions."""
+def _of_job(status: RayJobStatus, failure: Failure | None, causes: Causes, children: Children) -> Progress:
+    """Returns a RayJob's progress by its state, since KubeRay's CRD drops a RayJob's conditions."""
     state, cluster = status.job_deployment_status, status.ray_cluster_name
     if state in (rayjob.FAILED, rayjob.RETRYING):
-        cause = _failure(types.FAILED, "True", status.reason or rayjob.APP_FAILED, status.message)
+        cause = Failure.of(types.FAILED, status.reason or rayjob.APP_FAILED, causes.get(types.FAILED))
         if state == rayjob.FAILED:
             return Progress(done=True, failure=cause)
         return Progress([Phase(_in_words(state), cluster)], failure=failure, failed_attempt=cause)
@@ -203,15 +208,15 @@ def _of_job(status: RayJobStatus, failure: Failure | None) -> Progress:
     if state in (rayjob.NEW, rayjob.VALIDATION_FAILED):
         return Progress(failure=failure)
     attempt = Phase(f"attempt {status.failed + 1}", cluster, seconds(status.start_time))
-    return Progress([attempt, _of_attempt(status)], failure=failure)
+    return Progress([attempt, _of_attempt(status, children)], failure=failure)
 
 
-def _of_attempt(status: RayJobStatus) -> Phase:
+def _of_attempt(status: RayJobStatus, children: Children) -> Phase:
     state, cluster, pods = status.job_deployment_status, status.ray_cluster_name, status.ray_cluster_status
     if state == rayjob.SUSPENDING:
         return Phase(_in_words(state), cluster)
     if status.job_status:
         return Phase(RUN, cluster, seconds(status.ray_job_info.start_time) if status.ray_job_info else 0.0)
-    if state == rayjob.INITIALIZING and (phase := _pods(pods, cluster)):
+    if state == rayjob.INITIALIZING and (phase := _pods(pods, cluster, children)):
         return phase
     return Phase(SUBMISSION, cluster, seconds(pods.last_update_time) if pods else 0.0)

@@ -3,22 +3,30 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from controller_runtime import spans, store, tracing
 from controller_runtime.cache import Cache
 from controller_runtime.objects import Kind, Object, Request, Undecodable, controller_of, key_of
 from controller_runtime.spans import SpanData
-from ray_api.raycluster import RayCluster
-from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB, RAY_SERVICE
+from ray_operator.kube.kinds import POD, RAY_CLUSTER, RAY_JOB, RAY_SERVICE
 from ray_operator.kube.times import seconds
+from ray_operator.reconcile.conditions import Causes
 from ray_operator.reconcile.driver import other_manager
 from ray_operator.reconcile.observer import Observer
-from ray_operator.reconcile.reconciler import HasConditions
+from ray_operator.reconcile.reconciler import HasConditions, StatusUpdate
 from ray_operator.reconcile.transitions import Failure
 from ray_operator.traces.edit import DELETED, SUPERSEDED, Edit, describe, mark
-from ray_operator.traces.progress import DELETION, Phase, Progress, progress, waiting_since, with_stall
+from ray_operator.traces.progress import (
+    DELETION,
+    Children,
+    Phase,
+    Progress,
+    progress,
+    waiting_since,
+    with_stall,
+)
 
 _OWNERS: dict[str, Kind[Any]] = {kind.name: kind for kind in (RAY_SERVICE, RAY_JOB)}
 
@@ -29,6 +37,10 @@ class _Followed:
     generation: int
     edit: Edit | None = None
     """None once it is over, and for a cluster whose edit is a part of its owner's."""
+    causes: Causes = field(default_factory=dict)
+    """Those of its status. A new leader has none until it has decided about the resource."""
+    resumed: bool = False
+    """It was found in status, and has not been decided about since."""
 
 
 class EditTracer(Observer):
@@ -48,10 +60,16 @@ class EditTracer(Observer):
         is_current = not described.isdisjoint((0, followed.generation))
         self._advance(kind, resource, followed, status if is_current else None)
 
-    def wrote(
-        self, kind: Kind[Any], resource: Object, status: HasConditions, turned_bad: Sequence[Failure]
+    def reported(
+        self, kind: Kind[Any], resource: Object, update: StatusUpdate, turned_bad: Sequence[Failure]
     ) -> None:
-        self._advance(kind, resource, self._follow(kind, resource), status)
+        followed = self._follow(kind, resource)
+        if followed.resumed and not turned_bad and any(each.stuck for each in update.causes.values()):
+            # It was stuck under the earlier leader already, which has exported that failure.
+            followed = self._resume(kind, resource, _reconcile_start(), update.causes)
+            self._followed[kind, key_of(resource)] = followed
+        followed.causes, followed.resumed = update.causes, False
+        self._advance(kind, resource, followed, update.new)
         if recording := spans.current():
             attributes = describe(kind.name, resource.metadata, resource.metadata.generation)
             for failure in turned_bad:
@@ -72,22 +90,22 @@ class EditTracer(Observer):
         followed = self._followed.get(key)
         if followed is None or followed.uid != metadata.uid:
             self.gone(*key)
-            followed = self._followed[key] = self._resume(kind, resource, now)
+            followed = self._followed[key] = self._resume(kind, resource, now, {})
         if metadata.generation > followed.generation:
             if followed.edit:
                 followed.edit.end(SUPERSEDED, now)
             began = min(now, _created(resource)) if metadata.generation == 1 else now
-            followed.generation = metadata.generation
+            followed.generation, followed.resumed = metadata.generation, False
             followed.edit = self._new_edit(kind, resource, metadata.generation, began)
         return followed
 
-    def _resume(self, kind: Kind[Any], resource: Object, now: float) -> _Followed:
+    def _resume(self, kind: Kind[Any], resource: Object, now: float, causes: Causes) -> _Followed:
         """Finds in status the edit that an earlier leader was tracing, if there is one."""
         metadata, status = resource.metadata, getattr(resource, "status", None)
         if status is None or status == type(status)():
             return _Followed(metadata.uid, 0)
         generation = status.observed_generation or metadata.generation
-        found = progress(status, generation, self._clusters(kind, resource))
+        found = progress(status, generation, causes, self._children(kind, resource))
         if generation == 1:
             began = _created(resource)
         else:
@@ -95,8 +113,10 @@ class EditTracer(Observer):
             began = min(filter(None, known), default=now)
         edit = self._new_edit(kind, resource, generation, min(began, now))
         if edit:
-            edit.resume(with_stall(found, status.conditions, began, now), now)
-        return _Followed(metadata.uid, generation, None if edit is None or edit.is_over else edit)
+            edit.resume(with_stall(found, status.conditions, causes, began, now), now)
+        return _Followed(
+            metadata.uid, generation, None if edit is None or edit.is_over else edit, resumed=True
+        )
 
     def _new_edit(self, kind: Kind[Any], resource: Object, generation: int, began: float) -> Edit | None:
         if self._owners_edit(kind, resource):
@@ -114,7 +134,7 @@ class EditTracer(Observer):
         parent_id = edit.parent_id if edit else 0
         if edit and edit is followed.edit:
             now = time.time()
-            found = self._progress(kind, resource, status, edit.began, now)
+            found = self._progress(kind, resource, status, followed.causes, edit.began)
             edit.advance(found, _reconcile_start(), now)
             # The reconcile that finds a failure or completes the edit stays in the phase that it has ended.
             if not found.done and not found.failure:
@@ -125,14 +145,14 @@ class EditTracer(Observer):
             recording.move(edit.trace_id, parent_id)
 
     def _progress(
-        self, kind: Kind[Any], resource: Object, status: HasConditions | None, began: float, now: float
+        self, kind: Kind[Any], resource: Object, status: HasConditions | None, causes: Causes, began: float
     ) -> Progress:
         if resource.metadata.deletion_timestamp:
             return Progress([Phase(DELETION)])
         if status is None:
             return Progress()
-        found = progress(status, resource.metadata.generation, self._clusters(kind, resource))
-        return with_stall(found, status.conditions, began, now)
+        found = progress(status, resource.metadata.generation, causes, self._children(kind, resource))
+        return with_stall(found, status.conditions, causes, began, time.time())
 
     def _owners_edit(self, kind: Kind[Any], resource: Object) -> Edit | None:
         """Returns the edit in progress of the RayService or RayJob that a cluster belongs to."""
@@ -147,11 +167,18 @@ class EditTracer(Observer):
             followed = self._follow(owner_kind, owner) if owner and not other_manager(owner) else None
         return followed.edit if followed and followed.uid == reference.uid else None
 
-    def _clusters(self, kind: Kind[Any], resource: Object) -> list[RayCluster]:
-        namespace = resource.metadata.namespace
-        informer = self._cache.informer(RAY_CLUSTER, namespace) if kind is RAY_SERVICE else None
-        owned = informer.store.select(store.by_owner(namespace, resource.metadata.uid)) if informer else ()
-        return [each for each in owned if not isinstance(each, Undecodable)]
+    def _children(self, kind: Kind[Any], resource: Object) -> Children:
+        namespace, name, uid = resource.metadata.namespace, resource.metadata.name, resource.metadata.uid
+
+        def cached(child: Kind[Any], index: Any) -> list[Any]:
+            informer = self._cache.informer(child, namespace)
+            found = informer.store.select(index) if informer else ()
+            return [each for each in found if not isinstance(each, Undecodable)]
+
+        return Children(
+            clusters=cached(RAY_CLUSTER, store.by_owner(namespace, uid)) if kind is RAY_SERVICE else (),
+            pods=lambda cluster: cached(POD, store.by_label(namespace, cluster or name)),
+        )
 
 
 def _created(resource: Object) -> float:

@@ -75,7 +75,7 @@ def deleted(decision):
 
 def status_of(cluster, pods):
     observed = observed_for(cluster, pods, now=NOW)
-    return status.compute(observed, decide(observed, Settings()), Outcome())
+    return status.compute(observed, decide(observed, Settings()), Outcome())[0]
 
 
 def why_not_ready(cluster, pods):
@@ -284,5 +284,5 @@ def test_a_deleted_cluster_says_what_its_redis_clean_up_waits_for():
         observed = dataclasses.replace(
             observed_for(cluster, now=NOW), pods=pods, cleanup_job=JOB.decode(msgspec.json.encode(job))
         )
-        conditions = status.compute(observed, decide(observed, Settings()), Outcome()).conditions
+        conditions = status.compute(observed, decide(observed, Settings()), Outcome())[0].conditions
         assert expected in find(conditions, "Ready").message

@@ -57,7 +57,7 @@ class Reconcile:
             elif outcome.failures.keys().isdisjoint(step.after):
                 outcome.succeeded.add(step.key)
                 self.writes += [(step.verb, target_name(action)) for action in step.actions]
-        new = status.compute(observed, decision, outcome)
+        new, _ = status.compute(observed, decision, outcome)
         self.after = msgspec.structs.replace(cron_job, status=new)
         self.times = (new.last_schedule_time[11:16], new.next_schedule_time[11:16])
         (self.accepted,) = new.conditions

@@ -10,6 +10,7 @@ from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
 from ray_operator.rayclient.jobs import JobInfo
 from ray_operator.reconcile.executor import Outcome
+from ray_operator.reconcile.transitions import new_failures
 from ray_operator.settings import Settings
 from ray_operator.state import stored
 from tests.support.manifests import cluster_spec, merged, ray_job
@@ -123,7 +124,7 @@ class Result:
         self.observed = situation(state, seen={"answer": ray, **(seen or {})}, settings=settings, **fields)
         assert needs_ray(self.observed) == (ray is not None)
         self.decision = decide(self.observed, settings or Settings())
-        self.status = status.compute(self.observed, self.decision, Outcome())
+        self.status, self.causes = status.compute(self.observed, self.decision, Outcome())
         self.state, self.call, self.record = (
             self.status.job_deployment_status,
             self.decision.call,
@@ -133,7 +134,9 @@ class Result:
             assert stored.read({stored.STATE: text}, stored.STATE, stored.JobState) == self.record
         self.outcome = (self.state, self.status.reason)
         self.steps = [step.key.type.name for step in self.decision.plan.steps]
-        self.update = status.update(self.observed, self.decision, self.status)
+        self.update = status.update(self.observed, self.decision, self.status, self.causes)
+        turned_bad = new_failures(self.update.old.conditions, {}, self.status.conditions, self.causes)
+        self.may_wait = self.update.may_wait and not turned_bad
         self.events = [*self.decision.plan.events, *self.update.events]
         self.reasons = [event.reason for event in self.events]
         self.conditions = {each.type: each for each in self.status.conditions}

@@ -76,8 +76,8 @@ def test_the_end_waits_a_bounded_time_for_the_submitters_last_logs_and_stands_me
 
 def test_a_ray_that_stops_answering_shows_at_once_and_a_new_message_may_wait():
     steady = msgspec.to_builtins(Result("Running", says("RUNNING"), status=SEEN).status)
-    assert not Result("Running", says("RUNNING"), status=steady | {"message": "before"}).update.is_urgent
-    assert Result("Running", silent(60), status=steady).update.is_urgent
+    assert Result("Running", says("RUNNING"), status=steady | {"message": "before"}).may_wait
+    assert not Result("Running", silent(60), status=steady).may_wait
 
 
 @pytest.mark.parametrize("record", [None, {}])
@@ -203,7 +203,7 @@ def test_the_pre_running_deadline_is_retried_and_says_what_was_waited_for():
 def test_a_retry_has_an_event_waits_for_the_pods_and_backs_off():
     failed = Result("Running", says("FAILED", message="boom"), backoffLimit=1, **HTTP)
     assert (failed.state, failed.status.end_time, failed.reasons) == ("Retrying", "", ["RetryingJob"])
-    assert "AppFailed: boom" in failed.events[0].note and failed.record.durations == ((0, 100),)
+    assert "AppFailed: the job has failed" in failed.events[0].note and failed.record.durations == ((0, 100),)
     assert Result("Running", says("FAILED"), status={"failed": 1}, backoffLimit=1, **HTTP).state == "Failed"
     given = {"status": {"failed": 2, **SEEN}, "record": {"failed_at": NOW - 5}}
     assert Result("Retrying", **given).steps == ["DELETE_CLUSTER", "DELETE_SUBMITTER"]

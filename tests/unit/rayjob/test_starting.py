@@ -185,7 +185,9 @@ def test_http_mode_submits_only_while_running_and_with_the_session_stored():
 )
 def test_rays_refusal_fails_at_once_and_its_errors_are_retried_for_a_while(code, age, state):
     result = Result(
-        "Running", RayAnswer(session=SESSION, submit_failing=Failing(NOW - age, "a token", code)), **HTTP
+        "Running",
+        RayAnswer(session=SESSION, submit_failing=Failing(NOW - age, "HTTP", code, "a token")),
+        **HTTP,
     )
     assert result.outcome == (state, "SubmissionFailed" if state == "Failed" else "")
     assert "a token" in result.status.message and "a token" not in str(result.events)

@@ -37,6 +37,7 @@ from tests.unit.rayservice.gateway_model import Gateways
 DELAY, DRAIN_TIMEOUT = 30, 300
 SERVE_SERVICE = "demo-serve-svc"
 _UP_TO_DATE = {"type": "UpToDate", "status": "True", "reason": "", "message": "", "lastTransitionTime": ""}
+_SUSPENDED = _UP_TO_DATE | {"type": "Ready", "status": "False", "reason": "Suspended"}
 
 
 def plain(value):
@@ -169,7 +170,7 @@ class Model:
                     running.serve.apply(msgspec.json.decode(call.config.json))
                     ended = ended._replace(outcome="accepted", deployed_hash=running.report().deployed_hash)
             except Refused as refusal:
-                ended = ended._replace(outcome="refused", error=str(refusal))
+                ended = ended._replace(outcome="refused", error="HTTP 400", quote=str(refusal))
             running.put = ended
 
     def reconcile(self, *, lost=(), crash_at=None, error=None):
@@ -199,7 +200,8 @@ class Model:
         obj = self._tables[kind].get(name)
         if obj and kind is kinds.RAY_CLUSTER:
             up_to_date = _UP_TO_DATE | {"observedGeneration": obj["metadata"]["generation"]}
-            obj = obj | {"status": {"conditions": [up_to_date]}}
+            suspended = [_SUSPENDED] if obj["spec"].get("suspend") else []
+            obj = obj | {"status": {"conditions": [up_to_date, *suspended]}}
         return obj and typed(obj, kind.type)
 
     def read_all(self, kind):

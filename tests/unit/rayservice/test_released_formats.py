@@ -110,8 +110,10 @@ def as_released(stage):
 
 
 @pytest.mark.parametrize("stage", RELEASED)
-def test_a_later_release_carries_on_without_a_write(stage):
+def test_a_later_release_carries_on_and_at_most_rewords_status(stage):
     model = as_released(stage)
+    before = model.service["status"]
+    assert model.reconcile() == (model.service["status"] != before)
     assert model.reconcile() == 0
     up_to_date = condition(model.service, "UpToDate")["reason"]
     assert up_to_date == {"rolled back": "ServeConfigFailed", "timed out": "UpgradeTimedOut"}.get(

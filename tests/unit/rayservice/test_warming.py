@@ -124,7 +124,8 @@ def test_the_count_follows_the_load_while_the_upgrade_waits():
     run(upgrade.model, 12)
     assert not upgrade.switched
     assert upgrade.verdict.startswith("Upgrading")
-    assert "echo/Echo has 3 of 4; Deployment 'Echo' has 1 replicas that have taken" in upgrade.verdict
+    assert "echo/Echo has 3 of 4" in upgrade.verdict
+    assert "Deployment 'Echo' has 1 replicas that have taken" in upgrade.verdict
     upgrade.old.autoscale(7)
     run(upgrade.model, 3)
     assert "echo/Echo has 3 of 7" in upgrade.verdict

@@ -8,8 +8,10 @@ import pytest
 from controller_runtime import store, tracing
 from controller_runtime.objects import Request
 from controller_runtime.spans import RecordingTracer
-from ray_operator.kube.kinds import RAY_CLUSTER, RAY_CRON_JOB, RAY_JOB, RAY_SERVICE
+from ray_operator.kube.kinds import POD, RAY_CLUSTER, RAY_CRON_JOB, RAY_JOB, RAY_SERVICE
 from ray_operator.kube.times import timestamp
+from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import new_failures
 from ray_operator.state import stored
 from ray_operator.traces import tracer
@@ -20,6 +22,12 @@ CREATED = 1_800_000_000
 PULLING = "head: Pod h is starting"
 BAD_IMAGE = "head: Pod h cannot run container ray: ErrImagePull"
 UNSCHEDULED = "group gpu: 0 of 1 ready; Pod w is not scheduled: SchedulingGated"
+GATED_POD = {
+    "metadata": {"name": "w"},
+    "spec": {"containers": [{"name": "ray"}]},
+    "status": {"conditions": [{"type": "PodScheduled", "status": "False"}]},
+}
+QUOTE = ": swordfish"
 
 
 class World(RecordingTracer):
@@ -28,6 +36,7 @@ class World(RecordingTracer):
     def __init__(self, monkeypatch, kind, manifest):
         self.kind, self.exported, self.now = kind, [], 0
         self.stores = {each: store.Store() for each in (RAY_CLUSTER, RAY_SERVICE, RAY_JOB)}
+        self.pods = []
         self.manifest = manifest | {"status": {}}
         self.manifest["metadata"] |= {"uid": "u", "namespace": "ns", "generation": 1}
         self.manifest["metadata"]["creationTimestamp"] = timestamp(CREATED)
@@ -46,10 +55,11 @@ class World(RecordingTracer):
         pass
 
     def informer(self, kind, namespace):
-        return types.SimpleNamespace(store=self.stores[kind])
+        pods = types.SimpleNamespace(select=lambda index: self.pods)
+        return types.SimpleNamespace(store=pods if kind is POD else self.stores[kind])
 
     def restart(self):
-        self.tracer = tracer.EditTracer(self)
+        self.tracer, self.causes = tracer.EditTracer(self), {}
 
     def edit(self, **metadata):
         self.manifest["metadata"] |= {"generation": self.manifest["metadata"]["generation"] + 1, **metadata}
@@ -66,7 +76,16 @@ class World(RecordingTracer):
             if conditions is not None:
                 self._write(conditions, status)
                 new = self.typed().status
-                self.tracer.wrote(self.kind, old, new, new_failures(old.status.conditions, new.conditions))
+                causes = {
+                    type_: Blocker(reason, message.removesuffix(QUOTE), stuck=message == BAD_IMAGE)
+                    for type_, (holds, reason, message) in conditions.items()
+                    if not holds
+                }
+                unscheduled = any(each.message == UNSCHEDULED for each in causes.values())
+                self.pods = [msgspec.convert(GATED_POD, POD.type)] if unscheduled else []
+                turned_bad = new_failures(old.status.conditions, self.causes, new.conditions, causes)
+                self.causes, update = causes, StatusUpdate(old=old.status, new=new, causes=causes)
+                self.tracer.reported(self.kind, old, update, turned_bad)
                 recording.keep()
                 if self.drops_conditions:
                     del self.manifest["status"]["conditions"]
@@ -171,6 +190,7 @@ def test_a_failure_is_exported_at_once_and_a_recovery_joins_its_trace(cluster, r
     cluster.assert_whole()
     if restarts:
         cluster.restart()
+        cluster.reconcile(7, waits(BAD_IMAGE))
     cluster.reconcile(50, waits(PULLING))
     cluster.reconcile(60, SETTLED)
     assert cluster.spans()[-3:] == [
@@ -223,7 +243,7 @@ def test_a_second_edit_ends_the_first_and_a_deletion_the_last(cluster, restarts)
 
 
 def test_an_edit_that_only_waits_is_marked_as_stalled_once_without_rays_message(service):
-    waiting = outdated("Deploying", "application echo is DEPLOYING: swordfish")
+    waiting = outdated("Deploying", "application echo is DEPLOYING" + QUOTE)
     service.reconcile(0, waiting)
     limit = STALLED_SECONDS["UpToDate"]
     service.reconcile(limit - 1)

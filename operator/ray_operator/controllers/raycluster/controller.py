@@ -107,13 +107,14 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         return decision
 
     def status(self, observed: Observed, decision: ClusterDecision, outcome: Outcome) -> StatusUpdate:
-        old, new = observed.cluster.status, status.compute(observed, decision, outcome)
+        old, (new, causes) = observed.cluster.status, status.compute(observed, decision, outcome)
         self._release_names(outcome.written(kinds.POD))
         if new.head and new.head.pod_name:
             self._last_head = new.head.pod_name
         return StatusUpdate(
             old=old,
             new=new,
+            causes=causes,
             on_change={"lastUpdateTime": timestamp(observed.now)},
             events=validation_events(KIND, old.conditions, new.conditions, observed.validated.problems),
             may_wait=status.only_shows_progress(old, new),

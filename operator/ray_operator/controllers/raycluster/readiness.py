@@ -15,14 +15,15 @@ from ray_operator.kube.pod_health import (
     condition,
     has_ended,
     is_ready,
+    is_stuck,
     ray_status,
     startup_progress,
     why_stuck,
 )
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.conditions import describe, unsupported
+from ray_operator.reconcile.conditions import combined, describe, unsupported
 from ray_operator.reconcile.executor import StepFailure
-from ray_operator.reconcile.plan import StepKey
+from ray_operator.reconcile.plan import Blocker, StepKey
 from ray_operator.reconcile.wording import count, listing
 from ray_operator.resources.pods.auth_mode import mode_in, token_in
 from ray_operator.state.stored import AuthMode, CrashBackoff
@@ -50,38 +51,40 @@ def head_ready(pod: Pod | None) -> Readiness:
     return Readiness(status, reason, ready.message)
 
 
-def cluster_ready(
+def why_not_ready(
     observed: Observed, decision: ClusterDecision, pods: ClusterPods, failures: Mapping[StepKey, StepFailure]
-) -> Readiness:
+) -> Blocker | None:
+    """Returns why the cluster is not ready, with a line for the head and for each group that lacks Pods."""
     if observed.cluster.metadata.deletion_timestamp:
         waits = [*(each.message for each in failures.values()), *_cleanup_progress(observed, pods)]
-        return Readiness(False, "Deleting", "; ".join(["The cluster is being deleted", *waits]))
+        return Blocker("Deleting", "; ".join(["The cluster is being deleted", *waits]))
     if decision.suspended:
         left = [*pods.terminating, *pods.active]
         waiting = f"; {count(len(left), 'Pod')} must still be deleted: {_describe(left)}" if left else ""
-        return Readiness(False, "Suspended", f"The cluster is suspended{waiting}")
-    lines = []
+        return Blocker("Suspended", f"The cluster is suspended{waiting}")
+    lines: list[Blocker] = []
     heads = [pod.name for pod in pods.heads if not pod.terminating and not has_ended(pod)]
     head_is_ready = pods.head is not None and is_ready(pods.head) and len(heads) == 1
     if len(heads) > 1:
-        lines.append(f"head: workers may join any of {listing(heads)}; delete all but one")
+        lines.append(Blocker("", f"head: workers may join any of {listing(heads)}; delete all but one"))
     elif not head_is_ready:
         cause = _cause(
             pods.heads,
             failures.get(ClusterStep.CREATE_HEAD.key()),
             decision.state.failures.get(labels.HEAD_GROUP),
         )
-        lines.append(f"head: {cause or _why_no_pod(observed, decision)}{_token_advice(observed, decision)}")
+        cause = cause or _why_no_pod(observed, decision)
+        lines.append(cause._replace(message=f"head: {cause.message}{_token_advice(observed, decision)}"))
     if observed.validated.usable:
         lines += _groups_not_ready(observed, decision, pods, failures)
     else:
         lines += _workers_not_ready(observed, pods)
     if not lines:
-        return Readiness(True, "AllPodsReady")
+        return None
     if problems := observed.validated.problems:
         reason = types.UNSUPPORTED if unsupported(problems) else types.INVALID_SPEC
-        return Readiness(False, reason, "\n".join([*lines, describe(problems)]))
-    return Readiness(False, "WorkersNotReady" if head_is_ready else "HeadNotReady", "\n".join(lines))
+        return combined([*lines, Blocker("", describe(problems))])._replace(reason=reason)
+    return combined(lines)._replace(reason="WorkersNotReady" if head_is_ready else "HeadNotReady")
 
 
 def _token_advice(observed: Observed, decision: ClusterDecision) -> str:
@@ -128,7 +131,7 @@ def _cleanup_progress(observed: Observed, pods: ClusterPods) -> list[str]:
 
 def _groups_not_ready(
     observed: Observed, decision: ClusterDecision, pods: ClusterPods, failures: Mapping[StepKey, StepFailure]
-) -> list[str]:
+) -> list[Blocker]:
     lines = []
     for group in observed.cluster.spec.worker_group_specs:
         name, desired = group.group_name, target_replicas(group) * group.num_of_hosts
@@ -141,9 +144,8 @@ def _groups_not_ready(
                 _failed_create(failures, name),
                 decision.state.failures.get(name),
             )
-            lines.append(
-                f"group {name}: {ready} of {desired} ready; {cause or _why_no_pod(observed, decision)}"
-            )
+            cause = cause or _why_no_pod(observed, decision)
+            lines.append(cause._replace(message=f"group {name}: {ready} of {desired} ready; {cause.message}"))
     return lines
 
 
@@ -152,35 +154,39 @@ def _failed_create(failures: Mapping[StepKey, StepFailure], group: str) -> StepF
     return next((each for each in creates if each.key.names[0] == group), None)
 
 
-def _workers_not_ready(observed: Observed, pods: ClusterPods) -> list[str]:
+def _workers_not_ready(observed: Observed, pods: ClusterPods) -> list[Blocker]:
     """For an invalid spec: compares with the total of the last valid one, which status still has."""
     health = HealthCheck(made_by_service(observed.cluster.metadata))
     ready = sum(health.passes(pod) for group_pods in pods.workers.values() for pod in group_pods)
     desired = observed.cluster.status.desired_worker_replicas
     return (
-        [f"workers: {ready} of {desired} ready; none is repaired until the spec is accepted"]
+        [Blocker("", f"workers: {ready} of {desired} ready; none is repaired until the spec is accepted")]
         if ready < desired
         else []
     )
 
 
-def _cause(unready: Sequence[Pod], failed_step: StepFailure | None, failure: CrashBackoff | None) -> str:
+def _cause(
+    unready: Sequence[Pod], failed_step: StepFailure | None, failure: CrashBackoff | None
+) -> Blocker | None:
     parts = [failed_step.message] if failed_step else []
     if unready:
         parts.append(_describe(unready))
     if failure:
         parts.append(f"replaced {count(failure.count, 'time')} in a row, last because {failure.cause}")
-    return "; ".join(parts)
+    stuck = failure is not None or any(map(is_stuck, unready))
+    return Blocker("", "; ".join(parts), stuck=stuck) if parts else None
 
 
 def _describe(group_pods: Sequence[Pod]) -> str:
-    for pod in group_pods:
+    for pod in (*filter(is_stuck, group_pods), *group_pods):
         if problem := why_stuck(pod):
             return f"Pod {pod.name} {problem}"
     return f"Pod {group_pods[0].name} {startup_progress(group_pods[0])}"
 
 
-def _why_no_pod(observed: Observed, decision: ClusterDecision) -> str:
+def _why_no_pod(observed: Observed, decision: ClusterDecision) -> Blocker:
     if observed.validated.problems:
-        return "no Pod is created until the spec is accepted"
-    return decision.plan.blockers[0].message if decision.plan.blockers else "a Pod is about to be created"
+        return Blocker("", "no Pod is created until the spec is accepted")
+    blockers = decision.plan.blockers
+    return Blocker("", blockers[0].message if blockers else "a Pod is about to be created")

@@ -15,30 +15,35 @@ from ray_operator.kube.kinds import POD, SERVICE
 from ray_operator.kube.pod_health import is_ready, is_running
 from ray_operator.kube.times import timestamp
 from ray_operator.kube.views import Child
-from ray_operator.reconcile.conditions import Conditions, is_true
+from ray_operator.reconcile.conditions import Causes, Conditions, is_true
 from ray_operator.reconcile.executor import Outcome
 from ray_operator.reconcile.plan import Plan
 from ray_operator.reconcile.reasons import Reason
 
 
-def compute(observed: Observed, decision: ClusterDecision, outcome: Outcome) -> RayClusterStatus:
-    """Returns the new status. `lastUpdateTime` is left as it was, so an unchanged status compares equal."""
+def compute(
+    observed: Observed, decision: ClusterDecision, outcome: Outcome
+) -> tuple[RayClusterStatus, Causes]:
+    """Returns the new status and its causes. `lastUpdateTime` stays, so that no change compares equal."""
     cluster, old = observed.cluster, observed.cluster.status
     pods = _pods_after(observed, decision, outcome)
-    ready = readiness.cluster_ready(observed, decision, pods, outcome.failures)
+    not_ready = readiness.why_not_ready(observed, decision, pods, outcome.failures)
     conditions = Conditions(old.conditions, cluster.metadata.generation, observed.now)
     conditions.set_accepted(observed.validated.problems, observed.validated.warnings)
-    conditions.set(types.READY, *ready)
+    if not_ready:
+        conditions.set_false(types.READY, not_ready)
+    else:
+        conditions.set(types.READY, True, "AllPodsReady")
     plan = outcome.with_failures(decision.plan)
     # The first blocker gives the reason, and a failed read or write is the most useful.
     blockers = sorted(plan.blockers, key=lambda blocker: blocker.reason != Reason.STEP_FAILED)
     conditions.set_up_to_date(observed.validated.problems, Plan(blockers=blockers, remarks=plan.remarks))
-    _set_kuberay_conditions(conditions, observed, decision, pods, outcome, ready=bool(ready.status))
-    state = _state(observed, decision, pods, ready=bool(ready.status))
+    _set_kuberay_conditions(conditions, observed, decision, pods, outcome, ready=not not_ready)
+    state = _state(observed, decision, pods, ready=not not_ready)
     entered = {state: timestamp(observed.now)} if state and state != old.state else {}
     workers = [pod for group in pods.workers.values() for pod in group]
     service = _head_service(observed, decision, outcome)
-    return replace(
+    new = replace(
         old,
         conditions=conditions.result(),
         state=state,
@@ -51,6 +56,7 @@ def compute(observed: Observed, decision: ClusterDecision, outcome: Outcome) -> 
         observed_generation=cluster.metadata.generation,
         **_desired(observed),
     )
+    return new, conditions.causes
 
 
 def only_shows_progress(old: RayClusterStatus, new: RayClusterStatus) -> bool:

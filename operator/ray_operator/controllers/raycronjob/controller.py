@@ -52,12 +52,12 @@ class CronReconciler(ResourceReconciler[RayCronJob, Observed, CronDecision]):
         return decide(observed)
 
     def status(self, observed: Observed, decision: CronDecision, outcome: Outcome) -> StatusUpdate:
-        old, new = observed.cron_job.status, status.compute(observed, decision, outcome)
+        old, (new, causes) = observed.cron_job.status, status.compute(observed, decision, outcome)
         events = [*status.events(observed, decision)]
         self._last_scheduled = status.progress_after(decision, outcome).last
         # A finished RayJob is pruned only once its time is recorded.
         recorded = new.last_schedule_time != old.last_schedule_time
-        return StatusUpdate(old=old, new=new, events=events, requeue=recorded)
+        return StatusUpdate(old=old, new=new, causes=causes, events=events, requeue=recorded)
 
 
 class GateOffReconciler(CronReconciler):

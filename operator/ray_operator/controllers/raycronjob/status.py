@@ -7,7 +7,7 @@ from ray_api import conditions as types
 from ray_api.raycronjob import RayCronJobStatus
 from ray_operator.controllers.raycronjob.model import CronDecision, CronStep, Observed, Progress
 from ray_operator.kube.times import seconds, timestamp
-from ray_operator.reconcile.conditions import Conditions, describe, find
+from ray_operator.reconcile.conditions import Causes, Conditions, describe, find
 from ray_operator.reconcile.executor import Outcome
 
 
@@ -17,7 +17,7 @@ def progress_after(decision: CronDecision, outcome: Outcome) -> Progress:
     return run.progress if run and created else decision.progress
 
 
-def compute(observed: Observed, decision: CronDecision, outcome: Outcome) -> RayCronJobStatus:
+def compute(observed: Observed, decision: CronDecision, outcome: Outcome) -> tuple[RayCronJobStatus, Causes]:
     cron_job, validated = observed.cron_job, observed.validated
     generation, old = cron_job.metadata.generation, cron_job.status
     conditions = Conditions(old.conditions, generation, observed.now)
@@ -33,12 +33,13 @@ def compute(observed: Observed, decision: CronDecision, outcome: Outcome) -> Ray
         conditions.set(types.ACCEPTED, True, "Valid", "\n".join(lines))
     progress = progress_after(decision, outcome)
     moved = progress.last > seconds(old.last_schedule_time)
-    return RayCronJobStatus(
+    new = RayCronJobStatus(
         conditions=conditions.result(),
         last_schedule_time=timestamp(progress.last) if moved else old.last_schedule_time,
         next_schedule_time=timestamp(progress.next) if progress.next else "",
         observed_generation=generation,
     )
+    return new, conditions.causes
 
 
 def events(observed: Observed, decision: CronDecision) -> Iterator[Event]:

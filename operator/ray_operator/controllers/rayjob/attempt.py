@@ -10,7 +10,7 @@ from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob import loss, progress, spec
 from ray_operator.controllers.rayjob.children import adopt_cluster, sync_service, update_disruption_budget
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
-from ray_operator.controllers.rayjob.result import complete, fail, with_answer
+from ray_operator.controllers.rayjob.result import complete, fail, failure_codes, with_answer
 from ray_operator.controllers.rayjob.stopping import STOP_SECONDS, stop_job
 from ray_operator.kube.pod_health import is_ready
 from ray_operator.kube.times import seconds
@@ -57,6 +57,8 @@ def _updated_record(observed: Observed) -> JobState:
             record = replace(record, head=head.metadata.uid)
     elif head and has_job:
         record = replace(record, head=head.metadata.uid)
+    if observed.answer and observed.answer.job:
+        record = replace(record, failure_codes=failure_codes(observed.answer.job))
     if observed.status.job_id:
         record = observed.using(record, *spec.ID_FIELDS)
     if observed.own_cluster:
@@ -83,9 +85,11 @@ def _ended(observed: Observed, status: RayJobStatus, record: JobState, settings:
         reason = "" if in_a_hurry else rayjob.TRANSITION_GRACE_PERIOD_EXCEEDED
     stopped_for = record.stop_reason or (rayjob.DEADLINE_EXCEEDED if ended_at >= deadline else "")
     if stopped_for and status.job_status != rayjob.JOB_SUCCEEDED:
-        return fail(observed, status, record, stopped_for, _why_stopped(observed, stopped_for))
+        return _stopped(observed, status, record, stopped_for)
     if status.job_status == rayjob.JOB_FAILED:
-        return fail(observed, status, record, reason or rayjob.APP_FAILED, status.message)
+        codes = record.failure_codes or "the job has failed"
+        failed = fail(observed, status, record, reason or rayjob.APP_FAILED, codes, quote=status.message)
+        return updated(failed, status=replace(failed.status, message=status.message))
     return complete(observed, status, record, reason=reason)
 
 
@@ -113,23 +117,27 @@ def _reason_to_stop(observed: Observed) -> str:
     return rayjob.APP_FAILED if loss.has_restarted(observed) else ""
 
 
-def _why_stopped(observed: Observed, reason: str) -> str:
+def _stopped(
+    observed: Observed, status: RayJobStatus, record: JobState, reason: str, plan: Plan | None = None
+) -> JobDecision:
+    """Fails an attempt that the operator has stopped for this reason."""
     fields, started = observed.job.spec, observed.status.start_time
     if reason == rayjob.DEADLINE_EXCEEDED:
         missed = f"passed its activeDeadlineSeconds of {fields.active_deadline_seconds}"
     elif reason == rayjob.PRE_RUNNING_DEADLINE_EXCEEDED:
         missed = f"passed its preRunningDeadlineSeconds of {fields.pre_running_deadline_seconds}"
     else:
-        return "Ray lost the job, and the submitter submitted it again; that second run was stopped"
+        message = "Ray lost the job, and the submitter submitted it again; that second run was stopped"
+        return fail(observed, status, record, reason, message, plan)
     message = f"The attempt began at {started}, and {missed}"
     waited_for = "" if observed.status.job_status else observed.status.message
-    return f"{message}; {waited_for}" if waited_for else message
+    return fail(observed, status, record, reason, message, plan, quote=waited_for)
 
 
 def _stop_and_fail(observed: Observed, status: RayJobStatus, record: JobState, reason: str) -> JobDecision:
     stopping = stop_job(observed)
     if stopping.done:
-        return fail(observed, status, record, reason, _why_stopped(observed, reason), stopping.plan)
+        return _stopped(observed, status, record, reason, stopping.plan)
     # Ray calls the job STOPPED whoever stopped it, so the reason is stored first.
     record = replace(record, stop_reason=reason)
     return JobDecision(status=status, state=record, plan=stopping.plan, call=stopping.call, stopping=True)
@@ -156,4 +164,11 @@ def _status_check_timeout(
     message = (
         f"Ray has not answered since {status.job_status_check_failure_start_time}, and the limit is {limit} s"
     )
-    return fail(observed, status, record, rayjob.STATUS_CHECK_TIMEOUT_EXCEEDED, f"{message}: {failing.error}")
+    return fail(
+        observed,
+        status,
+        record,
+        rayjob.STATUS_CHECK_TIMEOUT_EXCEEDED,
+        f"{message}: {failing.error}",
+        quote=failing.quote,
+    )

@@ -91,7 +91,7 @@ class JobReconciler(ResourceReconciler[RayJob, Observed, JobDecision]):
     def status(self, observed: Observed, decision: JobDecision, outcome: Outcome) -> StatusUpdate | None:
         if observed.job.metadata.deletion_timestamp:
             return None
-        return status.update(observed, decision, status.compute(observed, decision, outcome))
+        return status.update(observed, decision, *status.compute(observed, decision, outcome))
 
 
 def _question(observed: Observed) -> tuple[object, ...]:

@@ -51,9 +51,8 @@ class JobForecaster(Forecaster):
         elif from_file and observed.job.spec.cluster_selector:
             yield f"the job runs on RayCluster {status.ray_cluster_name}, once that exists and is ready"
         elif state in _ENDS and state != observed.state:
-            # The message's other lines are the job's own output.
-            cause = [status.reason, status.message.partition("\n")[0]] if status.reason else []
-            yield ": ".join([f"it would become {state}", *cause])
+            cause = [status.reason, decision.failure.message if decision.failure else ""]
+            yield ": ".join(filter(None, [f"it would become {state}", *cause]))
         yield from (remark.message for remark in decision.plan.remarks)
 
 

@@ -22,7 +22,7 @@ from ray_operator.kube.views import Child, ContainerState, Job, Pod, StatusCondi
 from ray_operator.rayclient.jobs import JobInfo
 from ray_operator.reconcile.conditions import find
 from ray_operator.reconcile.ownership import Owner, belongs_to
-from ray_operator.reconcile.plan import Plan
+from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reconciler import Decision
 from ray_operator.resources.services import origin_labels
 from ray_operator.state import stored
@@ -38,6 +38,8 @@ class Failing(NamedTuple):
     since: float
     error: str
     status: int = 0
+    quote: str = ""
+    """What Ray answered, as in `Blocker.quote`."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -253,6 +255,8 @@ class JobDecision(Decision):
     plan: Plan = field(default_factory=Plan)
     status: RayJobStatus
     """The new status, but for its conditions."""
+    failure: Blocker | None = None
+    """Why the attempt fails, in the decision that fails it."""
     call: SubmitJob | StopJob | None = None
     stopping: bool = False
     """The job is being stopped, which may take only so long."""

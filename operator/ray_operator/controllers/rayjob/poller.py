@@ -122,9 +122,9 @@ class JobPoller:
         except RayError as error:
             if isinstance(call, SubmitJob):
                 self._submit_failing = self._failed_again(self._submit_failing, error)
-            # Ray's message can quote the runtime environment, which stays out of events and logs.
-            how = f"HTTP {error.status}" if error.status else str(error)
-            log.warning("could not %s the job: %s", "submit" if isinstance(call, SubmitJob) else "stop", how)
+            log.warning(
+                "could not %s the job: %s", "submit" if isinstance(call, SubmitJob) else "stop", error
+            )
         else:
             log.info("%s", event.note)
             record(event)
@@ -132,4 +132,4 @@ class JobPoller:
             self._running, self._next_call = None, self._clock() + _REPEAT_SECONDS
 
     def _failed_again(self, before: Failing | None, error: RayError) -> Failing:
-        return Failing(before.since if before else self._clock(), str(error), error.status)
+        return Failing(before.since if before else self._clock(), str(error), error.status, error.quote)

@@ -5,7 +5,6 @@ from dataclasses import replace as updated
 from msgspec.structs import replace
 
 from controller_runtime.events import Event
-from ray_api import conditions as types
 from ray_api import rayjob
 from ray_api.job_queries import is_usable_job_id, selected_cluster, submission_mode
 from ray_api.raycluster import RayCluster
@@ -16,8 +15,8 @@ from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.result import fail
 from ray_operator.controllers.rayjob.submitter import http_request
 from ray_operator.kube.kinds import RAY_CLUSTER, SUBMITTER
-from ray_operator.kube.pod_health import startup_progress, why_stuck
-from ray_operator.reconcile.conditions import find
+from ray_operator.kube.pod_health import is_stuck, startup_progress, why_stuck
+from ray_operator.reconcile.cluster_readiness import why_not_ready
 from ray_operator.reconcile.ownership import name_conflict
 from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark, RequeueAfter
 from ray_operator.settings import Settings
@@ -82,8 +81,8 @@ def _initializing(message: str) -> Blocker:
     return Blocker(JobReason.INITIALIZING, message)
 
 
-def _not_submitted(why: str) -> Blocker:
-    return Blocker(JobReason.NOT_SUBMITTED, f"Ray does not have the job yet: {why}")
+def _not_submitted(why: str, *, stuck: bool = False, quote: str = "") -> Blocker:
+    return Blocker(JobReason.NOT_SUBMITTED, f"Ray does not have the job yet: {why}", stuck=stuck, quote=quote)
 
 
 def _without_cluster(
@@ -114,7 +113,9 @@ def _initialize(
     answer, poll = observed.answer, RequeueAfter(POLL_SECONDS)
     if not observed.submitter and not observed.cluster_is_ready:
         # Only the RayJob's own cluster triggers a reconcile when it changes.
-        return _wait(status, record, _why_not_ready(cluster), poll if record.shared or answer else None)
+        return _wait(
+            status, record, _why_not_ready(observed, cluster), poll if record.shared or answer else None
+        )
     if record.mode in (rayjob.K8S_JOB_MODE, rayjob.HTTP_MODE) and not observed.submitter:
         if answer is None or answer.failing:
             return _wait(status, record, _unreachable(observed, answer), poll)
@@ -152,19 +153,21 @@ def _can_submit(observed: Observed) -> bool:
     return observed.validated.can_build and (submission_mode(fields) == observed.record.mode or not unchecked)
 
 
-def _why_not_ready(cluster: RayCluster) -> Blocker:
-    ready = find(cluster.status.conditions, types.READY)
-    accepted = find(cluster.status.conditions, types.ACCEPTED)
-    causes = [each.message for each in (accepted, ready) if each and each.status == "False" and each.message]
-    return _initializing(": ".join([f"RayCluster {cluster.metadata.name} is not ready", *causes[:1]]))
+def _why_not_ready(observed: Observed, cluster: RayCluster) -> Blocker:
+    what, cause = f"RayCluster {cluster.metadata.name} is not ready", why_not_ready(cluster, observed.pods)
+    return cause.about(what)._replace(reason=JobReason.INITIALIZING) if cause else _initializing(what)
 
 
 def _unreachable(observed: Observed, answer: RayAnswer | None) -> Blocker:
-    why = answer.failing.error if answer and answer.failing else "status has no jobId"
+    why, quote = (
+        (answer.failing.error, answer.failing.quote)
+        if answer and answer.failing
+        else ("status has no jobId", "")
+    )
     options = observed.cluster.spec.auth_options if observed.cluster else None
     if options and options.enable_k8s_token_auth:
         why += "; the operator has no token for a cluster with enableK8sTokenAuth, so use another cluster"
-    return Blocker(JobReason.RAY_UNREACHABLE, f"Ray cannot be asked about the job: {why}")
+    return Blocker(JobReason.RAY_UNREACHABLE, f"Ray cannot be asked about the job: {why}", quote=quote)
 
 
 def _submitter_gave_up(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision | None:
@@ -212,7 +215,8 @@ def _watch(observed: Observed, status: RayJobStatus, record: JobState, settings:
         record = _bound_to_session(observed, record, answer)
     if record.mode == rayjob.HTTP_MODE:
         return _submit(observed, answer, status, record, settings)
-    return _wait(status, record, _not_submitted(_submitter_progress(observed)), poll)
+    stuck = any(map(is_stuck, observed.submitter_pods[:1]))
+    return _wait(status, record, _not_submitted(_submitter_progress(observed), stuck=stuck), poll)
 
 
 def _submit(
@@ -222,12 +226,13 @@ def _submit(
     failing, poll = answer.submit_failing, RequeueAfter(POLL_SECONDS)
     overdue = failing and observed.now - failing.since >= settings.job_status_timeout_seconds
     if failing and not answer.submitting and (failing.status == 400 or overdue):
-        message = f"Ray did not accept the job\n{failing.error}"
-        return fail(observed, status, record, rayjob.SUBMISSION_FAILED, message)
+        message = f"Ray did not accept the job: {failing.error}"
+        return fail(observed, status, record, rayjob.SUBMISSION_FAILED, message, quote=failing.quote)
     if not _can_submit(observed):
         return _wait(status, record, _not_submitted(_SPEC_IS_UNUSABLE), poll)
     why = f"submitting it failed: {failing.error}" if failing else "it is being submitted"
-    decision = _wait(status, observed.using(record, *spec.SUBMISSION_FIELDS), _not_submitted(why), poll)
+    waiting = _not_submitted(why, quote=failing.quote if failing else "")
+    decision = _wait(status, observed.using(record, *spec.SUBMISSION_FIELDS), waiting, poll)
     return updated(decision, call=SubmitJob(http_request(observed.job)) if answer.may_call else None)
 
 

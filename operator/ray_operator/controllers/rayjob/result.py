@@ -7,7 +7,7 @@ from ray_api.rayjob import RayJobInfo, RayJobStatus
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.kube.times import seconds, timestamp
 from ray_operator.rayclient.jobs import JobInfo
-from ray_operator.reconcile.plan import Plan
+from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.state.stored import JobState
 
 _NEVER_RETRIED = (rayjob.DEADLINE_EXCEEDED, rayjob.STATUS_CHECK_TIMEOUT_EXCEEDED)
@@ -51,9 +51,12 @@ def fail(
     reason: str,
     message: str,
     plan: Plan | None = None,
+    *,
+    quote: str = "",
 ) -> JobDecision:
     """Fails the attempt. This is the only way to another attempt, but for a suspension."""
-    status = replace(status, reason=reason, message=message, failed=status.failed + 1)
+    failure = Blocker(reason, message, quote=quote, has_event=True)
+    status = replace(status, reason=reason, message=failure.text, failed=status.failed + 1)
     can_repeat = not record.shared and record.mode != rayjob.INTERACTIVE_MODE and reason not in _NEVER_RETRIED
     if can_repeat and status.failed <= observed.job.spec.backoff_limit:
         failed_at = record.failed_at or int(observed.now)
@@ -64,7 +67,7 @@ def fail(
         status = replace(status, job_deployment_status=rayjob.RETRYING)
     else:
         status = replace(status, job_deployment_status=rayjob.FAILED, end_time=timestamp(observed.now))
-    return JobDecision(status=status, state=record, plan=plan or Plan())
+    return JobDecision(status=status, state=record, plan=plan or Plan(), failure=failure)
 
 
 def _time(milliseconds: int | None) -> str:
@@ -75,6 +78,10 @@ def _message(job: JobInfo) -> str:
     text = job.message or ""
     if len(text) > _MESSAGE_START + _MESSAGE_END:
         text = f"{text[:_MESSAGE_START]} ... {text[-_MESSAGE_END:]}"
+    return f"{codes}: {text}" if (codes := failure_codes(job)) else text
+
+
+def failure_codes(job: JobInfo) -> str:
+    """Returns the error type and the exit code of a job that has failed, as far as Ray gives them."""
     exit_code = None if job.driver_exit_code is None else f"exit code {job.driver_exit_code}"
-    codes = ", ".join(filter(None, (job.error_type, exit_code)))
-    return f"{codes}: {text}" if codes and job.status == rayjob.JOB_FAILED else text
+    return ", ".join(filter(None, (job.error_type, exit_code))) if job.status == rayjob.JOB_FAILED else ""

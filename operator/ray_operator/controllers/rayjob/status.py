@@ -11,11 +11,12 @@ from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.spec import is_finished
-from ray_operator.reconcile.conditions import Conditions, find, is_true, validation_events
+from ray_operator.reconcile.conditions import Causes, Conditions, find, is_true, validation_events
 from ray_operator.reconcile.executor import Outcome
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.reconciler import StatusUpdate
+from ray_operator.reconcile.transitions import Failure
 
 _LONGEST_MESSAGE = 4096
 # What UpToDate says for the moment between entering one of these states and deciding about it.
@@ -29,14 +30,14 @@ _ON_ENTERING = {
 }
 
 
-def compute(observed: Observed, decision: JobDecision, outcome: Outcome) -> RayJobStatus:
+def compute(observed: Observed, decision: JobDecision, outcome: Outcome) -> tuple[RayJobStatus, Causes]:
     new, validated, generation = decision.status, observed.validated, observed.job.metadata.generation
     old = observed.status
     state, plan = new.job_deployment_status, outcome.with_failures(decision.plan)
     if state != observed.state:
         plan = Plan.of(plan, _ON_ENTERING.get(state))
     if decision.waiting:
-        new = replace(new, message="\n".join(each.message for each in plan.blockers)[:_LONGEST_MESSAGE])
+        new = replace(new, message="\n".join(each.text for each in plan.blockers)[:_LONGEST_MESSAGE])
     conditions = Conditions(old.conditions, generation, observed.now)
     if is_finished(observed.job) and not validated.problems and is_true(old.conditions, types.ACCEPTED):
         conditions.keep(types.ACCEPTED)
@@ -48,30 +49,35 @@ def compute(observed: Observed, decision: JobDecision, outcome: Outcome) -> RayJ
     elif state == rayjob.COMPLETE:
         message = f"exit code 0: {new.message}" if new.succeeded else new.message
         conditions.set(types.COMPLETE, True, "Succeeded" if new.succeeded else "Stopped", message)
-    return replace(new, conditions=conditions.result(), observed_generation=generation)
+    causes = conditions.causes | ({types.FAILED: decision.failure} if decision.failure else {})
+    return replace(new, conditions=conditions.result(), observed_generation=generation), causes
 
 
-def update(observed: Observed, decision: JobDecision, new: RayJobStatus) -> StatusUpdate:
+def update(observed: Observed, decision: JobDecision, new: RayJobStatus, causes: Causes) -> StatusUpdate:
     old = observed.status
     said = find(old.conditions, types.UP_TO_DATE)
     events = [
         *validation_events(rayjob.KIND, old.conditions, new.conditions, observed.validated.problems),
         *(each for each in decision.notices if said is None or each.note not in said.message),
-        *_result_events(old, new),
+        *_result_events(old, new, decision.failure),
     ]
     new_state = new.job_deployment_status != old.job_deployment_status
     news = (new.job_status, new.observed_generation) != (old.job_status, old.observed_generation)
     return StatusUpdate(
-        old=old, new=new, events=events, requeue=new_state, may_wait=not (new_state or news or events)
+        old=old,
+        new=new,
+        causes=causes,
+        events=events,
+        requeue=new_state,
+        may_wait=not (new_state or news or events),
     )
 
 
-def _result_events(old: RayJobStatus, new: RayJobStatus) -> Iterator[Event]:
+def _result_events(old: RayJobStatus, new: RayJobStatus, failure: Blocker | None) -> Iterator[Event]:
     state = new.job_deployment_status
     if state == old.job_deployment_status:
         return
-    # The other lines are the job's own output, which stays out of events.
-    cause = f"{new.reason}: " + new.message.partition("\n")[0]
+    cause = f"{new.reason}: {Failure.of(types.FAILED, new.reason, failure).message}"
     if state == rayjob.COMPLETE:
         yield Event("JobCompleted", "Reconcile", f"The job has ended as {new.job_status}")
     elif state == rayjob.FAILED:

@@ -53,7 +53,11 @@ def stop_job(observed: Observed) -> Stopping:
         stop_submitter(observed, "the job is no longer wanted")
         if not observed.status.job_status and not answer.job
         else None,
-        Blocker(JobReason.STOPPING, f"the job is being stopped, but {waits_for}"),
+        Blocker(
+            JobReason.STOPPING,
+            f"the job is being stopped, but {waits_for}",
+            quote=answer.failing.quote if answer.failing else "",
+        ),
         RequeueAfter(_POLL_SECONDS),
     )
     call = StopJob(observed.job_id) if answer.job and answer.may_call else None

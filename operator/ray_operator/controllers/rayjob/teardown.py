@@ -7,7 +7,7 @@ from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
 from ray_operator.controllers.rayjob.result import with_answer
 from ray_operator.controllers.rayjob.stopping import stop_job
-from ray_operator.kube.pod_health import why_stuck
+from ray_operator.kube.pod_health import is_stuck, why_stuck
 from ray_operator.kube.times import timestamp
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
@@ -29,13 +29,13 @@ def decide_teardown(observed: Observed) -> JobDecision:
             )
         stopped = stopping.plan
     reason = Reason.SUSPENDING if suspending else Reason.RETRYING
-    if left := _what_is_left(observed):
+    if left := _what_is_left(observed, reason):
         why = "the RayJob is suspended" if suspending else "the attempt has failed"
         plan = Plan.of(
             stopped,
             delete_cluster(observed, why),
             delete_submitter(observed, why),
-            Blocker(reason, left),
+            left,
             RequeueAfter(_POLL_SECONDS),
         )
         return JobDecision(status=status, plan=plan, stopping=suspending, waiting=suspending)
@@ -48,11 +48,11 @@ def decide_teardown(observed: Observed) -> JobDecision:
     return JobDecision(status=without_attempt(status, rayjob.NEW))
 
 
-def _what_is_left(observed: Observed) -> str | None:
+def _what_is_left(observed: Observed, reason: str) -> Blocker | None:
     if observed.own_cluster:
-        return f"RayCluster {observed.status.ray_cluster_name} is being deleted"
+        return Blocker(reason, f"RayCluster {observed.status.ray_cluster_name} is being deleted")
     if observed.submitter:
-        return "the submitter's Job is being deleted"
+        return Blocker(reason, "the submitter's Job is being deleted")
     of_cluster = () if observed.named_cluster or observed.record.shared else observed.pods
     pods = [
         pod
@@ -63,4 +63,5 @@ def _what_is_left(observed: Observed) -> str | None:
         return None
     first = min(pods, key=lambda pod: pod.name)
     doing = why_stuck(first) or "is not deleted yet"
-    return f"{count(len(pods), 'Pod')} must still end: Pod {first.name} {doing}"
+    message = f"{count(len(pods), 'Pod')} must still end: Pod {first.name} {doing}"
+    return Blocker(reason, message, stuck=is_stuck(first))

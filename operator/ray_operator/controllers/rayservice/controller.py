@@ -30,7 +30,7 @@ from ray_operator.controllers.rayservice.spec import ValidatedSpec, all_warnings
 from ray_operator.controllers.rayservice.upgrade.timeouts import initializing_timeout_events
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
-from ray_operator.reconcile.conditions import validation_events
+from ray_operator.reconcile.conditions import Conditions, validation_events
 from ray_operator.reconcile.executor import Outcome, StepFailure
 from ray_operator.reconcile.memo import SpecMemo
 from ray_operator.reconcile.plan import StepKey
@@ -117,13 +117,16 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
     def status(self, observed: Observed, decision: ServiceDecision, outcome: Outcome) -> StatusUpdate | None:
         if observed.service.metadata.deletion_timestamp:
             return None
-        old, new = observed.service.status, status.compute(observed, decision, outcome)
+        old = observed.service.status
+        conditions = Conditions(old.conditions, observed.service.metadata.generation, observed.now)
+        new = status.compute(observed, decision, outcome, conditions)
         events = validation_events(
             rayservice.KIND, old.conditions, new.conditions, observed.validated.problems
         )
         return StatusUpdate(
             old=old,
             new=new,
+            causes=conditions.causes,
             on_change={"lastUpdateTime": timestamp(observed.now)},
             events=[*events, *initializing_timeout_events(old, new), *upgrade_events(old, new)],
             requeue=status.unblocks_next_step(old, new),

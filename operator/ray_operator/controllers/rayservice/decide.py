@@ -218,7 +218,7 @@ def _sync_active(
     problem = synced.problem
     if problem is None and synced.record and active.name == roles.target:
         problem = switch.port_mismatch(ctx, active, synced.record)
-    blocker = problem and Blocker(problem.reason, f"RayCluster {active.name}: {problem.message}")
+    blocker = problem and problem.about(f"RayCluster {active.name}")
     return synced._replace(plan=Plan.of(synced.plan, blocker))
 
 

@@ -36,6 +36,8 @@ class DeployAttempt(NamedTuple):
     outcome: Literal["running", "accepted", "refused", "failed"] = "running"
     deployed_hash: str = ""
     error: str = ""
+    quote: str = ""
+    """What Ray answered, as in `Blocker.quote`."""
     ended_at: float = 0.0
     repeats: int = 1
     """How many times in a row this config was sent within a short time."""
@@ -59,6 +61,8 @@ class ServeObservation:
     details: ServeDetails | None = None
     error: str = ""
     """Why there are no details."""
+    quote: str = ""
+    """What Ray answered instead, as in `Blocker.quote`."""
     attempt: DeployAttempt | None = None
     """The latest attempt, as it stood before Ray was asked for the details."""
     head_proxy_healthy: bool | None = None

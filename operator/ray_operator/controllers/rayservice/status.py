@@ -11,7 +11,7 @@ from ray_operator.controllers.rayservice.applications import Listing, budget, li
 from ray_operator.controllers.rayservice.incremental.status import set_rollback, with_shares
 from ray_operator.controllers.rayservice.model import Observed, Phase, ServiceDecision
 from ray_operator.controllers.rayservice.traffic.services import live_serve_service
-from ray_operator.controllers.rayservice.upgrade.timeouts import AWAITS_ADMISSION, INITIALIZING_TIMED_OUT
+from ray_operator.controllers.rayservice.upgrade.timeouts import INITIALIZING_TIMED_OUT, was_just_admitted
 from ray_operator.reconcile.conditions import Conditions, describe, find, is_true, reason_of
 from ray_operator.reconcile.executor import Outcome
 from ray_operator.reconcile.plan import Blocker, Plan, Remark
@@ -23,12 +23,14 @@ _NO_CLUSTER = RayClusterStatus(
 _SUSPENSION_REASONS = (types.SUSPEND_IN_PROGRESS, types.SUSPEND_COMPLETE)
 
 
-def compute(observed: Observed, decision: ServiceDecision, outcome: Outcome) -> RayServiceStatus:
+def compute(
+    observed: Observed, decision: ServiceDecision, outcome: Outcome, conditions: Conditions
+) -> RayServiceStatus:
     """Returns the new status. `lastUpdateTime` is left as it was, so an unchanged status compares equal."""
     if observed.undecodable_cluster:
-        return with_undecodable_cluster(observed, decision)
+        conditions.set_up_to_date(observed.validated.problems, decision.plan)
+        return replace(observed.service.status, conditions=conditions.result())
     service, old, validated = observed.service, observed.service.status, observed.validated
-    conditions = Conditions(old.conditions, service.metadata.generation, observed.now)
     conditions.set_accepted(validated.problems, validated.warnings)
     listings = _listings(observed, (decision.active, decision.pending))
     conditions.set_up_to_date(
@@ -63,14 +65,6 @@ def compute(observed: Observed, decision: ServiceDecision, outcome: Outcome) -> 
     return with_shares(new, observed, decision, outcome)
 
 
-def with_undecodable_cluster(observed: Observed, decision: ServiceDecision) -> RayServiceStatus:
-    """Returns the status as it was, except that UpToDate says why nothing is being done."""
-    service = observed.service
-    conditions = Conditions(service.status.conditions, service.metadata.generation, observed.now)
-    conditions.set_up_to_date(observed.validated.problems, decision.plan)
-    return replace(service.status, conditions=conditions.result())
-
-
 def unblocks_next_step(old: RayServiceStatus, new: RayServiceStatus) -> bool:
     """Whether the next step depends on this change of status, so that a reconcile is due at once."""
 
@@ -100,22 +94,27 @@ def _set_ready(conditions: Conditions, observed: Observed, decision: ServiceDeci
             f"{subject} has {count(endpoints, 'endpoint')}",
         )
     elif decision.phase is Phase.TIMED_OUT or before == types.INITIALIZING_TIMEOUT:
-        conditions.set(types.READY, False, types.INITIALIZING_TIMEOUT, INITIALIZING_TIMED_OUT)
+        conditions.set_false(types.READY, Blocker(types.INITIALIZING_TIMEOUT, INITIALIZING_TIMED_OUT))
     elif observed.validated.problems:
         conditions.set(types.READY, False, types.VALIDATION_FAILED, describe(observed.validated.problems))
     elif before in (types.NON_ZERO_SERVE_ENDPOINTS, types.ZERO_SERVE_ENDPOINTS) or (
         # A restored service has no conditions, but it has served.
         before in (types.VALIDATION_FAILED, "") and decision.active
     ):
-        conditions.set(types.READY, False, types.ZERO_SERVE_ENDPOINTS, f"{subject} has no endpoint")
+        conditions.set_false(types.READY, Blocker(types.ZERO_SERVE_ENDPOINTS, f"{subject} has no endpoint"))
     elif observed.service.spec.ray_cluster_config.suspend:
-        conditions.set(types.READY, False, types.INITIALIZING, AWAITS_ADMISSION)
+        conditions.set(
+            types.READY,
+            False,
+            types.INITIALIZING,
+            "No Pod starts while spec.rayClusterConfig.suspend is true",
+        )
     else:
         # The initializing timeout counts from here, and not while there was nothing to wait for.
         restart = before in _SUSPENSION_REASONS or (
             before == types.VALIDATION_FAILED and not status.pending_service_status.ray_cluster_name
         )
-        restart = restart or any(each.message == AWAITS_ADMISSION for each in status.conditions)
+        restart = restart or was_just_admitted(observed.service)
         conditions.set(
             types.READY, False, types.INITIALIZING, f"{subject} has no endpoint yet", restart=restart
         )

@@ -1,6 +1,5 @@
 """Syncs the active or the pending cluster: its head's serve label, its Serve config and in-place edits."""
 
-from ray_api import conditions as types
 from ray_operator.controllers.rayservice.clusters import suspend
 from ray_operator.controllers.rayservice.clusters.in_place import update_in_place
 from ray_operator.controllers.rayservice.model import ClusterPlan, DecisionContext, ManagedCluster, Roles
@@ -8,7 +7,7 @@ from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
 from ray_operator.controllers.rayservice.serve.config import sync_config
 from ray_operator.controllers.rayservice.traffic.services import label_head
-from ray_operator.reconcile.conditions import find
+from ray_operator.reconcile.cluster_readiness import why_not_ready
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import ClusterRecord
@@ -41,8 +40,7 @@ def sync_cluster(
 
 def _with_cluster_cause(managed: ManagedCluster, problem: Blocker) -> Blocker:
     """Adds what the cluster's Pods wait for, since Serve only says that it waits for them."""
-    for kind in (types.ACCEPTED, types.READY):
-        condition = find(managed.cluster.status.conditions, kind)
-        if condition and condition.status == "False" and problem.reason != ServiceReason.SERVE_CONFIG_FAILED:
-            return Blocker(problem.reason, f"{problem.message}; {condition.message}")
-    return problem
+    cause = why_not_ready(managed.cluster, managed.pods.active)
+    if cause is None or problem.reason == ServiceReason.SERVE_CONFIG_FAILED:
+        return problem
+    return problem.adding(cause.message)._replace(stuck=problem.stuck or cause.stuck)

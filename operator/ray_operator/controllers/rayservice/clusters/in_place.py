@@ -91,5 +91,6 @@ def _cluster_blocker(managed: ManagedCluster) -> Blocker | None:
     if condition is None or condition.observed_generation != managed.cluster.metadata.generation:
         return Blocker(ServiceReason.UPDATING, f"RayCluster {managed.name} has not reported on its spec yet")
     if condition.status != "True":
-        return Blocker(condition.reason, f"RayCluster {managed.name}: {condition.message}")
+        stuck = condition.reason == Reason.STEP_FAILED
+        return Blocker(condition.reason, f"RayCluster {managed.name}: {condition.message}", stuck=stuck)
     return None

@@ -108,7 +108,7 @@ def _decide_upgrade(
     if upgrade.pending_weight != before.pending_weight:
         weight, routed = route_for(upgrade)
     blocker = _blocker(step, weight, routed, pending_plan, situation)
-    timed_out = pending_plan.timed_out and structs.replace(pending_plan.timed_out, cause=blocker.message)
+    timed_out = pending_plan.timed_out and structs.replace(pending_plan.timed_out, cause=blocker.text)
     return replace(
         decided,
         pending=replace(pending_plan, blocker=blocker, traffic_target=None, timed_out=timed_out),
@@ -129,7 +129,7 @@ def _blocker(
     reason: str = ServiceReason.ROLLING_BACK if upgrade.rolling_back else ServiceReason.UPGRADING
     own = pending.blocker if pending.traffic_target is None else None
     if step.awaits == upgrade.pending and own:
-        reason, doing = own.reason, own.message.removeprefix(f"RayCluster {upgrade.pending}: ")
+        reason, doing = own.reason, pending.problem.message if pending.problem else own.message
     elif step.awaits:
         health = seen.active if step.awaits == upgrade.active else seen.pending
         doing = health.not_ready or "its capacity is being raised"
@@ -143,6 +143,8 @@ def _blocker(
         reason,
         f"RayCluster {upgrade.pending} has {weight}% of the traffic and a capacity of "
         f"{upgrade.pending_capacity}%; {doing}",
+        stuck=bool(own and step.awaits == upgrade.pending and own.stuck),
+        quote=own.quote if own and step.awaits == upgrade.pending else "",
     )
 
 

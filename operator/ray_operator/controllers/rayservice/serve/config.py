@@ -79,7 +79,9 @@ class _ConfigDecider:
         details, desired = self._managed.serve.details, self._desired
         if details is None:
             why = self._managed.serve.error or "Ray has not answered yet"
-            return self._rolled_back() or Blocker(ServiceReason.RAY_UNREACHABLE, why)
+            return self._rolled_back() or Blocker(
+                ServiceReason.RAY_UNREACHABLE, why, quote=self._managed.serve.quote
+            )
         if self._attempt and self._attempt.outcome == "running":
             return self._rolled_back() or _BEING_SENT
         if details.http_options:
@@ -109,7 +111,7 @@ class _ConfigDecider:
             and attempt.outcome == "refused"
             and attempt.text_digest == desired.config_text_digest
         ):
-            cause = f"Ray refused it: {attempt.error}"
+            cause = f"Ray refused it: {attempt.error}: {attempt.quote}"
             record = replace(record, rollback=Rollback(config_text_digest=attempt.text_digest, cause=cause))
         self._record = record
 
@@ -133,7 +135,7 @@ class _ConfigDecider:
                 self._send(config, text_digest)
             if self._attempt and self._attempt.outcome == "failed":
                 message = f"the Serve config could not be sent: {self._attempt.error}"
-                return Blocker(ServiceReason.RAY_UNREACHABLE, message)
+                return Blocker(ServiceReason.RAY_UNREACHABLE, message, stuck=True, quote=self._attempt.quote)
             return _BEING_SENT
         if details.deploy_failed and self._last_good and self._last_good.digest != config.digest:
             return self._start_rollback(desired, details)
@@ -142,7 +144,7 @@ class _ConfigDecider:
         elif details.deploy_failed and self._last_good:
             self._send(config, text_digest, at_least=_REBUILD_DELAY)
         if not details.all_running:
-            return Blocker(_reason_for(details), worst_application(details))
+            return _why_not_running(details)
         if ignored := ignored_options(details, desired.start_options):
             message = (
                 f"spec.serveConfigV2: Serve reads {listing(ignored)} only when it starts; "
@@ -153,15 +155,17 @@ class _ConfigDecider:
 
     def _start_rollback(self, desired: DesiredCluster, details: ServeDetails) -> Blocker | None:
         """Stores the decision. The next reconcile sends the last good config."""
-        rollback = Rollback(config_text_digest=desired.config_text_digest, cause=worst_application(details))
+        failed = _why_not_running(details)
+        rollback = Rollback(
+            config_text_digest=desired.config_text_digest, cause=f"{failed.message}: {failed.quote}"
+        )
         self._record = replace(self._record, rollback=rollback)
-        # Ray's message can quote the config, which stays out of events.
         note = (
             f"The Serve config failed on RayCluster {self._managed.name}, and is being rolled back; "
             "the UpToDate condition says why"
         )
         self._parts.append(Event("FailedToUpdateServeApplications", "Update", note, warning=True))
-        return self._rolled_back()
+        return self._rolled_back(failed)
 
     def _edited_since_sent(self, desired: DesiredCluster) -> bool:
         """A user asks for another try by an edit, even one that leaves the config's meaning as it was."""
@@ -251,20 +255,28 @@ class _ConfigDecider:
         states = {app.status for app in details.applications.values()}
         return not has_it or bool(states & {"DEPLOYING", "DEPLOY_FAILED"})
 
-    def _rolled_back(self) -> Blocker | None:
+    def _rolled_back(self, failed: Blocker | None = None) -> Blocker | None:
+        """Says that the spec's config has failed, if it has. Without `failed`, it quotes the stored cause."""
         if self._desired is None or self._record.rollback is None:
             return None
-        meanwhile = ""
-        if self._record.last_good_config:
-            meanwhile = f"; the last config that ran is {'being restored' if self._restoring() else 'kept'}"
-        return Blocker(
-            ServiceReason.SERVE_CONFIG_FAILED,
-            f"spec.serveConfigV2: {self._record.rollback.cause}{meanwhile}; edit it to try again",
+        failed = failed or Blocker(
+            ServiceReason.SERVE_CONFIG_FAILED, "it has failed", quote=self._record.rollback.cause
         )
+        if self._record.last_good_config:
+            failed = failed.adding(
+                f"the last config that ran is {'being restored' if self._restoring() else 'kept'}"
+            )
+        return failed.about("spec.serveConfigV2").adding("edit it to try again")
 
 
-def _reason_for(details: ServeDetails) -> ServiceReason:
-    if details.deploy_failed:
-        return ServiceReason.SERVE_CONFIG_FAILED
-    unhealthy = any(app.status == "UNHEALTHY" for app in details.applications.values())
-    return ServiceReason.APPLICATION_UNHEALTHY if unhealthy else ServiceReason.DEPLOYING
+def _why_not_running(details: ServeDetails) -> Blocker:
+    """Describes the application in the worst state."""
+    name, quote = worst_application(details)
+    app = details.applications[name]
+    message = f"application {name} is {app.status}"
+    if app.status == "DEPLOY_FAILED":
+        # A span has none of Ray's words, so this is its only hint at a wrong module.
+        path = str((app.deployed_app_config or {}).get("import_path"))[:200]
+        return Blocker(ServiceReason.SERVE_CONFIG_FAILED, f"{message} (import_path {path})", quote=quote)
+    reason = ServiceReason.APPLICATION_UNHEALTHY if app.status == "UNHEALTHY" else ServiceReason.DEPLOYING
+    return Blocker(reason, message, quote=quote)

@@ -73,20 +73,20 @@ class ServePoller:
         attempt, record = self._attempt, managed.stored_record()
         self._sent_digest = record.sent_config if record else ""
         if record and record.retired_at:
-            details, _ = await self._details(client, managed, self._ray.full_serve_details)
+            details, *_ = await self._details(client, managed, self._ray.full_serve_details)
             due = record.retired_at + deletion_delay(service)
             return ServeObservation(
                 drain=await self._drain.poll(managed, self._dashboard.endpoint, details, due=due)
             )
         async with asyncio.TaskGroup() as tasks:
             healthy = tasks.create_task(self._head_proxy_is_healthy(service, managed))
-            details, error = await self._details(client, managed, self._ray.serve_details)
+            details, error, quote = await self._details(client, managed, self._ray.serve_details)
         if attempt and attempt is self._attempt and attempt.outcome != "running":
             attempt = self._attempt = self._corrected(attempt, details)
         if details:
             self._deployed_hash = details.deployed_hash
         serve = ServeObservation(
-            details=details, error=error, attempt=attempt, head_proxy_healthy=healthy.result()
+            details=details, error=error, quote=quote, attempt=attempt, head_proxy_healthy=healthy.result()
         )
         if details is None or self._runs_last_good_config(record, details, attempt):
             return serve
@@ -116,7 +116,7 @@ class ServePoller:
                 _monotonic() <= self._secret_due
                 and await _is_unchanged(client, service)
                 and await self._head_proxy_is_healthy(service, managed) == seen.head_proxy_healthy
-                and await self._details(client, managed, ask_once) == (seen.details, "")
+                and await self._details(client, managed, ask_once) == (seen.details, "", "")
             ):
                 await until_next_poll(STEADY_POLL_SECONDS)
 
@@ -134,15 +134,15 @@ class ServePoller:
 
     async def _details(
         self, client: Client, managed: ManagedCluster, call: Callable[[PodEndpoint], Awaitable[ServeDetails]]
-    ) -> tuple[ServeDetails | None, str]:
-        """Returns what the dashboard says about Serve, or else why there is no answer."""
+    ) -> tuple[ServeDetails | None, str, str]:
+        """Returns what the dashboard says about Serve, or else the error and its quote."""
         try:
             details = await self._dashboard.ask(
                 client, managed.cluster, managed.pods.head, call, spec_is_valid=managed.valid
             )
         except RayError as error:
-            return None, str(error)
-        return details, ""
+            return None, str(error), error.quote
+        return details, "", ""
 
     async def _send(
         self,
@@ -170,11 +170,9 @@ class ServePoller:
             event = Event(sent, "Update", f"Sent {what}")
         except RayError as error:
             attempt = attempt._replace(
-                outcome="refused" if error.status == 400 else "failed", error=str(error)
+                outcome="refused" if error.status == 400 else "failed", error=str(error), quote=error.quote
             )
-            # Ray's message can quote the config, which stays out of events and logs.
-            how = f"HTTP {error.status}" if error.status else str(error)
-            event = Event(failed, "Update", f"Could not send {what}: {how}", warning=True)
+            event = Event(failed, "Update", f"Could not send {what}: {error}", warning=True)
         finally:
             self._attempt = attempt._replace(ended_at=self._clock())
         log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.note)
@@ -193,7 +191,9 @@ class ServePoller:
             changed = details.deployed_hash != sent.deployed_hash_before
             arrived = attempt.outcome == "failed" and changed and has_config(details, sent.config)
         if arrived:
-            return attempt._replace(outcome="accepted", deployed_hash=details.deployed_hash, error="")
+            return attempt._replace(
+                outcome="accepted", deployed_hash=details.deployed_hash, error="", quote=""
+            )
         return attempt
 
     async def _head_proxy_is_healthy(self, service: RayService, managed: ManagedCluster) -> bool | None:

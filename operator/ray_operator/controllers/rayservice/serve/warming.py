@@ -165,7 +165,7 @@ class _Warmer:
             since = self._since() or math.ceil(now)
             self._state = replace(self._state, waiting_since=since)
             if problem is None or problem.reason == ServiceReason.DEPLOYING:
-                problem = Blocker(ServiceReason.DEPLOYING, f"{why}; {self._what_ends_the_wait()}")
+                problem = why.adding(self._what_ends_the_wait())
         else:
             self._state = replace(self._state, waiting_since=0)
         record = self._record()
@@ -253,10 +253,11 @@ class _Warmer:
         final = self._decided.record.served or self._state.timed_out
         return bool(self._deployments) and not final and self._state.counted_for != self._config.digest
 
-    def _why_waiting(self) -> str | None:
+    def _why_waiting(self) -> Blocker | None:
         if self._is_uncounted():
             why = self._active.serve.error or "Ray has not answered yet"
-            return f"it waits to learn how many replicas RayCluster {self._active.name} runs: {why}"
+            message = f"it waits to learn how many replicas RayCluster {self._active.name} runs: {why}"
+            return Blocker(ServiceReason.DEPLOYING, message, quote=self._active.serve.quote)
         short = {
             f"{each} has {live.running} of {floor}": live.message
             for each in self._deployments
@@ -265,12 +266,14 @@ class _Warmer:
         }
         if not short:
             crowded = self._extra_replicas() and self._lacks_room_for_a_minimum()
-            return "a deployment waits for room, which the warmed ones may have taken" if crowded else None
-        cause = summarize(next(filter(None, short.values()), "")).rstrip(".")
+            message = "a deployment waits for room, which the warmed ones may have taken"
+            return Blocker(ServiceReason.DEPLOYING, message) if crowded else None
         counts = (
             f"it is starting as many replicas as RayCluster {self._active.name} runs: {listing([*short])}"
         )
-        return f"{counts}; {cause}" if cause else counts
+        return Blocker(
+            ServiceReason.DEPLOYING, counts, quote=summarize(next(filter(None, short.values()), ""))
+        )
 
     def _since(self) -> int:
         created = seconds(self._pending.cluster.metadata.creation_timestamp)

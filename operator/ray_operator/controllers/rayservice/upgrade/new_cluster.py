@@ -35,6 +35,7 @@ class PendingPlan:
     """For a pending cluster that exists."""
     blocker: Blocker | None = None
     """What the pending cluster waits for."""
+    problem: Blocker | None = None
     traffic_target: ManagedCluster | None = None
     """The pending cluster, once the serve Service is to select it."""
     timed_out: TimedOutUpgrade | None = None
@@ -66,10 +67,11 @@ def decide_pending(
             plan=Plan.of(plan, Event("UpgradeTimedOut", "Reconcile", note, warning=True)),
             cluster_plan=synced,
             blocker=blocker,
-            timed_out=TimedOutUpgrade(spec_digest=ctx.observed.validated.digest, cause=blocker.message),
+            problem=problem,
+            timed_out=TimedOutUpgrade(spec_digest=ctx.observed.validated.digest, cause=blocker.text),
         )
     if problem or not synced or not record:
-        return PendingPlan(plan=plan, cluster_plan=synced, blocker=blocker)
+        return PendingPlan(plan=plan, cluster_plan=synced, blocker=blocker, problem=problem)
     # `served` is stored one reconcile before the switch, so a cluster that had traffic is always drained.
     return PendingPlan(
         plan=plan,
@@ -84,7 +86,7 @@ def _blocker(name: str, problem: Blocker | None, *, upgrading: bool) -> Blocker:
     if problem is None:
         return Blocker(waiting, f"RayCluster {name} is about to get the traffic")
     reason = problem.reason if problem.reason in _NEEDS_THE_USER else waiting
-    return Blocker(reason, f"RayCluster {name}: {problem.message}")
+    return problem._replace(reason=reason).about(f"RayCluster {name}")
 
 
 def _waiting(message: str) -> Blocker:

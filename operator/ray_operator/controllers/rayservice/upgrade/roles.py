@@ -63,8 +63,10 @@ def roles_for_spec(
     if pending in records and records[pending].start_options_hash not in ("", desired.start_options_hash):
         pending_hashes = ()  # Neither a running Serve nor the workers' probes can change to the new options.
     if active and timed_out and not can_update_in_place(records[active].upgrade_hashes, hashes):
-        message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another: {timed_out.cause}"
-        return Roles(active, "", blocker=Blocker(ServiceReason.UPGRADE_TIMED_OUT, message))
+        message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another"
+        return Roles(
+            active, "", blocker=Blocker(ServiceReason.UPGRADE_TIMED_OUT, message, quote=timed_out.cause)
+        )
     # Checked before the revert below, so that an upgrade which KubeRay began for an in-place field finishes.
     if pending_hashes == hashes:
         return Roles(active, pending, pending)

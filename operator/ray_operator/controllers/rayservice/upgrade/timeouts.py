@@ -6,7 +6,7 @@ from controller_runtime.events import Event
 from ray_api import annotations
 from ray_api import conditions as types
 from ray_api.meta import Condition
-from ray_api.rayservice import RayServiceStatus
+from ray_api.rayservice import RayService, RayServiceStatus
 from ray_operator.controllers.rayservice.model import Observed
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import duration
@@ -18,7 +18,6 @@ INITIALIZING_TIMED_OUT = (
     f"The service had no endpoint within {annotations.INITIALIZING_TIMEOUT}; to try again, set spec.suspend "
     "to true and then to false, or delete it and create it again"
 )
-AWAITS_ADMISSION = "No Pod starts while spec.rayClusterConfig.suspend is true"
 
 
 class Timeout(NamedTuple):
@@ -38,10 +37,17 @@ def initializing_timeout(observed: Observed) -> Timeout:
         return Timeout(True, Plan.of(blocker))
     if ready is None or observed.endpoints or not _is_initializing(observed.service.status, ready.reason):
         return _NOT_COUNTING
-    if observed.service.spec.ray_cluster_config.suspend or ready.message == AWAITS_ADMISSION:
+    if observed.service.spec.ray_cluster_config.suspend or was_just_admitted(observed.service):
         return _NOT_COUNTING  # Time in a queue is not time spent starting.
     timeout = _check(observed, annotations.INITIALIZING_TIMEOUT, ready)
     return Timeout(True, Plan.of(blocker)) if timeout.expired else timeout
+
+
+def was_just_admitted(service: RayService) -> bool:
+    """Whether the spec has been edited since status showed its first cluster as suspended."""
+    cluster = service.status.pending_service_status.ray_cluster_status
+    suspended = cluster is not None and reason_of(cluster.conditions, types.READY) == "Suspended"
+    return suspended and service.status.observed_generation != service.metadata.generation
 
 
 def initializing_timeout_events(old: RayServiceStatus, new: RayServiceStatus) -> list[Event]:
