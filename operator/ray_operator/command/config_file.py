@@ -1,6 +1,7 @@
 """KubeRay's `config.ray.io/v1alpha1` Configuration file."""
 
 from argparse import ArgumentTypeError
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -83,7 +84,7 @@ def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
         values = _values(file)
     except msgspec.ValidationError as error:
         raise FatalError(f"cannot use --config {path}: {decode_problem(str(error))}") from None
-    except (ValueError, ArgumentTypeError) as error:
+    except ValueError as error:
         raise FatalError(f"cannot use --config {path}: {error}") from None
     unknown = [key for key in document if key not in KEYS]
     return values, [f"{path}: ignoring unknown key {key}{parsing.suggestion(key, KEYS)}" for key in unknown]
@@ -99,14 +100,24 @@ def _values(file: Configuration) -> dict[str, Any]:
     )
     values = {
         **msgspec.structs.asdict(file),
-        "watch_namespace": parsing.namespaces(file.watch_namespace),
-        "leader_election_namespace": parsing.namespace(file.leader_election_namespace),
-        "collector_image": parsing.image(file.collector_image),
+        "watch_namespace": _parsed("watchNamespace", parsing.namespaces, file.watch_namespace),
+        "leader_election_namespace": _parsed(
+            "leaderElectionNamespace", parsing.namespace, file.leader_election_namespace
+        ),
+        "collector_image": _parsed("collectorImage", parsing.image, file.collector_image),
         "enable_node_event_forwarder": file.node_event_forwarder.enabled,
         "qps": max(file.qps, 0),
         "pod_defaults": pod_defaults,
     }
     return {name: value for name, value in values.items() if value or value is False}
+
+
+def _parsed(key: str, parse_flag: Callable[[str], object], text: str) -> object:
+    """Parse a value as its flag is parsed, and name the key in an error."""
+    try:
+        return parse_flag(text)
+    except ArgumentTypeError as error:
+        raise ValueError(f"{key}: {error}") from None
 
 
 def _problems(file: Configuration) -> list[Problem]:
