@@ -138,7 +138,7 @@ def _new_token() -> str:
 
 
 def _cluster_of_pod(pod: Object) -> Iterator[Request]:
-    """Goes by the label and not by the owner, so that orphaned Pods are adopted."""
+    """Yields the cluster that the Pod's label names, so that a Pod without an owner is adopted."""
     if name := pod.metadata.labels.get(labels.CLUSTER):
         yield Request(pod.metadata.namespace, name)
 

@@ -116,7 +116,7 @@ def _has_multi_host_group(pod_context: PodContext) -> bool:
 
 
 def _asks_for_serve_service(pod_context: PodContext) -> bool:
-    """A RayService's clusters inherit its annotations, but never get a serve Service of their own."""
+    """Whether the cluster is to have a serve Service. A RayService's only inherits the annotation."""
     asked = pod_context.cluster.metadata.annotations.get(annotations.ENABLE_SERVE_SERVICE) == "true"
     return asked and not pod_context.belongs_to_service
 

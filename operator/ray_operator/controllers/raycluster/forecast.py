@@ -43,7 +43,7 @@ class ClusterForecaster(Forecaster):
         return observed.validated.problems
 
     def needs_second_reconcile(self, observed: Observed, decision: ClusterDecision) -> bool:
-        """Pods are deleted only after status says that the suspension has begun."""
+        """Whether Pods have yet to be deleted. That happens only after status reports the suspension."""
         return (
             decision.suspended
             and bool(decision.pods.active)

@@ -98,7 +98,7 @@ class DecisionContext:
 
     @property
     def follows_spec(self) -> bool:
-        """The spec is valid, and no takeover is waiting for an edit."""
+        """Whether the spec is valid, and no takeover is waiting for an edit."""
         return not self.observed.validated.problems and not self.owner.awaiting_edit
 
     @property

@@ -155,7 +155,7 @@ def _failed_create(failures: Mapping[StepKey, StepFailure], group: str) -> StepF
 
 
 def _workers_not_ready(observed: Observed, pods: ClusterPods) -> list[Blocker]:
-    """For an invalid spec: compares with the total of the last valid one, which status still has."""
+    """Reports missing workers under an invalid spec, by the last valid total, which status still has."""
     health = HealthCheck(made_by_service(observed.cluster.metadata))
     ready = sum(health.passes(pod) for group_pods in pods.workers.values() for pod in group_pods)
     desired = observed.cluster.status.desired_worker_replicas

@@ -95,7 +95,7 @@ def head_spec_is_valid(observed: Observed) -> bool:
 
 
 def _start(step: ClusterStep, job: Json, other_name: str | None) -> Step:
-    """The API server accepts a Job whose Pod it will refuse, so the Pod is tried first."""
+    """Creates the Job after a dry run of its Pod. The API server accepts a Job whose Pod it will refuse."""
     if other_name:
         job = {**job, "metadata": {**job["metadata"], "name": other_name}}
     trial = Create(POD, pod_of(job))
@@ -132,7 +132,10 @@ def _why_skip(observed: Observed) -> str | None:
 
 
 def _head_only_context(cluster: RayCluster, settings: Settings) -> PodContext:
-    """Leaves out the workers, which may be invalid, and the token and TLS, whose Secrets may be gone."""
+    """Returns the context from which the clean-up's Pod is built.
+
+    Leaves out the workers, which may be invalid, and the token and TLS, whose Secrets may be gone.
+    """
     spec = structs.replace(cluster.spec, worker_group_specs=(), tls_options=None, history_server_options=None)
     pod_context = PodContext.of(structs.replace(cluster, spec=spec), settings)
     return replace(pod_context, token_auth=None, chosen_auth=AuthMode.DISABLED)

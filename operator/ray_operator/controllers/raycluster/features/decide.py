@@ -56,7 +56,7 @@ def features_to_store(observed: Observed, stored: Sequence[str]) -> tuple[str, .
 
 
 def recheck_unavailable(observed: Observed) -> RequeueAfter | None:
-    """No event announces a new CRD or permission."""
+    """Asks for another reconcile while a CRD or permission is missing, since no event announces one."""
     waits = any(found.wanted and found.unavailable for found in observed.features.values())
     return RequeueAfter(RECHECK_SECONDS) if waits else None
 

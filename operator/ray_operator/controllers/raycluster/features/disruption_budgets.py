@@ -99,7 +99,10 @@ def _desired(
 
 
 def _min_available(ctx: DecisionContext, group: WorkerGroupSpec, pods: Sequence[Pod]) -> int:
-    """Evicting one Pod takes its whole replica down, so each replica of the budget allows one Pod."""
+    """Returns how many of the group's Pods evictions must leave.
+
+    Evicting one Pod takes its whole replica down, so each replica of the budget allows one Pod.
+    """
     replicas = target_replicas(group)
     allowed = max_unavailable(ctx.cluster.metadata.annotations, replicas, key=annotations.DISRUPTION_BUDGET)
     if allowed >= replicas:

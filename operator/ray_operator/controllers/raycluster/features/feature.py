@@ -49,4 +49,7 @@ class Feature(ABC):
 
     @abstractmethod
     def decide(self, ctx: DecisionContext, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
-        """Once `found.wanted` is false, it is still called until the cluster owns none of `kinds`."""
+        """Returns the feature's plan.
+
+        Once `found.wanted` is false, it is still called until the cluster owns none of `kinds`.
+        """

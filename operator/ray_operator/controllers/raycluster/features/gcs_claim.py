@@ -102,7 +102,7 @@ def _create(ctx: DecisionContext, storage: GcsStorage, name: str) -> FeaturePlan
 
 
 def _check_users_claim(ctx: DecisionContext, found: FeatureObjects, name: str) -> Plan | None:
-    """The head is created in any case. It is scheduled once the claim exists."""
+    """Reports a missing claim. The head is created anyway, and is scheduled once the claim exists."""
     if (CLAIM, name) in found.objects or _head_runs(ctx.pods):
         return None
     message = f"{_FIELD}.claimName: {CLAIM.name} {name} does not exist; create it, or remove the field"
@@ -184,7 +184,10 @@ def _give_up(ctx: DecisionContext, storage: GcsStorage, live: Claim | None) -> P
 
 
 def _works_without_it(ctx: DecisionContext) -> bool:
-    """Until then a mistaken edit can be reverted. Which claim KubeRay's head mounts is not known."""
+    """Whether a head that was built without the claim is ready.
+
+    Until then a mistaken edit can be reverted. Which claim KubeRay's head mounts is not known.
+    """
     return bool(ctx.pods.heads) and all(
         is_ready(pod) and has_fingerprint(pod) and pod.name not in ctx.outdated.need_restart
         for pod in ctx.pods.heads

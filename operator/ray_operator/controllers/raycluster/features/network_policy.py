@@ -83,7 +83,9 @@ def _others(found: FeatureObjects, desired: Sequence[Desired]) -> Iterator[Child
 
 
 def _add_owners(live: Child, pods: Sequence[Pod]) -> Step | None:
-    """Kubernetes deletes an object only once all its owners are gone, so the policy outlives these Pods.
+    """Makes the Pods owners of the policy.
+
+    Kubernetes deletes an object only once all its owners are gone, so the policy outlives these Pods.
 
     Otherwise a deleted cluster's Pods would be open while they terminate. A finalizer would need a running
     operator, and would block deletion after a switch back to KubeRay.

@@ -76,7 +76,7 @@ async def _list(client: Client, cluster: RayCluster, feature: Feature, kind: Kin
 
 
 def _clusters_of(obj: Object) -> Iterator[Request]:
-    """Not all of these children have a controlling owner, or any owner."""
+    """Yields the clusters that a child's owners or label name. Not every child has an owner."""
     metadata = obj.metadata
     names = {owner.name for owner in metadata.owner_references if owner.kind == KIND}
     for name in filter(None, names | {metadata.labels.get(labels.CLUSTER, "")}):

@@ -30,7 +30,7 @@ class DashboardRoute(Feature):
     reason_if_unavailable = ClusterReason.ROUTE_NOT_MANAGED
 
     def names(self, observed: Observed, settings: Settings) -> Iterable[ChildKey]:
-        """The second name is unique, so only whether the first is free matters."""
+        """Returns the Route's first name. The second is unique, so it need not be read."""
         return [(ROUTE, _names(observed.cluster)[0])]
 
     def decide(self, ctx: DecisionContext, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
@@ -61,7 +61,7 @@ def _identity(cluster: RayCluster) -> dict[str, str]:
 
 
 def _is_ours(cluster: RayCluster, route: Route) -> bool:
-    """Users copy a Route with its labels and its owner, so the name counts too."""
+    """Whether the Route is the cluster's. Users copy one with its labels and owner, so its name counts."""
     return route.metadata.name in _names(cluster) and belongs_to(route, cluster, _identity(cluster))
 
 
@@ -95,7 +95,7 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
 
 
 def _refusals(options: IngressOptions, default_host: str) -> Iterator[str]:
-    """A Route that ignored one of these would publish more, or with less protection, than was asked for."""
+    """Yields each option that a Route cannot honour. Ignoring one would publish more than was asked for."""
     if any(entry.get("secretName") for entry in options.tls):
         yield (
             f"{_OPTIONS}.tls names a Secret, which the operator cannot give to a Route; remove secretName to "
@@ -108,7 +108,7 @@ def _refusals(options: IngressOptions, default_host: str) -> Iterator[str]:
 
 
 def _target_port(ctx: DecisionContext) -> int | str:
-    """A Route takes the number of the Pod's port, or the name of the Service's."""
+    """Returns the dashboard's port as a Route takes it: the Pod's number, or the Service's name for it."""
     [head_service, *_], _ = desired.networking(ctx.pod_context, as_kuberay=ctx.owner.awaiting_edit)
     published: list[Json] = head_service.body["spec"]["ports"]
     port = next((each for each in published if each["name"] == "dashboard"), None)

@@ -93,7 +93,7 @@ def _certificate(ctx: DecisionContext, found: FeatureObjects, node_type: str) ->
 
 
 def _pods(ctx: DecisionContext, node_type: str) -> list[Pod]:
-    """Includes terminating Pods, since one that drains still answers its peers."""
+    """Returns the Pods that need a certificate. One that drains still answers its peers, so it counts."""
     return [
         pod
         for pod in (*ctx.pods.active, *ctx.pods.terminating)
@@ -104,7 +104,7 @@ def _pods(ctx: DecisionContext, node_type: str) -> list[Pod]:
 
 
 def _addresses(ctx: DecisionContext, found: FeatureObjects, node_type: str) -> Sequence[str]:
-    """Each edit makes cert-manager start again, so new addresses are collected until it has finished."""
+    """Returns the addresses to certify. They stay fixed while cert-manager issues, as an edit restarts it."""
     live = _certificate(ctx, found, node_type)
     if live and live.is_being_issued:
         return live.addresses
@@ -130,7 +130,7 @@ def _is_left_over(secret: Secret, certificate: Certificate | None) -> bool:
 
 
 def _not_issued(live: Certificate | None, what: str, waited: float) -> Blocker:
-    """Waiting is normal, until cert-manager reports a failure or takes too long."""
+    """Returns the blocker for a missing certificate: a normal wait, until it fails or takes too long."""
     if live is None or (waited < _PATIENCE_SECONDS and not live.has_failed):
         return Blocker(ClusterReason.UPDATING, what)
     said = (each.message for each in (live.condition("Issuing"), live.condition("Ready")) if each)
@@ -140,7 +140,7 @@ def _not_issued(live: Certificate | None, what: str, waited: float) -> Blocker:
 
 
 def _own_secrets(ctx: DecisionContext, found: FeatureObjects) -> Iterator[Step]:
-    """By default cert-manager leaves a Secret with its private key behind when a Certificate is deleted."""
+    """Makes each Certificate its Secret's owner. cert-manager would leave the private key behind."""
     for certificate in found.of(CERTIFICATE):
         secret = found.objects.get((SECRET, certificate.spec.get("secretName", "")))
         if not (secret and certificate.is_ready and is_controlled_by(certificate, ctx.cluster)):
@@ -192,7 +192,7 @@ def _awaits_addresses(live: Certificate, waiting: Sequence[Pod], now: float) -> 
 def _events(
     ctx: DecisionContext, sync: Plan, first_issue: Sequence[Blocker], *, suspended: bool
 ) -> Iterator[Event]:
-    """These reasons are KubeRay's, and users' alerts match them."""
+    """Yields the events about TLS. Their reasons are KubeRay's, which users' alerts match."""
     for step in sync.steps:
         if step.key in ctx.observed.failing:
             yield Event("MTLSFailedToReconcile", step.verb, f"Could not {step.key}", warning=True)

@@ -18,7 +18,7 @@ from ray_operator.reconcile.wording import listing
 
 
 def decide_pods(ctx: DecisionContext, *, head_after: Sequence[StepKey], may_add_workers: bool) -> PodPlan:
-    """`head_after` are the steps that must succeed before the head is created."""
+    """Plans the head and the workers. The steps in `head_after` must succeed before the head is created."""
     if head.restart_is_disabled(ctx.cluster) and not ctx.pods.heads:
         message = f"the head is gone; remove the annotation {annotations.DISABLE_HEAD_RESTART} for a new one"
         return PodPlan(Plan.of(Blocker(ClusterReason.HEAD_RESTART_DISABLED, message)))
@@ -44,7 +44,7 @@ def decide_pods(ctx: DecisionContext, *, head_after: Sequence[StepKey], may_add_
 
 
 def pods_to_replace(ctx: DecisionContext) -> frozenset[str]:
-    """Includes those that must first wait, such as for a new token or for other workers to be ready."""
+    """Returns the Pods that an update replaces, now or after a wait, such as for a new token."""
     if not ctx.outdated.names or not ctx.follows_spec:
         return frozenset()
     if _uses_recreate(ctx) and ctx.outdated.need_restart:
@@ -53,7 +53,7 @@ def pods_to_replace(ctx: DecisionContext) -> frozenset[str]:
 
 
 def _uses_recreate(ctx: DecisionContext) -> bool:
-    """It is off while the head may not restart, since the head would never come back."""
+    """Whether Recreate applies. It does not while the head may not restart, as it would never return."""
     strategy = ctx.cluster.spec.upgrade_strategy
     return strategy is not None and strategy.type == "Recreate" and not head.restart_is_disabled(ctx.cluster)
 

@@ -33,7 +33,7 @@ def built_from(pod: Pod, baselines: Mapping[str, Fingerprint]) -> Fingerprint | 
 
 
 def is_from_earlier_spec(ctx: DecisionContext, pod: Pod) -> bool:
-    """For a terminating Pod, which `find_outdated` leaves out. One of unknown origin counts as outdated."""
+    """Whether a terminating Pod, which `find_outdated` leaves out, is outdated or of unknown origin."""
     source, current = built_from(pod, ctx.state.baselines), ctx.observed.validated.template_hashes[pod.group]
     return source is None or (source.pod, source.placement) != (current.pod, current.placement)
 

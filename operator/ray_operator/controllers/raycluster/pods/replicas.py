@@ -45,7 +45,7 @@ class HealthCheck(NamedTuple):
         return cls(belongs_to_service and not ray_container(group.template).get("readinessProbe"))
 
     def passes(self, pod: Pod) -> bool:
-        """A worker without a Serve replica has no proxy and never becomes ready, but it is healthy."""
+        """Whether the Pod is healthy. A worker without a Serve proxy is, though it never becomes ready."""
         return is_ready(pod) or (self.probe_checks_serve and waits_only_for_ray_probe(pod))
 
 

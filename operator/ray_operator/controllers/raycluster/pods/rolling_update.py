@@ -134,7 +134,7 @@ def _delete_next(
 def _await_end(
     ctx: DecisionContext, group: WorkerGroupSpec, replicas: Sequence[Replica], health: HealthCheck
 ) -> Plan:
-    """After its last deletion, an update lasts until the new Pods are ready and the old ones are gone."""
+    """Keeps an update going after its last deletion, until the new Pods are ready and the old are gone."""
     what = f"group {group.group_name} is being updated"
     if waiting := _await_new_pods(ctx, group, what, replicas, health):
         return waiting

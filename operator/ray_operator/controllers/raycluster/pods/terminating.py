@@ -33,13 +33,16 @@ def still_terminating(ctx: DecisionContext, group: str) -> list[Pod]:
 
 
 def when_overdue(ctx: DecisionContext, pods: Iterable[Pod]) -> RequeueAfter | None:
-    """No event announces that a grace period has run out."""
+    """Asks for a reconcile when the first grace period runs out, since no event announces that."""
     times = [_overdue_at(pod) for pod in pods if pod.terminating]
     return RequeueAfter(min(times) - ctx.observed.now) if times else None
 
 
 def leaving_replicas(ctx: DecisionContext, group: str, being_deleted: Iterable[Pod]) -> Leaving:
-    """`being_deleted` are the Pods that this plan deletes. That may fail, so they all keep their place."""
+    """Sorts the replicas that are leaving into those that keep their place and those that drain.
+
+    `being_deleted` are the Pods that this plan deletes. That may fail, so they all keep their place.
+    """
     keeping_place: list[Replica] = []
     draining: dict[str, Replica] = {}
     for replica in as_replicas([*still_terminating(ctx, group), *filter(_may_run, being_deleted)]):
@@ -60,5 +63,5 @@ def _is_draining(pod: Pod) -> bool:
 
 
 def _overdue_at(pod: Pod) -> float:
-    """A deletion timestamp is the end of the grace period."""
+    """Returns when the Pod should be gone. Its deletion timestamp is the end of the grace period."""
     return seconds(pod.metadata.deletion_timestamp) + _KUBELET_SECONDS

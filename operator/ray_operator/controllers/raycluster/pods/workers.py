@@ -108,7 +108,10 @@ def _suspend(group: _Group) -> Step | None:
 
 
 def _named_for_deletion(specs: Iterable[WorkerGroupSpec]) -> frozenset[str]:
-    """Ray patches a group by its position, so after a reorder it can list a worker under another group."""
+    """Returns the names in any group's `workersToDelete`.
+
+    Ray patches a group by its position, so after a reorder it can list a worker under another group.
+    """
     strategies = filter(None, (spec.scale_strategy for spec in specs))
     return frozenset(name for strategy in strategies for name in strategy.workers_to_delete)
 
@@ -166,7 +169,10 @@ def _delete_surplus(ctx: DecisionContext, group: _Group) -> tuple[PodPlan, _Grou
 
 
 def _left_to_autoscaler(group: _Group, running: int) -> Blocker:
-    """Ray names the workers to delete in the write that lowers `replicas`. So this was somebody else's."""
+    """Explains why surplus workers keep running under the autoscaler.
+
+    Ray names the workers to delete in the write that lowers `replicas`. So this was somebody else's.
+    """
     what, most = f"group {group.name} has {count(running, 'replica')}", group.spec.max_replicas
     if running > most:
         message = f"{what} and its maxReplicas is {most}; Ray's autoscaler picks the ones to remove"
@@ -200,7 +206,10 @@ def _duplicates(worst_first: Sequence[Replica]) -> list[Replica]:
 
 
 def _delete_ended(ctx: DecisionContext, group: _Group, health: HealthCheck) -> tuple[PodPlan, _Group]:
-    """Only crashes back off. When one host of a replica is disrupted, the others may exit because of it."""
+    """Deletes the replicas that have ended.
+
+    Only crashes back off. When one host of a replica is disrupted, the others may exit because of it.
+    """
     ended = [replica for replica in group.replicas if any(map(has_ended, replica))]
     disrupted = [replica for replica in ended if any(map(was_disrupted, replica))]
     crashed = [pod for each in ended if not any(map(was_disrupted, each)) for pod in each if has_ended(pod)]
