@@ -46,7 +46,7 @@ def _conditions(resource: Any) -> dict[str, tuple[bool, str]]:
 
 
 def _from_state(status: rayjob.RayJobStatus) -> dict[str, tuple[bool, str]]:
-    """KubeRay's CRD drops a RayJob's conditions, but its state says most of the same."""
+    """Derives a RayJob's conditions from its state, for KubeRay's CRD, which drops them."""
     match status.job_deployment_status:
         case rayjob.FAILED:
             return {types.FAILED: (True, status.reason or rayjob.APP_FAILED)}

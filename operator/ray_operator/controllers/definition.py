@@ -120,5 +120,5 @@ class ControllerDefinition:
 
 
 def generation_is_new(resource: Any) -> bool:
-    """A `has_new_edit` for the kinds whose status has `observedGeneration`."""
+    """Whether status has yet to observe this generation. It serves as a `has_new_edit`."""
     return bool(resource.status.observed_generation != resource.metadata.generation)

@@ -32,7 +32,7 @@ _ENABLED = Gauge(
 def add_controller(
     manager: Manager, definition: ControllerDefinition, dependencies: Dependencies, options: ControllerOptions
 ) -> None:
-    """Call it before the manager runs."""
+    """Adds a controller, to start as soon as it can. Call it before the manager runs."""
     register = partial(_register, manager, definition, dependencies, options)
     if definition.required:
         register()

@@ -64,7 +64,7 @@ def own_jobs(cron_job: RayCronJob, jobs: Iterable[RayJob]) -> list[RayJob]:
 
 
 def is_unfinished(job: RayJob) -> bool:
-    """A suspended RayJob counts too: it is probably waiting in a queue."""
+    """Whether the run has yet to end. A suspended one counts: it is probably waiting in a queue."""
     return job.status.job_deployment_status not in (rayjob.COMPLETE, *_FAILED_STATES)
 
 

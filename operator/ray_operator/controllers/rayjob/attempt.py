@@ -98,7 +98,7 @@ def _active_deadline(observed: Observed) -> float:
 
 
 def _pre_running_deadline(observed: Observed) -> float:
-    """An attempt whose next status is Running has met it, however late the operator looks."""
+    """Returns when the attempt must be running. One that is about to be has met it, however late we look."""
     if observed.state == rayjob.RUNNING or progress.is_under_way(observed):
         return math.inf
     return _deadline(observed, observed.job.spec.pre_running_deadline_seconds)
@@ -144,7 +144,7 @@ def _stop_and_fail(observed: Observed, status: RayJobStatus, record: JobState, r
 
 
 def _lost(observed: Observed, status: RayJobStatus, record: JobState, why: str) -> JobDecision:
-    """Tools wait for jobStatus to end, and Ray will never say that it has."""
+    """Fails the attempt and its jobStatus. Tools wait for that to end, and Ray will never say that it has."""
     what = "The job was lost" if observed.job_was_seen else "The job may have started, and was lost"
     return fail(
         observed, replace(status, job_status=rayjob.JOB_FAILED), record, rayjob.APP_FAILED, f"{what}: {why}"

@@ -46,7 +46,7 @@ def create_cluster(observed: Observed, settings: Settings) -> Step:
 
 
 def adopt_cluster(observed: Observed) -> Step | None:
-    """A restore from a backup can leave the cluster without its owner."""
+    """Becomes the owner of a cluster that has none, as after a restore from a backup."""
     cluster = observed.own_cluster
     if cluster is None or controller_of(cluster) or cluster.metadata.deletion_timestamp:
         return None
@@ -56,7 +56,10 @@ def adopt_cluster(observed: Observed) -> Step | None:
 
 
 def update_disruption_budget(observed: Observed) -> Step | None:
-    """Unlike the other annotations, it follows edits: it may be needed, or in the way, during a long job."""
+    """Copies the budget's annotation to the cluster.
+
+    Unlike the other annotations, it follows edits: it may be needed, or in the way, during a long job.
+    """
     cluster, key = observed.own_cluster, annotations.DISRUPTION_BUDGET
     if cluster is None or cluster.metadata.deletion_timestamp or observed.validated.problems:
         return None

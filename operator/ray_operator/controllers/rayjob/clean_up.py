@@ -87,7 +87,7 @@ def _step(observed: Observed, policy: str) -> Step | None:
 
 
 def _end_submitter(observed: Observed) -> Step | None:
-    """A submitter that is left would wait for ever, or submit a job whose RayJob has finished."""
+    """Stops a finished RayJob's submitter, which would wait for ever or still submit the job."""
     record, head = observed.record, observed.head
     if record.mode != rayjob.SIDECAR_MODE:
         if _submitter_is_stranded(observed):
@@ -108,6 +108,6 @@ def _report_submitter(observed: Observed) -> Blocker | None:
 
 
 def _submitter_is_stranded(observed: Observed) -> bool:
-    """One whose job has ended on a cluster that is still there may be doing work of the user's."""
+    """Whether its cluster is gone or its job never ended. Otherwise it may be doing work of the user's."""
     cluster, info = observed.cluster, observed.status.ray_job_info
     return cluster is None or bool(cluster.metadata.deletion_timestamp) or not (info and info.end_time)

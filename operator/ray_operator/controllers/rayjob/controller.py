@@ -95,7 +95,7 @@ class JobReconciler(ResourceReconciler[RayJob, Observed, JobDecision]):
 
 
 def _question(observed: Observed) -> tuple[object, ...]:
-    """An answer holds only for the same job and head, and only if the submitter has not ended since."""
+    """Returns what must stay the same for an answer of Ray's to hold: the job, the head and the submitter."""
     head = observed.head.metadata.uid if observed.head else ""
     return observed.job_id, head, observed.submitter is None, observed.submitter_is_active
 
@@ -106,7 +106,7 @@ def _job_of_submitter_pod(pod: Object) -> Iterator[Request]:
 
 
 def _job_of_sidecar(pod: Object) -> Iterator[Request]:
-    """A cluster's status need not change when the submitter in its head starts or exits."""
+    """Yields the RayJob whose submitter is in this head. Its exit need not change the cluster's status."""
     if not isinstance(pod, Pod) or all(each.name != SUBMITTER_CONTAINER for each in pod.spec.containers):
         return
     # Pods lack the RayJob's name, but their cluster's is that and a suffix.

@@ -23,7 +23,7 @@ class JobForecaster(Forecaster):
         return observed.validated.problems
 
     def needs_second_reconcile(self, observed: Observed, decision: JobDecision) -> bool:
-        """A new RayJob's cluster is created only after status has its name."""
+        """Whether the cluster has yet to be created. That happens only after status has its name."""
         return observed.state == rayjob.NEW and decision.status.job_deployment_status == rayjob.INITIALIZING
 
     def later_steps(
@@ -40,7 +40,10 @@ class JobForecaster(Forecaster):
             yield f"a request to stop job {decision.call.job_id} to RayCluster {cluster}"
 
     def blockers(self, decision: JobDecision, *, from_file: bool, sends: bool) -> Sequence[Blocker]:
-        """A manifest's RayJob only waits for objects that do not exist yet."""
+        """Returns the blockers to show.
+
+        A manifest has none: it only waits for objects that do not exist yet.
+        """
         return () if from_file else decision.plan.blockers
 
     def remarks(self, observed: Observed, decision: JobDecision, *, from_file: bool) -> Iterator[str]:

@@ -105,13 +105,13 @@ class Observed:
 
     @property
     def job_id(self) -> str:
-        """Status gets an interactive job's ID only on the way to Running."""
+        """The job's ID. An interactive job's comes from the spec until it is Running, when status gets it."""
         given = self.job.spec.job_id
         return given if self.state == rayjob.WAITING and is_usable_job_id(given) else self.status.job_id
 
     @property
     def job_was_seen(self) -> bool:
-        """KubeRay can blank jobStatus again, but leaves the job's start time."""
+        """Whether Ray ever reported the job. KubeRay can blank jobStatus again, but leaves the start time."""
         info = self.status.ray_job_info
         return bool(self.status.job_status or (info and info.start_time))
 

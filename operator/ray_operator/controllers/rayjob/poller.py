@@ -98,7 +98,10 @@ class JobPoller:
         return replace(before, job=job, driver_node_is_dead=dead)
 
     async def _driver_node_is_dead(self, dashboard: PodEndpoint, job: JobInfo) -> bool:
-        """A head that restarted with GCS fault tolerance calls a job RUNNING whose driver died with it."""
+        """Whether the node of a running job's driver has died.
+
+        A head that restarted with GCS fault tolerance calls a job RUNNING whose driver died with it.
+        """
         ray = ray_status(dashboard.pod)
         head_started = seconds(ray.state.running.started_at) if ray and ray.state.running else 0.0
         if job.status == rayjob.JOB_RUNNING and head_started * 1000 > (job.start_time or math.inf):

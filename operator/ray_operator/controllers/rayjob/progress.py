@@ -133,7 +133,10 @@ def _initialize(
 
 
 def _bound_to_session(observed: Observed, record: JobState, answer: RayAnswer) -> JobState:
-    """The driver stores the record before it acts, so a head that forgets the job is always recognised."""
+    """Notes the head and its Ray session in the record.
+
+    The driver stores the record before it acts, so a head that forgets the job is always recognised.
+    """
     return replace(record, session=answer.session, head=observed.head.metadata.uid if observed.head else "")
 
 
@@ -147,7 +150,10 @@ def _start_submitter(observed: Observed, cluster: RayCluster, settings: Settings
 
 
 def _can_submit(observed: Observed) -> bool:
-    """Validation covers only the fields of the spec's mode, which an edit may have changed."""
+    """Whether the spec is fit to submit the job from.
+
+    Validation covers only the fields of the spec's mode, which an edit may have changed.
+    """
     fields = observed.job.spec
     unchecked = fields.submitter_pod_template or fields.entrypoint_resources
     return observed.validated.can_build and (submission_mode(fields) == observed.record.mode or not unchecked)
@@ -171,7 +177,7 @@ def _unreachable(observed: Observed, answer: RayAnswer | None) -> Blocker:
 
 
 def _submitter_gave_up(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision | None:
-    """A submitter decides the result only if Ray has never had the job."""
+    """Fails the attempt if its submitter has ended and Ray has never had the job."""
     if observed.answer is None or not observed.answer.no_such_job or not (how := _submitter_end(observed)):
         return None
     end, sidecar = observed.submitter_end, observed.sidecar
@@ -222,7 +228,7 @@ def _watch(observed: Observed, status: RayJobStatus, record: JobState, settings:
 def _submit(
     observed: Observed, answer: RayAnswer, status: RayJobStatus, record: JobState, settings: Settings
 ) -> JobDecision:
-    """Repeating a submission is safe: the session is the same, and it refuses an ID that it knows."""
+    """Submits the job over HTTP. Repeating that is safe: the same session refuses an ID that it knows."""
     failing, poll = answer.submit_failing, RequeueAfter(POLL_SECONDS)
     overdue = failing and observed.now - failing.since >= settings.job_status_timeout_seconds
     if failing and not answer.submitting and (failing.status == 400 or overdue):

@@ -83,7 +83,10 @@ def _wait_for_ray(address: str) -> str:
 
 
 def _submission(spec: RayJobSpec, job_id: str) -> str:
-    """Manifests written for KubeRay rely on the shell reading the entrypoint and expanding the JSON."""
+    """Returns the arguments of `ray job submit`.
+
+    Manifests written for KubeRay rely on the shell reading the entrypoint and expanding the JSON.
+    """
     metadata = msgspec.json.encode(spec.metadata, order="sorted") if spec.metadata else b""
     options = {
         "runtime-env-json": _expandable((convert_runtime_env(spec.runtime_env_yaml) or b"").decode()),

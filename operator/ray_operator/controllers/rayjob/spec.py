@@ -44,7 +44,7 @@ class ValidatedSpec:
     """Of each field that an attempt uses once, unless it has its default."""
 
     def is_valid(self, *fields: str) -> bool:
-        """An invalid edit of some fields leaves the others in effect."""
+        """Whether these fields have no problem. An invalid edit of others leaves them in effect."""
         return not any(_is_about(problem, fields) for problem in self.problems)
 
     @property

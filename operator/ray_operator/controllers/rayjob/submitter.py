@@ -94,7 +94,7 @@ def http_request(job: RayJob) -> Json:
 
 
 def default_template(cluster: RayCluster) -> Json:
-    """The submitter has the head's image, so it gets what the head needs to pull and to run that."""
+    """Returns the submitter's Pod template: the head's image, and what it takes to pull and run that."""
     head = cluster.spec.head_group_spec.template["spec"]
     inherited = {key: head[key] for key in ("imagePullSecrets", "securityContext") if head.get(key)}
     return {"spec": {"restartPolicy": "Never", "containers": [_default_container(cluster)], **inherited}}

@@ -108,7 +108,7 @@ def _annotated(observed: Observed, scheduler: Scheduler, step: Step, settings: S
 
 
 def _edited_label(observed: Observed, scheduler: Scheduler) -> Blocker | None:
-    """A cluster gets the RayJob's labels only when it is created."""
+    """Reports an edited scheduling label. A cluster gets the RayJob's labels only when it is created."""
     if observed.own_cluster is None or observed.state not in _LIVE_STATES:
         return None
     job, cluster = observed.job.metadata, observed.own_cluster.metadata
