@@ -28,7 +28,7 @@ class ElectionThread:
     @classmethod
     @asynccontextmanager
     async def start(cls, connect: AbstractAsyncContextManager[Elector]) -> AsyncIterator["ElectionThread"]:
-        """`connect` is entered on the new thread. It must share no connection or lock with this one."""
+        """Run the elector on a new thread. `connect` must share no connection or lock with this one."""
         async with _loop_on_a_thread() as loop:
             stack = AsyncExitStack()
             try:
@@ -37,7 +37,7 @@ class ElectionThread:
                 await _run_on(loop, stack.aclose())
 
     def check(self) -> None:
-        """It only compares the deadline with the monotonic clock, which is the same on every thread."""
+        """Raise unless the lease is still held. It reads only a deadline, so any thread may call it."""
         self._elector.check()
 
     async def acquire(self) -> None:

@@ -190,7 +190,7 @@ def _call(recording: Recording, name: str, attributes: Attributes) -> Iterator[S
 
 @contextmanager
 def _failing_on_exception(span: Span) -> Iterator[None]:
-    """Only an exception's type is recorded, as its text may quote a request."""
+    """Fail the span with an exception's type. Its text is left out, as it may quote a request."""
     try:
         yield
     except BaseException as error:

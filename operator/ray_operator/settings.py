@@ -77,7 +77,7 @@ class Settings:
             return environ.get(name, "").lower() == "true"
 
         def seconds(name: str) -> int | None:
-            """As under KubeRay, a value that is not a number counts as unset."""
+            """Read a number of seconds. As under KubeRay, any other value counts as unset."""
             text = environ.get(name, "")
             return int(text) if text.isdecimal() else None
 

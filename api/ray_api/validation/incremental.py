@@ -66,7 +66,10 @@ def _check_options(options: ClusterUpgradeOptions) -> Iterator[Problem]:
 
 
 def _check_gateway_choice(options: ClusterUpgradeOptions, *, annotated: bool) -> Iterator[Problem]:
-    """The annotation may stand beside a class, which older CRDs require. `gatewayRef` stands alone."""
+    """Checks that the spec says in one way which Gateway to use.
+
+    The annotation may stand beside a class, which older CRDs require. `gatewayRef` stands alone.
+    """
     name, path = options.gateway_class_name, f"{_OPTIONS}.gatewayClassName"
     if options.gateway_ref:
         yield from _check_gateway_ref(options.gateway_ref, f"{_OPTIONS}.gatewayRef")

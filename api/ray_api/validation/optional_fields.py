@@ -9,7 +9,7 @@ from ray_api.validation import history_server, network_policy, rocksdb, shapes, 
 
 
 def check(spec: RayClusterSpec, pods: Mapping[str, shapes.PodSpec], root: str) -> Iterator[Problem]:
-    """`pods` has each readable template's Pod spec, by its path."""
+    """Checks each gated field that is set. `pods` has each readable template's Pod spec, by its path."""
     if uses_tls(spec):
         yield from tls.check(spec, pods, root)
     if uses_rocksdb(spec):

@@ -34,7 +34,7 @@ def check(spec: RayClusterSpec, pods: Mapping[str, shapes.PodSpec], root: str) -
 
 
 def warnings(spec: RayClusterSpec) -> Iterator[Problem]:
-    """It is no error, because `rayVersion` is often older than the image."""
+    """Warns if Ray is too old for RocksDB. It is no error, as `rayVersion` often lags behind the image."""
     if parse_version(spec.ray_version):
         yield from syntax.check_ray_version(
             spec.ray_version, ROCKSDB, "spec.gcsFaultToleranceOptions.backend"

@@ -118,7 +118,7 @@ def _one_of(*choices: str) -> Callable[[str], str]:
 
 
 def _count(text: str) -> int | None:
-    """As in the config file, 0 selects the default."""
+    """Parse a whole number. As in the config file, 0 selects the default."""
     if not text.isdecimal() or len(text) > 9:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 999999999")
     return int(text) or None

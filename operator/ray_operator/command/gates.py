@@ -37,7 +37,10 @@ def parse(text: str) -> list[tuple[str, bool]]:
 
 
 def is_on(name: str, given: dict[str, bool]) -> bool:
-    """A gate's own entry wins over that of its stage, which skips the gates that cannot have its value."""
+    """Return whether a gate is on.
+
+    A gate's own entry wins over that of its stage, which skips the gates that cannot have its value.
+    """
     default = HONOURED[name][0]
     by_stage = given.get(STAGES[default], default)
     return given.get(name, by_stage if by_stage in HONOURED[name] else default)

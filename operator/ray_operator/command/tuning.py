@@ -16,7 +16,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 5000
 
 
 def tune() -> None:
-    """Call it once everything is imported."""
+    """Apply the settings. Call it once everything is imported."""
     SSLProtocol.max_size = _TLS_READ_BYTES
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False

@@ -64,7 +64,7 @@ def trim_ended_pod(pod: Pod) -> Pod:
 
 
 def _smaller(metadata: ObjectMeta) -> ObjectMeta:
-    """Each has another owner, so only parts of the reference can be shared."""
+    """Shares the metadata's equal parts. Each object has another owner, so not the whole reference."""
     owners = tuple(_sharing(each, "api_version", "kind") for each in metadata.owner_references)
     return share_metadata(replace(metadata, owner_references=owners))
 

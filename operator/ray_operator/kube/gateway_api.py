@@ -40,7 +40,7 @@ class GatewayObject(Model, frozen=True, kw_only=True):
 
 def _kind(name: str, plural: str, suffix: str) -> Kind[GatewayObject]:
     def trim(obj: GatewayObject) -> GatewayObject:
-        """KubeRay's objects have no labels, so no selector can keep other people's out of the cache."""
+        """Keeps little of others' objects. KubeRay's have no labels, so no selector can exclude the rest."""
         if obj.metadata.name.endswith(suffix):
             return obj
         return GatewayObject(metadata=replace(obj.metadata, labels={}, annotations={}))

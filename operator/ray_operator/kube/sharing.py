@@ -24,7 +24,7 @@ def shared(value: _Value) -> _Value:
 
 
 def shared_json(value: Any) -> Any:
-    """The same for a value that was decoded from JSON."""
+    """Returns a shared copy of a value that was decoded from JSON, unless it is large."""
     encoded = msgspec.json.encode(value)
     return value if len(encoded) > _LARGEST_BYTES else _recent_json(encoded)
 

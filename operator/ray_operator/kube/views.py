@@ -88,7 +88,7 @@ class Pod(Model, frozen=True, kw_only=True):
 
     @property
     def ray_container(self) -> Container:
-        """A webhook may have put a proxy first. The cache and `ClusterPods` undo that with `with_first`."""
+        """The first container. If a webhook put a proxy first, `with_first` has undone that."""
         return self.spec.containers[0]
 
     def with_first(self, name: str | None) -> "Pod":

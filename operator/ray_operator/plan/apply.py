@@ -34,7 +34,7 @@ class Applied(NamedTuple):
 
 
 async def dry_run(reader: Reader, kind: Kind[Any], manifest: Json, namespace: str) -> Applied:
-    """Raises ApiError if the API server would refuse the manifest."""
+    """Returns what `kubectl apply` would store. Raises ApiError if the API server would refuse it."""
     name, notes = manifest["metadata"].get("name"), []
     before = await reader.get(kind.path(namespace, name)) if name else None
     wanted = {key: value for key, value in manifest.items() if key != "status"}

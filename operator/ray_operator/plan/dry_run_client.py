@@ -25,7 +25,7 @@ class DryRunClient(Client):
         }
 
     def assume(self, kind: Kind[Any], obj: Object) -> None:
-        """From now on, reads show this object."""
+        """Makes later reads show this object."""
         self._written[kind, key_of(obj)] = obj
 
     async def get(self, kind: Kind[T], namespace: str, name: str, *, live: bool = False) -> T | None:

@@ -232,7 +232,7 @@ class EditForecaster:
 
 
 def _after_the_job_has_stopped(last: Reconciled, listed: Sequence[Step]) -> list[Step]:
-    """A RayJob that is being suspended deletes its cluster only once Ray has stopped the job."""
+    """Returns the deletion of a suspended RayJob's cluster, which comes once Ray has stopped the job."""
     decision = last.decision
     if not isinstance(decision, JobDecision) or decision.status.job_deployment_status != rayjob.SUSPENDING:
         return []

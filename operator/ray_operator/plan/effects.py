@@ -26,7 +26,7 @@ class Effect(NamedTuple):
 
 
 def of_removed_pods(changes: PodChanges, work: Mapping[str, Work] | str) -> Iterator[Effect]:
-    """`work` is what Ray says runs in each Pod, or else why it did not say."""
+    """Describes the Pods that go. `work` is what Ray says runs in each, or else why it did not say."""
     for type_, verb, pods in (
         ("DeletePods", "deletes", changes.deleted),
         ("ReplacePods", "replaces", changes.replaced),
@@ -62,7 +62,10 @@ def _removal(
 def of_added_pods(
     changes: PodChanges, usage: quota.Usage, shortages: Sequence[quota.Shortage], *, second: bool
 ) -> Effect | None:
-    """`usage` is what the cluster needs beyond what it has. `second` says that it joins a serving one."""
+    """Describes the Pods that are added.
+
+    `usage` is what the cluster needs beyond what it has. `second` says that it joins a serving one.
+    """
     if not changes.created or not (shortages or changes.added_workers or not changes.pods.active):
         return None
     if not changes.pods.active:

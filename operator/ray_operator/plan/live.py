@@ -112,7 +112,7 @@ def _switched_on(feature_gates: dict[str, bool]) -> Iterator[ControllerDefinitio
 
 
 async def _can_list(reader: Reader, namespaces: Sequence[str], definition: ControllerDefinition) -> bool:
-    """An optional kind is left out if a CRD or a right is missing. The preflight checks warn of that."""
+    """Whether the controller's kinds can be listed. If not, the preflight checks warn of that."""
     for kind, namespace in itertools.product(definition.cached_kinds, namespaces or [""]):
         try:
             if await reader.get(kind.path(namespace), {"limit": "1"}) is None:

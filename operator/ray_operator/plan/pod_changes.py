@@ -35,7 +35,7 @@ class PodChanges:
     """Without the replacements."""
 
     def for_quota(self, live_specs: Mapping[str, Json]) -> list[PodChange]:
-        """`live_specs` has each Pod's whole spec by name, of which the cache keeps only a part."""
+        """Returns the changes that a quota counts. `live_specs` has each Pod's whole spec, by name."""
         leaving = (live_specs.get(pod.name) for pod in (*self.deleted, *self.replaced))
         return [*self.created, *(PodChange(spec, -1) for spec in leaving if spec)]
 
@@ -47,7 +47,10 @@ def of_deletion(cluster: RayCluster, pods: ClusterPods) -> PodChanges:
 def of_decision(
     observed: Observed, decision: ClusterDecision, steps: Sequence[Step], settings: Settings
 ) -> PodChanges:
-    """`decision` is the first after the edit, and `steps` are those of all the reconciles that were run."""
+    """Returns the Pods that an edit creates, deletes and replaces.
+
+    `decision` is the first after the edit, and `steps` are those of all the reconciles that were run.
+    """
     cluster, pods = observed.cluster, decision.pods
     going = {
         action.target.metadata.name: step.key.type in _REPLACING

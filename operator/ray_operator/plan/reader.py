@@ -43,7 +43,7 @@ class Reader:
 
     @property
     def namespace(self) -> str:
-        """That of the kubeconfig's context."""
+        """The namespace of the kubeconfig's context."""
         return self._credentials.namespace
 
     @classmethod

@@ -62,7 +62,7 @@ class RayClient:
         self._http = RayHttp(relay=relay, fence=fence)
 
     def keeping_connection(self, dashboard: PodEndpoint) -> AbstractAsyncContextManager[PodEndpoint]:
-        """For polling: reads from the endpoint that this yields share one connection."""
+        """Yields an endpoint whose reads share one connection, for polling."""
         return self._http.keeping_connection(dashboard)
 
     async def version(self, dashboard: PodEndpoint) -> str | None:
@@ -120,12 +120,12 @@ class RayClient:
         return _decode(body, JobInfo, "a job")
 
     async def submit_job(self, dashboard: PodEndpoint, request: Json) -> None:
-        """Ray refuses an ID that it knows. A call that failed may still have been accepted."""
+        """Submits a job. Ray refuses an ID that it knows, and may have accepted a call that failed."""
         body = msgspec.json.encode(request)
         await self._http.request(dashboard, "POST", _JOBS_PATH, body=body, timeout=_SUBMIT_SECONDS)
 
     async def stop_job(self, dashboard: PodEndpoint, submission_id: str) -> None:
-        """Ray answers at once, and the job ends some seconds later."""
+        """Tells Ray to stop a job. Ray answers at once, and the job ends some seconds later."""
         await self._http.request(dashboard, "POST", _job_path(submission_id) + "/stop")
 
     async def session_name(self, dashboard: PodEndpoint) -> str:

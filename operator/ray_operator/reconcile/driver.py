@@ -92,7 +92,7 @@ class Driver:
         self._progress = ProgressDelays()
 
     async def reconcile(self, request: Request, context: Context) -> Result:
-        """The entry point for the controller's work queue."""
+        """Runs one reconcile for the controller's work queue."""
         reconciled = await self.run(request, context)
         return reconciled.result if reconciled else Result()
 
@@ -189,7 +189,10 @@ class Driver:
     async def _write_status(
         self, context: Context, resource: Object, update: StatusUpdate, memory: _Memory
     ) -> float | None:
-        """The only write of a decodable resource's status. Returns when to reconcile again, if at all."""
+        """Writes a status that has changed, now or after a delay.
+
+        Returns when to reconcile again, if at all.
+        """
         changed = update.new != update.old
         turned_bad = new_failures(update.old.conditions, memory.causes, update.new.conditions, update.causes)
         if (

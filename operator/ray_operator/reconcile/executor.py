@@ -255,5 +255,5 @@ def _verify(check: Check | None, sent: Json, reply: Object | None) -> None:
 
 
 def _digest(step: Step) -> str:
-    """Leaves out the manifests of creates, in which only the names change from one attempt to the next."""
+    """Returns a digest of the step's patches. It leaves out creates, whose names change with each attempt."""
     return exact_digest([step.verb, *(each.patch for each in step.actions if isinstance(each, Patch))])

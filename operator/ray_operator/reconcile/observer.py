@@ -12,7 +12,7 @@ class Observer:
     """This one does nothing. Each method is called inside a reconcile, and must neither block nor raise."""
 
     def saw(self, kind: Kind[Any], resource: Object) -> None:
-        """The resource was fetched, and is about to be decided on. It may be `Undecodable`."""
+        """Called with a resource that was fetched and is about to be decided on. It may be `Undecodable`."""
 
     def reported(
         self, kind: Kind[Any], resource: Object, update: StatusUpdate, turned_bad: Sequence[Failure]
@@ -20,7 +20,7 @@ class Observer:
         """The resource has the update's new status: it was written, or had not changed."""
 
     def gone(self, kind: Kind[Any], request: Request) -> None:
-        """The resource no longer exists, or another controller manages it."""
+        """Called when a resource no longer exists, or another controller manages it."""
 
 
 NO_OBSERVER = Observer()

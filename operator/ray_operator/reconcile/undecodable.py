@@ -48,7 +48,7 @@ async def handle_undecodable(
 async def _report(
     context: Context, kind: Kind[Any], obj: Undecodable, problems: list[Problem], observer: Observer
 ) -> None:
-    """Under a CRD that has no conditions, the API server drops them and only the event remains."""
+    """Reports the problems in status and an event. Under a CRD without conditions, only the event remains."""
     try:
         previous = msgspec.json.decode(obj.raw, type=_OnlyStatus).status.conditions
     except msgspec.ValidationError:

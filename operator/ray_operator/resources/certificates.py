@@ -55,7 +55,7 @@ class Certificate(Model, frozen=True, kw_only=True):
 
     @property
     def has_failed(self) -> bool:
-        """cert-manager removes the condition after a success, and makes it false after a failure."""
+        """Whether issuing has failed. After a success, cert-manager removes the condition."""
         return self._status_of("Issuing") == "False"
 
     @property
@@ -83,7 +83,7 @@ CERTIFICATE = Kind(
 
 class _DesiredSpec(Desired):
     def changes(self, live: Child | Certificate, applied_before: Applied) -> Json:
-        """Leaves alone the fields that a policy of the platform's has added, at any depth."""
+        """Returns the patch for our own fields, and leaves alone what a platform's policy has added."""
         patch = merge_patch(_only(live.spec, self.body["spec"]), self.body["spec"])
         return {"spec": patch} if patch else {}
 

@@ -17,7 +17,7 @@ class DisruptionBudget(Model, frozen=True, kw_only=True):
     spec: Json = {}
 
     def covers(self, labels: Mapping[str, str]) -> bool:
-        """An empty selector matches every Pod, and an absent one matches none."""
+        """Whether the budget selects these labels. An empty selector matches all, and an absent one none."""
         selector = self.spec.get("selector")
         return (
             selector is not None

@@ -28,7 +28,7 @@ class DesiredNetworkPolicy(Desired):
     kind = NETWORK_POLICY
 
     def changes(self, live: Child, applied_before: Applied) -> Json:
-        """The whole spec is compared, since a rule that somebody added would open the cluster."""
+        """Returns the patch for the whole spec, since a rule that somebody added would open the cluster."""
         patch = merge_patch(live.spec, self.body["spec"])
         return {"spec": patch} if patch else {}
 
@@ -101,7 +101,10 @@ def _as_stored(rule: Json) -> Json:
 
 
 def _without_empty(value: Any) -> Any:
-    """An empty selector selects everything, and stays. So does a label whose value is empty."""
+    """Drops empty lists and nulls.
+
+    An empty selector selects everything, and stays, as does an empty label.
+    """
     if isinstance(value, list | tuple):
         return [_without_empty(each) for each in value]
     if not isinstance(value, dict):

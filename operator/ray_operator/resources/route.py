@@ -65,7 +65,7 @@ class DesiredRoute(Desired):
         return {"spec": patch} if patch else {}
 
     def must_be_replaced(self, live: Route) -> bool:
-        """OpenShift ignores the removal of a host, and chooses one only for a new Route."""
+        """Whether the host was removed. OpenShift ignores that, and chooses a host only for a new Route."""
         record = stored.read(live.metadata.annotations, stored.APPLIED, Applied)
         return record is not None and "host" in record.spec and "host" not in self.body["spec"]
 

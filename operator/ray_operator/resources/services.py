@@ -26,7 +26,7 @@ class DesiredService(Desired):
         return service_diff.must_be_replaced(self.body["spec"], live.spec)
 
     def split_for_takeover(self, live: Child, patch: Json) -> TakeoverPatch:
-        """Clients depend on a Service, so only a wrong selector is fixed before the user's next edit."""
+        """Fixes a wrong selector at once, and defers the rest, since clients depend on a Service."""
         spec = dict(patch.get("spec", {}))
         routing = service_diff.pop_routing(spec)
         deferred = [*patch.get("metadata", ()), *spec]

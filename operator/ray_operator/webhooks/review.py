@@ -74,7 +74,7 @@ def _validate(kind: str, manifest: Json, settings: Settings) -> Verdict:
 
 
 def _without_indexes(problem: Problem) -> str:
-    """An error stays the same one when its group or container moves in a list."""
+    """Returns the error without list positions, so that it stays the same when a group moves."""
     return _INDEX.sub("[]", str(problem))
 
 

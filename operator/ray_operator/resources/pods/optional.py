@@ -14,7 +14,7 @@ from ray_operator.resources.ports import Group
 
 
 def configure(pod_context: PodContext, group: Group, pod: Json) -> None:
-    """Call it once the Pod has all of the operator's other containers."""
+    """Adds TLS and the collector. Call it once the Pod has all of the operator's other containers."""
     head = isinstance(group, HeadGroupSpec)
     if uses_tls(pod_context.spec):
         tls.configure(pod_context, pod, head=head)

@@ -45,7 +45,7 @@ def configure(pod_context: PodContext, pod: Json, *, head: bool) -> None:
 
 
 def _use_certificate(container: Json) -> None:
-    """A default variable from the operator's config file must not turn TLS off, so it is dropped."""
+    """Mounts the certificate and sets Ray's TLS variables, over any default from the config file."""
     others = (each for each in container.get("env") or () if each["name"] not in TLS_ENV)
     container["env"] = [*(variable(*entry) for entry in TLS_ENV.items()), *others]
     container["volumeMounts"] = [_MOUNT, *(container.get("volumeMounts") or ())]

@@ -13,7 +13,7 @@ class Kai(Scheduler):
     copied_labels: ClassVar = {_QUEUE: _QUEUE}
 
     def for_submitter(self, job: ObjectMeta, cluster: ObjectMeta | None) -> None:
-        """KAI would put it in the RayJob's gang, which it cannot start with. So it is kept away from KAI."""
+        """Keeps the submitter away from KAI, which would put it in a gang that it cannot start with."""
 
 
 SCHEDULER = Kai()

@@ -30,7 +30,7 @@ _POLL = RequeueAfter(30.0)
 
 
 def pod_group_kind(api_version: str) -> Kind[Child]:
-    """KubeRay's PodGroups have no labels, so all are watched."""
+    """Returns the PodGroup kind of an API. All are watched, since KubeRay's have no labels."""
     return Kind(
         api_version=api_version, name="PodGroup", plural="podgroups", type=Child, trim=_trim, optional=True
     )
@@ -127,12 +127,12 @@ class PodGroupScheduler(Scheduler, ABC):
 
 
 def _size(spec: Json) -> tuple[int, Json]:
-    """Volcano writes the whole object back, without zeros and with quantities in its own spelling."""
+    """Returns the gang's size in one spelling. Volcano writes it back without zeros, and respelt."""
     return spec.get("minMember", 0), normalize(spec.get("minResources") or {}, "requests")
 
 
 def is_ours(owner: Owner, live: Child) -> bool:
-    """Under scheduler-plugins, KubeRay made the cluster an owner, but not the controller."""
+    """Whether the PodGroup is the owner's. Under scheduler-plugins, KubeRay set no controller."""
     if controller_of(live):
         return is_controlled_by(live, owner.obj)
     owners = {each.uid for each in live.metadata.owner_references}

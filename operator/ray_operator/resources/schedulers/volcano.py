@@ -59,7 +59,7 @@ class _PodGroup(DesiredPodGroup):
         return {"spec": patch} if patch else {}
 
     def split_for_takeover(self, live: Child, patch: Json) -> TakeoverPatch:
-        """KubeRay kept only the size current."""
+        """Applies the size at once, which is all that KubeRay kept current, and defers the rest."""
         spec, annotations = patch.get("spec", {}), patch.get("metadata", {}).get("annotations", {})
         now: Json = {}
         if size := {key: spec[key] for key in SIZE_FIELDS if key in spec}:
@@ -138,7 +138,7 @@ def _from_labels(labels: Mapping[str, str]) -> Json:
 
 
 def _in_same_queue(fields: Json, live: Child) -> tuple[Json, Blocker | None]:
-    """A gang that runs stays in its queue. In another, it would have room that it was never granted."""
+    """Keeps a running gang in its queue. In another, it would have room that it was never granted."""
     record = stored.read(live.metadata.annotations, stored.APPLIED, Applied)
     current = live.spec.get("queue")
     was_chosen = record is not None and "queue" in record.spec

@@ -44,12 +44,12 @@ class YuniKorn(Scheduler):
         return self.alone(cluster or job)
 
     def cluster_annotations(self, cluster: ObjectMeta, gang: Gang) -> dict[str, str]:
-        """Only the RayJob knows of its submitter, and all Pods must have the same list."""
+        """Passes the task groups to the cluster. All Pods need the same, and only the RayJob knows them."""
         return {_TASK_GROUPS: _task_groups(cluster, gang)} if gang.submitter else {}
 
 
 def _task_groups(cluster: ObjectMeta, gang: Gang) -> str:
-    """YuniKorn rejects the whole list if one group has no members. A gang has no such group."""
+    """Returns the task groups' annotation. A gang has no empty group, for which YuniKorn rejects them all."""
     if given := cluster.annotations.get(_TASK_GROUPS):
         return given
     groups = [_task_group(member) for member in gang.with_submitter]
