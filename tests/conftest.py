@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import sys
 
 import pytest
 
@@ -19,12 +20,16 @@ _LOG_LINES_SHOWN = 150
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "crds(*sets): run once under each set of CRDs: ours, kuberay, bare")
+    config.addinivalue_line("markers", "kuberay_crds: needs KubeRay's CRDs; .ci/run runs it, not `make test`")
     config.addinivalue_line("markers", "private_plane: give the test a control plane that it may disturb")
     config.addinivalue_line("markers", "short: an end-to-end test that CI runs on every change")
     config.addinivalue_line("markers", "versions: an end-to-end test that is run on each version of Ray")
     config.addinivalue_line("markers", "slow: a fault test that `make faults` runs and .ci/run leaves out")
     # API servers take most of a run's processor time, and a quarter of theirs goes to collecting garbage.
     os.environ.setdefault("GOGC", "300")
+    # Otherwise each of the hundreds of processes that a run starts would compile the source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     if hasattr(config, "workerinput"):
         config.stash[_HOST_ADDRESS] = config.workerinput["plane_host"]
     else:
@@ -40,7 +45,10 @@ def pytest_configure_node(node):
 
 def pytest_generate_tests(metafunc):
     if (marker := metafunc.definition.get_closest_marker("crds")) and "crd_set" in metafunc.fixturenames:
-        metafunc.parametrize("crd_set", marker.args)
+        marks = {"kuberay": pytest.mark.kuberay_crds}
+        metafunc.parametrize(
+            "crd_set", [pytest.param(each, marks=marks.get(each, ())) for each in marker.args]
+        )
 
 
 @pytest.hookimpl(wrapper=True)
@@ -122,14 +130,20 @@ def node(kube):
 
 
 @pytest.fixture
-def make_operator(plane, namespace, tmp_path, show_on_failure):
+def forked():
+    """Whether `make_operator` forks its operators, or runs the installed command."""
+    return False
+
+
+@pytest.fixture
+def make_operator(plane, namespace, tmp_path, show_on_failure, forked):
     """`make_operator(*flags, env=, leader_election=, kubeconfig=)` returns an operator, not yet started."""
     numbers = itertools.count(1)
     with contextlib.ExitStack() as stack:
 
         def make(*flags, kubeconfig=plane.operator_kubeconfig, **options):
             log_path = tmp_path / f"operator-{next(numbers)}.log"
-            made = Operator(kubeconfig, namespace, log_path, flags=flags, **options)
+            made = Operator(kubeconfig, namespace, log_path, flags=flags, forked=forked, **options)
             stack.callback(made.kill)
             show_on_failure(str(log_path), made.log)
             return made

@@ -9,6 +9,11 @@ from tests.support.operator_process import Operator
 from tests.support.planes import new_namespace
 
 
+@pytest.fixture
+def forked():
+    return True
+
+
 @pytest.fixture(scope="session")
 def lasting_operator(tmp_path_factory):
     """`lasting_operator(plane, *flags)` returns a new namespace's `(kube, node, operator)` for the run."""
@@ -19,7 +24,11 @@ def lasting_operator(tmp_path_factory):
             node = stack.enter_context(Node(kube))
             log = tmp_path_factory.mktemp("operator") / "operator.log"
             operator = Operator(
-                plane.operator_kubeconfig, kube.namespace, log, flags=["--enable-metrics", *flags]
+                plane.operator_kubeconfig,
+                kube.namespace,
+                log,
+                flags=["--enable-metrics", *flags],
+                forked=True,
             )
             stack.callback(operator.kill)
             return kube, node, operator.start()

@@ -16,6 +16,12 @@ from tests.support.planes import new_namespace
 from tests.support.waiting import eventually
 
 
+@pytest.fixture
+def forked():
+    """These tests are about the installed command itself."""
+    return False
+
+
 def startup_error(operator):
     """Runs an operator that cannot start, and returns all that it printed besides its log."""
     assert operator.start(wait=False).wait() == 1

@@ -5,12 +5,11 @@ import contextlib
 import pytest
 
 from hack.paths import REPO
-from hack.process import ToolError, run
+from hack.process import ToolError
 from ray_operator.plan.admission import admit
 from tests.support import recorded
 from tests.support.kube import ApiError, load_manifests
 from tests.support.manifests import cluster_spec, group, head, ray_cluster, ray_service, template
-from tests.support.operator_process import COMMAND
 from tests.support.waiting import eventually
 
 SAMPLES = sorted((REPO / "config" / "samples").glob("ray*.yaml"))
@@ -19,18 +18,6 @@ REDIS = {"backend": "redis", "redisAddress": "redis:6379"}
 
 def admitted_offline(manifest):
     return admit(manifest, manifest["kind"].lower() + "s")
-
-
-@pytest.mark.crds("bare", "kuberay")
-@pytest.mark.private_plane
-def test_plain_kubectl_apply_installs_the_printed_crds_and_keeps_what_is_stored(kube, crd_set):
-    before = kube.create(ray_cluster()) if crd_set == "kuberay" else None
-    printed = run(COMMAND, "crds", f"--kubeconfig={kube.kubeconfig}")
-    kube.kubectl("apply", "-f", "-", stdin=printed)
-    eventually(lambda: kube.create(ray_cluster("new", headServiceCustomLabels={"a": "b"}), strict=True))
-    eventually(lambda: kube.create(ray_service(), strict=True))
-    if before:
-        assert kube.get("RayCluster", "demo") == before
 
 
 @pytest.mark.crds("ours", "kuberay")
@@ -43,6 +30,7 @@ def test_every_sample_is_accepted_with_no_unknown_field(kube, crd_set):
         kube.create(obj, strict=True, dry_run=True)
 
 
+@pytest.mark.kuberay_crds
 def test_kuberays_samples_are_stored_as_under_its_own_crds_and_as_plan_expects(shared_plane):
     ours, theirs = (shared_plane(name).kube.within("default") for name in ("ours", "kuberay"))
     for name in recorded.sample_names("ray-"):

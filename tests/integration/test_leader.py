@@ -26,6 +26,9 @@ def test_only_the_leader_acts_and_the_other_takes_over_when_it_ends(kube, make_o
     getattr(leader, ending)()
     if ending == "stop":
         assert holder() != first_holder, "a leader that is told to stop hands the lease back"
+    else:
+        # The unit tests wait out a whole lease, on a virtual clock.
+        kube.patch("Lease", LEASE, {"spec": {"leaseDurationSeconds": 1}})
     kube.patch(
         "RayCluster", "demo", [{"op": "replace", "path": "/spec/workerGroupSpecs/0/replicas", "value": 2}]
     )

@@ -31,6 +31,12 @@ def with_example(tmp_path):
     return {"PYTHONPATH": str(package.parent)}
 
 
+@pytest.fixture
+def forked():
+    """A forked operator would not load the copy of the source."""
+    return False
+
+
 def note_crd():
     crd = bare_crd("example.com", "Note")
     [version] = crd["spec"]["versions"]
@@ -39,7 +45,7 @@ def note_crd():
     return crd
 
 
-@pytest.mark.private_plane
+@pytest.mark.crds("platform")
 def test_an_optional_controller_waits_for_its_crd_and_permissions_and_then_works(
     kube, make_operator, with_example
 ):
@@ -71,7 +77,7 @@ def test_an_optional_controller_waits_for_its_crd_and_permissions_and_then_works
         {"apiVersion": "example.com/v1", "kind": "Note", "metadata": {"name": "a"}, "spec": {"k": "1"}}
     )
     plan = [COMMAND, "plan", f"--kubeconfig={kube.kubeconfig}", f"--watch-namespace={kube.namespace}"]
-    printed = subprocess.check_output(plan, env=with_example, text=True)
+    printed = subprocess.check_output([*plan, "--keep-crds"], env=with_example, text=True)
     assert f"Note {kube.namespace}/a\n  create  ConfigMap a\n" in printed
 
     grant("list")

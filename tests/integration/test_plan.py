@@ -26,7 +26,9 @@ LONG_AGO = "2025-06-01T00:00:00Z"
 
 def plan(kube, kubeconfig=None):
     flags = [f"--kubeconfig={kubeconfig or kube.kubeconfig}", f"--watch-namespace={kube.namespace}"]
-    return subprocess.run([COMMAND, "plan", *flags], capture_output=True, text=True, check=False)
+    return subprocess.run(
+        [COMMAND, "plan", "--keep-crds", *flags], capture_output=True, text=True, check=False
+    )
 
 
 def by_resource(outcome):

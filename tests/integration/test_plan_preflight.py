@@ -14,7 +14,7 @@ from tests.support.waiting import eventually
 
 
 def preflight(kube, *flags, stdin=None):
-    command = [COMMAND, "plan", "--preflight-only", f"--kubeconfig={kube.kubeconfig}"]
+    command = [COMMAND, "plan", "--preflight-only", "--keep-crds", f"--kubeconfig={kube.kubeconfig}"]
     done = subprocess.run(
         [*command, f"--watch-namespace={kube.namespace}", *flags], input=stdin, capture_output=True, text=True
     )

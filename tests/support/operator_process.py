@@ -9,7 +9,8 @@ from pathlib import Path
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from hack.process import Daemon, free_port
+from hack.process import Daemon, free_port, wait_until
+from tests.support.forked import ForkedOperator
 from tests.support.loopback import fetch
 
 COMMAND = Path(sys.executable).with_name("ray-operator")
@@ -18,16 +19,20 @@ COMMAND = Path(sys.executable).with_name("ray-operator")
 class Operator:
     """One operator process, which may be stopped and started again. Its log accumulates.
 
-    `flags` come last on the command line. `flags` and `env` may be changed between starts.
+    `flags` come last on the command line. `flags` and `env` may be changed between starts. With
+    `forked` it starts sooner, but `command` and the variables that Python reads at its start have no effect.
     """
 
-    def __init__(self, kubeconfig, namespace, log_path, *, flags=(), env=None, leader_election=False):
+    def __init__(
+        self, kubeconfig, namespace, log_path, *, flags=(), env=None, leader_election=False, forked=False
+    ):
         self.kubeconfig = kubeconfig
         self.namespace = namespace
         self.log_path = log_path
         self.flags = list(flags)
         self.env = dict(env or {})
         self.leader_election = leader_election
+        self.forked = forked
         self.command = [COMMAND]
         self.metrics_port = free_port()
         self.probe_port = free_port()
@@ -37,8 +42,7 @@ class Operator:
         """Start the process and, with `wait`, return once /readyz passes."""
         assert not self.running, "the operator is already running"
         self.kill()
-        command = [
-            *self.command,
+        arguments = [
             f"--kubeconfig={self.kubeconfig}",
             f"--watch-namespace={self.namespace}",
             f"--metrics-addr=127.0.0.1:{self.metrics_port}",
@@ -47,10 +51,17 @@ class Operator:
             f"--leader-election-namespace={self.namespace}",
             *self.flags,
         ]
-        self._daemon = Daemon(command, self.log_path, env=self.env)
+        if self.forked:
+            self._daemon = ForkedOperator(arguments, self.log_path, self.env)
+        else:
+            self._daemon = Daemon([*self.command, *arguments], self.log_path, env=self.env)
         if wait:
-            self._daemon.wait_until(lambda: self.probe("/readyz") == 200, "the operator", timeout=60)
+            wait_until(self._is_ready, f"the operator (see {self.log_path})", timeout=60)
         return self
+
+    def _is_ready(self):
+        assert self.running, f"the operator exited with {self._daemon.exit_code}:\n{self.log()[-3000:]}"
+        return self.probe("/readyz") == 200
 
     def stop(self, timeout=45):
         """Send SIGTERM and return the exit code."""

@@ -56,7 +56,7 @@ CRD_SETS = {
     "ours": _our_crds,
     "kuberay": lambda: crd_files(RECORDED / "crd"),
     "bare": list,
-    "platform": _platform_crds,
+    "platform": _platform_crds,  # Two of its tests add a CRD of their own: Note, and the Gateway API.
     "gateway": _our_crds,  # Its tests install the Gateway API, which those of "ours" need to be missing.
 }
 

@@ -16,7 +16,7 @@ def autoscaled(build):
     return built(build) | {"enableInTreeAutoscaling": True}
 
 
-@pytest.mark.private_plane
+@pytest.mark.crds("platform")
 def test_the_life_of_two_services_from_a_missing_crd_and_a_takeover_to_their_end(own_world):
     world, kube = own_world, own_world.kube
     world.operator.start()

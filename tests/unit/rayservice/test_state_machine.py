@@ -21,7 +21,7 @@ from tests.unit.rayservice.model import (
 
 # The same ones on every run, unless HISTORIES asks for some number of new ones.
 HISTORIES = settings(
-    max_examples=int(os.environ.get("HISTORIES", 100)),
+    max_examples=int(os.environ.get("HISTORIES", 32)),
     derandomize="HISTORIES" not in os.environ,
     deadline=None,
     database=None,

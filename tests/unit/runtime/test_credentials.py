@@ -1,5 +1,6 @@
 """Finding, reading and renewing credentials. Nothing here opens a connection."""
 
+import asyncio
 import json
 import os
 import sys
@@ -11,6 +12,7 @@ import pytest
 from controller_runtime import credentials as module
 from controller_runtime.credentials import Credentials
 from controller_runtime.errors import FatalError
+from tests.support.waiting import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -185,9 +187,11 @@ async def test_a_plugin_that_says_a_lot_does_not_hang(kubeconfig, plugin, monkey
 
 async def test_a_plugin_that_hangs_is_named_and_ended(kubeconfig, plugin, monkeypatch):
     monkeypatch.setattr(module, "_LOAD_TIMEOUT", 0.2)
+    before = set(psutil.Process().children())
     with pytest.raises(FatalError, match=r"did not answer within 0\.2 s"):
-        await loaded(kubeconfig(exec=plugin("exec sleep 20")))
-    assert not [each for each in psutil.Process().children() if each.cmdline() == ["sleep", "20"]]
+        await loaded(kubeconfig(exec=plugin("exec sleep 300")))
+    # A killed process takes a moment to end, and the event loop must run to collect it.
+    await asyncio.to_thread(eventually, lambda: set(psutil.Process().children()) - before, set())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""`ray-operator crds` and `plan` under a later release's CRD, which has fields that ours lacks."""
+"""Installing the CRDs with `ray-operator crds`, also over those of a later release that have more fields."""
 
 import os
 import subprocess
@@ -7,8 +7,9 @@ import pytest
 
 from hack.controlplane import write_kubeconfig
 from hack.paths import crd_files
+from hack.process import run
 from tests.support.later_crd import INVENTED, install_later_crd
-from tests.support.manifests import group, ray_cluster
+from tests.support.manifests import group, ray_cluster, ray_service
 from tests.support.operator_process import COMMAND
 from tests.support.planes import new_namespace
 from tests.support.waiting import eventually
@@ -19,6 +20,18 @@ PRINTED = "".join(f"---\n{path.read_text()}" for path in crd_files())
 def command(*arguments, **env):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KUBE")}
     return subprocess.run([COMMAND, *arguments], env=inherited | env, capture_output=True, text=True)
+
+
+@pytest.mark.crds("bare", "kuberay")
+@pytest.mark.private_plane
+def test_plain_kubectl_apply_installs_the_printed_crds_and_keeps_what_is_stored(kube, crd_set):
+    before = kube.create(ray_cluster()) if crd_set == "kuberay" else None
+    printed = run(COMMAND, "crds", f"--kubeconfig={kube.kubeconfig}")
+    kube.kubectl("apply", "-f", "-", stdin=printed)
+    eventually(lambda: kube.create(ray_cluster("new", headServiceCustomLabels={"a": "b"}), strict=True))
+    eventually(lambda: kube.create(ray_service(), strict=True))
+    if before:
+        assert kube.get("RayCluster", "demo") == before
 
 
 @pytest.mark.crds("bare")
