@@ -42,13 +42,14 @@ def waits_only_for_ray_probe(pod: Pod) -> bool:
     return all(each.ready for each in pod.status.container_statuses if each is not ray)
 
 
-def lacks_only_sidecars(pod: Pod) -> bool:
-    """Whether Ray is ready, and the Pod is not only because other containers have exited."""
-    ray = ray_status(pod)
-    if not is_running(pod) or ray is None or not ray.ready:
-        return False
-    unready = [each for each in pod.status.container_statuses if not each.ready]
-    return bool(unready) and all(each.state.terminated for each in unready)
+def ray_is_ready(pod: Pod) -> bool:
+    """Whether the Pod is ready, or would be but for a sidecar."""
+    ray, status = ray_status(pod), pod.status
+    # A Pod on a lost node is not ready, although all of its containers still are.
+    lacks_a_container = not all(
+        each.ready for each in (*status.init_container_statuses, *status.container_statuses)
+    )
+    return is_ready(pod) or (is_running(pod) and ray is not None and ray.ready and lacks_a_container)
 
 
 def has_stopped(pod: Pod) -> bool:

@@ -9,7 +9,7 @@ from controller_runtime.client import Client
 from controller_runtime.errors import RequestError
 from ray_api.raycluster import RayCluster
 from ray_operator.kube import kinds
-from ray_operator.kube.pod_health import is_ready, lacks_only_sidecars
+from ray_operator.kube.pod_health import ray_is_ready
 from ray_operator.kube.views import Pod
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
@@ -56,9 +56,7 @@ class Dashboard:
     ) -> _Answer:
         """Returns what `call`, a method of RayClient, returns. A RayError says why there is no answer."""
         self.endpoint = None
-        up = head is not None and (
-            head.status.phase == "Running" if even_if_unready else is_ready(head) or lacks_only_sidecars(head)
-        )
+        up = head is not None and (head.status.phase == "Running" if even_if_unready else ray_is_ready(head))
         if head is None or not up or not head.status.pod_ip:
             raise RayError("the head Pod is not ready")
         clock = asyncio.get_running_loop().time

@@ -36,6 +36,7 @@ from tests.unit.rayservice.gateway_model import Gateways
 
 DELAY, DRAIN_TIMEOUT = 30, 300
 SERVE_SERVICE = "demo-serve-svc"
+EXITED, CRASH_LOOPING = {"terminated": {"exitCode": 1}}, {"waiting": {"reason": "CrashLoopBackOff"}}
 _UP_TO_DATE = {"type": "UpToDate", "status": "True", "reason": "", "message": "", "lastTransitionTime": ""}
 _SUSPENDED = _UP_TO_DATE | {"type": "Ready", "status": "False", "reason": "Suspended"}
 
@@ -64,6 +65,8 @@ class Running:
     address: str
     up: bool = False
     head_label: str = "false"
+    sidecar: dict | None = None
+    """The state of the head's log sidecar, unless it runs. Without it the head is not ready, but Ray is."""
     probes: int = 0
     """How many steps the worker has had a proxy for."""
     serve: Serve = field(default_factory=Serve)
@@ -84,6 +87,7 @@ class Running:
 
     def lose_head(self):
         self.up, self.probes, self.head_label, self.serve = False, 0, "false", Serve()
+        self.sidecar = None
 
     def progress(self):
         """Take one step of starting up."""
@@ -129,7 +133,10 @@ class Model:
         running = self.running.get(name)
         if running is None or not running.up:
             return []
-        taking = {"head": running.head_label == "true", "worker": running.worker_ready}
+        taking = {
+            "head": running.head_label == "true" and not running.sidecar,
+            "worker": running.worker_ready,
+        }
         return [f"{name}-{role}" for role, takes in taking.items() if takes]
 
     def edit(self, **spec):
@@ -210,7 +217,14 @@ class Model:
     def pods(self, name):
         running = self.running[name]
         pods = [
-            _pod(f"{name}-head", "head", f"{running.address}.1", running.head_label, ready=True),
+            _pod(
+                f"{name}-head",
+                "head",
+                f"{running.address}.1",
+                running.head_label,
+                ready=True,
+                sidecar=running.sidecar,
+            ),
             _pod(f"{name}-worker", "worker", f"{running.address}.2", "true", ready=running.worker_ready),
         ]
         return pods if running.up else []
@@ -423,15 +437,20 @@ class _Reconciler(ServiceReconciler):
         return _Poller(self._dependencies.ray)
 
 
-def _pod(name, node_type, address, serve, *, ready):
+def _pod(name, node_type, address, serve, *, ready, sidecar=None):
+    containers = [
+        {"name": "ray", "ready": ready, "state": {"running": {}}},
+        {"name": "logs", "ready": not sidecar, "state": sidecar or {"running": {}}},
+    ]
     labels = {"ray.io/node-type": node_type, "ray.io/group": "small", "ray.io/serve": serve}
     pod = {
         "metadata": {"name": name, "uid": name, "labels": labels},
-        "spec": {"containers": [{"name": "ray"}]},
+        "spec": {"containers": [{"name": "ray"}, {"name": "logs"}]},
         "status": {
             "phase": "Running",
             "podIP": address,
-            "conditions": [{"type": "Ready", "status": str(ready)}],
+            "conditions": [{"type": "Ready", "status": str(ready and not sidecar)}],
+            "containerStatuses": containers,
         },
     }
     return typed(pod, Pod)

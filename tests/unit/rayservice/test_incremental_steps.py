@@ -7,7 +7,7 @@ from tests.support.gateways import backends, shares, strategy
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, head, ray_service
 from tests.support.ray_services import autoscaled_config, serve_config
-from tests.unit.rayservice.model import DELAY, Model, build_template, run
+from tests.unit.rayservice.model import CRASH_LOOPING, DELAY, EXITED, Model, build_template, run
 
 STEPS = [
     *[(100, 0, 0), (100, 40, 0), (100, 40, 20), (100, 40, 40), (60, 40, 40), (60, 80, 40), (60, 80, 60)],
@@ -323,6 +323,17 @@ def test_when_the_old_cluster_fails_the_new_one_takes_all_traffic_and_replaces_i
     service.stop(service.old)
     assert service.until(ALONE) == [(100, 40, 100), (100, 100, 100), ALONE]
     assert service.role("active") == service.new
+
+
+@pytest.mark.parametrize("state", [EXITED, CRASH_LOOPING])
+def test_a_log_sidecar_that_exits_in_the_old_head_moves_no_traffic(state):
+    service = Service(interval=30)
+    service.upgrade((100, 40, 20))
+    service.running[service.old].sidecar = state
+    for _ in range(20):
+        service.wait(1)
+        assert service.gateway.traffic() == {service.old: 80, service.new: 20}
+    assert service.until(ALONE) == STEPS[2:]
 
 
 def test_an_old_cluster_whose_head_restarts_gets_its_config_capacity_and_traffic_back():

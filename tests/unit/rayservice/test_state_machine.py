@@ -12,6 +12,7 @@ from tests.support.ray_services import serve_config
 from tests.unit.rayservice.model import (
     DELAY,
     DRAIN_TIMEOUT,
+    EXITED,
     SERVE_SERVICE,
     Model,
     build_of,
@@ -71,6 +72,8 @@ def disturb(model, what, index):
             model.remove_cluster(name)
         case "progress":
             model.running[name].progress()
+        case "sidecar":
+            model.running[name].sidecar = None if model.running[name].sidecar else EXITED
         case "hung" | "busy":
             setattr(model.running[name], what, not getattr(model.running[name], what))
 
@@ -85,7 +88,7 @@ def wait(model, seconds):
     model.now += seconds
 
 
-_DISTURBANCES = st.sampled_from(["lose the head", "delete", "progress", "hung", "busy"])
+_DISTURBANCES = st.sampled_from(["lose the head", "delete", "progress", "hung", "busy", "sidecar"])
 MOVES = {
     "cluster": (
         lambda m, *a: m.edit(rayClusterConfig=cluster(*a)),
@@ -151,7 +154,7 @@ def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(ro
         MOVES[name][0](model, *arguments)
 
     for running in model.running.values():
-        running.hung = running.busy = False
+        running.hung, running.busy, running.sidecar = False, False, None
     model.gateway.answers = True
     model.annotate("operator.ray.io/upgrade-timeout", None)
     model.edit(suspend=False, upgradeStrategy=STRATEGIES[last], serveConfigV2=serve_config("last"))
@@ -176,7 +179,7 @@ def test_no_history_breaks_an_invariant_or_keeps_the_service_from_converging(hea
         MOVES[name][0](model, *arguments)
 
     for running in model.running.values():
-        running.hung = running.busy = False
+        running.hung, running.busy, running.sidecar = False, False, None
     model.annotate("operator.ray.io/upgrade-timeout", None)
     model.edit(suspend=False, upgradeStrategy=None, serveConfigV2=serve_config("last"))
     model.gateway.answers = True

@@ -7,7 +7,7 @@ from ray_operator.controllers.rayservice.incremental.backends import has_endpoin
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.serve import scaling
 from ray_operator.controllers.rayservice.serve.warming import WAIT_SECONDS
-from ray_operator.kube.pod_health import is_ready
+from ray_operator.kube.pod_health import ray_is_ready
 from ray_operator.rayclient.serve import Application
 from ray_operator.state.stored import ClusterRecord, IncrementalUpgrade
 
@@ -60,7 +60,7 @@ def health_of(
 def _failure(managed: ManagedCluster, active: ManagedCluster) -> str | None:
     """Endpoints do not show all failures: the head's proxy stays ready when every replica is gone."""
     cluster, head, details = managed.cluster, managed.pods.head, managed.serve.details
-    if not (head and is_ready(head)) and not fault_tolerant(cluster.spec, cluster.metadata.annotations):
+    if not (head and ray_is_ready(head)) and not fault_tolerant(cluster.spec, cluster.metadata.annotations):
         return "its head is not ready"
     if details is None:
         return None
