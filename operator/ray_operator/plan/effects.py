@@ -8,6 +8,7 @@ from ray_operator.controllers.raycronjob.model import CronDecision
 from ray_operator.controllers.rayjob.model import JobDecision
 from ray_operator.controllers.rayservice.model import Phase, SendConfig, ServiceDecision
 from ray_operator.controllers.rayservice.serve.scaling import unscaled_digest
+from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube.times import timestamp
 from ray_operator.kube.views import Pod
 from ray_operator.plan import quota
@@ -115,12 +116,12 @@ def _of_service(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:
         yield Effect("StopServing", "stops serving, without waiting for requests in flight", disruptive=True)
     if decision.phase is not Phase.RUNNING or not desired or not active:
         return
-    pending, incremental = decision.pending, decision.incremental
-    if pending and incremental and incremental.rolling_back:
+    pending = decision.pending
+    if pending and decision.stage is Stage.ROLLING_BACK:
         message = f"moves the traffic back to RayCluster {active}, and then deletes RayCluster {pending}"
         yield Effect("Rollback", message, details={"from": pending, "to": active})
     elif pending:
-        when = "in steps" if incremental else "once that is ready"
+        when = "in steps" if decision.incremental else "once that is ready"
         message = (
             f"moves the traffic to RayCluster {pending} {when}, "
             f"and deletes RayCluster {active} once its requests have ended"

@@ -14,9 +14,10 @@ from ray_api.meta import Condition
 from ray_api.raycluster import RayCluster, RayClusterStatus
 from ray_api.raycronjob import RayCronJobStatus
 from ray_api.rayjob import RayJobStatus
-from ray_api.rayservice import ClusterServeStatus, RayServiceStatus
+from ray_api.rayservice import RayServiceStatus
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.rayservice.reasons import ServiceReason
+from ray_operator.controllers.rayservice.upgrade.stage import Stage, stage_of
 from ray_operator.kube.pod_health import condition
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
@@ -31,7 +32,8 @@ STALLED_SECONDS = {types.UP_TO_DATE: 1800.0, types.READY: 900.0}
 """An edit counts as failed once this condition has been false for so long. The alerts wait just as long."""
 
 SCHEDULING, STARTING, DEPLOYING = "scheduling", "image pull and start", "Serve deploy"
-WARMING, SWITCH, DRAIN, DELETION = "warming", "switch", "drain", "deletion"
+WARMING, SWITCH, ROLLING_BACK = "warming", "switch", "rolling back"
+DRAIN, DELETION = "drain", "deletion"
 SUBMISSION, RUN = "submission", "run"
 
 # Any other reason that stands for progress gives a phase of its own name, in lower case.
@@ -85,7 +87,8 @@ def progress(status: HasConditions, generation: int, causes: Causes, children: C
     done = is_in_effect(conditions, generation)
     phase = None
     if isinstance(status, RayServiceStatus):
-        phase = _drain(status, children.clusters) if done else _of_service(status, children)
+        stage = stage_of(status, _records(children.clusters))
+        phase = _drain(status, stage) if done else _of_service(status, stage, children)
     elif isinstance(status, RayClusterStatus) and not done:
         phase = _of_cluster(status, children)
     return Progress([phase] if phase else (), done, failure)
@@ -152,38 +155,38 @@ def _of_cluster(status: RayClusterStatus, children: Children) -> Phase | None:
     return _by_reason(status.conditions, "", waiting_since(status.conditions)) or _pods(status, "", children)
 
 
-def _of_service(status: RayServiceStatus, children: Children) -> Phase | None:
-    active, pending = status.active_service_status, status.pending_service_status
-    since = seconds(status.last_update_time)
-    if not (name := pending.ray_cluster_name):
-        name = active.ray_cluster_name
-        if phase := _by_reason(status.conditions, name, since):
-            return phase
-        if is_true(status.conditions, types.UP_TO_DATE):
-            return Phase(SWITCH, name, since)  # The serve Service has no endpoint yet.
-        return _pods(active.ray_cluster_status, name, children) if name else None
-    if reason_of(status.conditions, types.UP_TO_DATE) == ServiceReason.ROLLING_BACK:
-        return _by_reason(status.conditions, name, waiting_since(status.conditions))
-    record = _records(children.clusters).get(name)
-    if record and record.served:
-        return Phase(SWITCH, name, since)
-    return _pods(pending.ray_cluster_status, name, children) or _of_serve(pending, record, since)
+def _of_service(status: RayServiceStatus, stage: Stage, children: Children) -> Phase | None:
+    pending, since = status.pending_service_status, seconds(status.last_update_time)
+    name, cluster = pending.ray_cluster_name, pending.ray_cluster_status
+    match stage:
+        case Stage.CREATING:
+            return _pods(cluster, name, children)
+        case Stage.DEPLOYING:
+            ready = find(cluster.conditions, types.READY) if cluster else None
+            return Phase(DEPLOYING, name, seconds(ready.last_transition_time) if ready else 0.0)
+        case Stage.WARMING:
+            return Phase(WARMING, name, since)
+        case Stage.SHIFTING:
+            return Phase(SWITCH, name, since)
+        case Stage.ROLLING_BACK:
+            return Phase(ROLLING_BACK, name, waiting_since(status.conditions))
+        case Stage.STEADY | Stage.DRAINING:
+            return _of_edit_in_place(status, children)
 
 
-def _of_serve(pending: ClusterServeStatus, record: ClusterRecord | None, updated: float) -> Phase:
-    states = {each.status for each in pending.application_statuses.values()}
-    # Raising `min_replicas` makes an application DEPLOYING again.
-    if states == {"RUNNING"} or (record and record.min_replicas):
-        return Phase(WARMING, pending.ray_cluster_name, updated)
-    ready = pending.ray_cluster_status and find(pending.ray_cluster_status.conditions, types.READY)
-    return Phase(DEPLOYING, pending.ray_cluster_name, seconds(ready.last_transition_time) if ready else 0.0)
+def _of_edit_in_place(status: RayServiceStatus, children: Children) -> Phase | None:
+    active, since = status.active_service_status, seconds(status.last_update_time)
+    name = active.ray_cluster_name
+    if phase := _by_reason(status.conditions, name, since):
+        return phase
+    if is_true(status.conditions, types.UP_TO_DATE):
+        return Phase(SWITCH, name, since)  # The serve Service has no endpoint yet.
+    return _pods(active.ray_cluster_status, name, children) if name else None
 
 
-def _drain(status: RayServiceStatus, clusters: Sequence[RayCluster]) -> Phase | None:
-    in_use = (status.active_service_status.ray_cluster_name, status.pending_service_status.ray_cluster_name)
-    retired = any(record.served and name not in in_use for name, record in _records(clusters).items())
-    up_to_date = find(status.conditions, types.UP_TO_DATE)
-    return Phase(DRAIN, since=seconds(up_to_date.last_transition_time)) if retired and up_to_date else None
+def _drain(status: RayServiceStatus, stage: Stage) -> Phase | None:
+    up_to_date = find(status.conditions, types.UP_TO_DATE) if stage is Stage.DRAINING else None
+    return Phase(DRAIN, since=seconds(up_to_date.last_transition_time)) if up_to_date else None
 
 
 def _records(clusters: Sequence[RayCluster]) -> dict[str, ClusterRecord]:

@@ -38,7 +38,8 @@ DELAY, DRAIN_TIMEOUT = 30, 300
 SERVE_SERVICE = "demo-serve-svc"
 EXITED, CRASH_LOOPING = {"terminated": {"exitCode": 1}}, {"waiting": {"reason": "CrashLoopBackOff"}}
 _UP_TO_DATE = {"type": "UpToDate", "status": "True", "reason": "", "message": "", "lastTransitionTime": ""}
-_SUSPENDED = _UP_TO_DATE | {"type": "Ready", "status": "False", "reason": "Suspended"}
+_READY = _UP_TO_DATE | {"type": "Ready"}
+_SUSPENDED = _READY | {"status": "False", "reason": "Suspended"}
 
 
 def plain(value):
@@ -207,8 +208,8 @@ class Model:
         obj = self._tables[kind].get(name)
         if obj and kind is kinds.RAY_CLUSTER:
             up_to_date = _UP_TO_DATE | {"observedGeneration": obj["metadata"]["generation"]}
-            suspended = [_SUSPENDED] if obj["spec"].get("suspend") else []
-            obj = obj | {"status": {"conditions": [up_to_date, *suspended]}}
+            ready = [_SUSPENDED] if obj["spec"].get("suspend") else [_READY] * self.running[name].up
+            obj = obj | {"status": {"conditions": [up_to_date, *ready]}}
         return obj and typed(obj, kind.type)
 
     def read_all(self, kind):

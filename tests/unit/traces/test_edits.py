@@ -289,7 +289,8 @@ def test_warming_and_an_incremental_switch_are_read_from_the_pending_clusters_re
         manifest = ray_cluster("demo-b", annotations=annotations)
         manifest["metadata"] |= {"namespace": "ns", "ownerReferences": [owner]}
         service.stores[RAY_CLUSTER].put(msgspec.convert(manifest, RAY_CLUSTER.type))
-        service.reconcile(at, outdated(reason), pendingServiceStatus=pending)
+        rollback = {"RollbackInProgress": (reason == "RollingBack", "r", "")}
+        service.reconcile(at, outdated(reason) | rollback, pendingServiceStatus=pending)
     service.reconcile(9, SETTLED)
     assert service.spans() == [
         ("Serve deploy", 0, 1, None),

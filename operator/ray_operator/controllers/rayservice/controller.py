@@ -128,7 +128,11 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
             new=new,
             causes=conditions.causes,
             on_change={"lastUpdateTime": timestamp(observed.now)},
-            events=[*events, *initializing_timeout_events(old, new), *upgrade_events(old, new)],
+            events=[
+                *events,
+                *initializing_timeout_events(old, new),
+                *upgrade_events(old, new, decision.records),
+            ],
             requeue=status.unblocks_next_step(old, new),
         )
 

@@ -35,6 +35,7 @@ from ray_operator.controllers.rayservice.traffic.services import selected_cluste
 from ray_operator.controllers.rayservice.upgrade import timeouts
 from ray_operator.controllers.rayservice.upgrade.new_cluster import PendingPlan, decide_pending
 from ray_operator.controllers.rayservice.upgrade.roles import assign_roles
+from ray_operator.controllers.rayservice.upgrade.stage import Stage, stage_of
 from ray_operator.kube.kinds import RAY_SERVICE
 from ray_operator.kube.pod_health import ray_status
 from ray_operator.kube.times import seconds, start_of_wait
@@ -158,7 +159,8 @@ def _decide_clusters(
         *(each.plan for each in retired.values()),
     )
     ray_calls = [call for each in cluster_plans.values() for call in each.ray_calls]
-    poll = _poll(ctx, roles, active)
+    stage = stage_of(ctx.service.status, records)
+    poll = _poll(ctx, roles, stage)
     watching = poll == _POLL_WHILE_STEADY and not ray_calls and _is_at_rest(ctx.observed, plan)
     return ServiceDecision(
         plan=plan if watching else Plan.of(plan, poll),
@@ -172,6 +174,7 @@ def _decide_clusters(
         finalizers={} if phase is Phase.UNSUPPORTED else {SERVICE_FINALIZER: True},
         before_status=cluster_writes.first_records,
         phase=phase,
+        stage=stage,
         active=roles.active,
         pending=roles.pending,
         records=records,
@@ -285,12 +288,12 @@ def _retire_others(
     }
 
 
-def _poll(ctx: DecisionContext, roles: Roles, active: ManagedCluster | None) -> RequeueAfter | None:
+def _poll(ctx: DecisionContext, roles: Roles, stage: Stage) -> RequeueAfter | None:
     if _first_cluster_just_started(ctx, roles):
         return _POLL_WHILE_STARTING
-    if roles.pending:
+    if stage.has_pending:
         return _POLL_WHILE_CHANGING
-    if active is None:
+    if (active := ctx.clusters.get(roles.active)) is None:
         return None
     details = active.serve.details
     head_is_labelled = active.serve.head_proxy_healthy or ctx.service.spec.exclude_head_pod_from_serve_svc

@@ -1,14 +1,18 @@
 """The events that say in words what a change of a RayService's clusters means for its traffic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from controller_runtime.events import Event
 from ray_api.rayservice import RayServiceStatus
+from ray_operator.controllers.rayservice.upgrade.stage import stage_of
+from ray_operator.state.stored import ClusterRecord
 
 
-def upgrade_events(old: RayServiceStatus, new: RayServiceStatus) -> Iterator[Event]:
+def upgrade_events(
+    old: RayServiceStatus, new: RayServiceStatus, records: Mapping[str, ClusterRecord]
+) -> Iterator[Event]:
     was_active, active = (each.active_service_status.ray_cluster_name for each in (old, new))
-    was_pending, pending = (each.pending_service_status.ray_cluster_name for each in (old, new))
+    ended = stage_of(old, records).has_pending and not stage_of(new, records).has_pending
     if not was_active or not active:
         return
     if active != was_active:
@@ -17,6 +21,7 @@ def upgrade_events(old: RayServiceStatus, new: RayServiceStatus) -> Iterator[Eve
             "and is deleted after its deletion delay, once its requests have ended"
         )
         yield Event("SwitchedTraffic", "Update", note)
-    elif was_pending and not pending:
+    elif ended:
+        was_pending = old.pending_service_status.ray_cluster_name
         note = f"The upgrade to RayCluster {was_pending} is rolled back. RayCluster {active} has all traffic"
         yield Event("RolledBackUpgrade", "Update", note)

@@ -22,6 +22,7 @@ from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
 from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.controllers.rayservice.traffic.services import desired_head_service, desired_serve_service
+from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube import kinds
 from ray_operator.reconcile.children import sync_child
 from ray_operator.reconcile.ownership import Owner
@@ -84,7 +85,7 @@ def _deletions(observed: Observed, decision: ServiceDecision) -> Iterator[Step]:
         and decision.active
         and decision.pending
     ):
-        if decision.incremental and decision.incremental.rolling_back:
+        if decision.stage is Stage.ROLLING_BACK:
             causes[decision.pending] = "the upgrade is rolled back"
         else:
             causes[decision.active] = f"RayCluster {decision.pending} replaces it"

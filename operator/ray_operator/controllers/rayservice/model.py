@@ -12,6 +12,7 @@ from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.hashes import is_in_place_key
 from ray_operator.controllers.rayservice.spec import DesiredCluster, ValidatedSpec
+from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.gateway_api import GatewayObject
 from ray_operator.kube.views import Child, Secret
@@ -212,6 +213,8 @@ class Phase(Enum):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ServiceDecision(Decision):
     phase: Phase = Phase.RUNNING
+    stage: Stage = Stage.STEADY
+    """As the reconcile found it. A change of the clusters in status brings the next reconcile at once."""
     active: str = ""
     pending: str = ""
     records: Mapping[str, ClusterRecord] = field(default_factory=dict)
