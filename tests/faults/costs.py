@@ -19,7 +19,7 @@ from ray_api import serve_config
 from ray_operator.controllers.raycluster.decide import decide
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.controllers.raycluster.spec import validate
-from ray_operator.controllers.rayservice.applications import list_applications
+from ray_operator.controllers.rayservice.serve.applications import list_applications
 from ray_operator.kube.views import Pod
 from ray_operator.rayclient.client import RayClient
 from ray_operator.rayclient.errors import RayError

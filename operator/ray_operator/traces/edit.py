@@ -17,7 +17,7 @@ IN_EFFECT, FAILED, SUPERSEDED, DELETED = "in_effect", "failed", "superseded", "d
 
 
 def describe(kind: str, metadata: Metadata, generation: int) -> Attributes:
-    """Every span gets these, since Jaeger finds only a span that has all the tags of a search."""
+    """Returns the tags that every span gets, since Jaeger finds only a span with all tags of a search."""
     return {
         "k8s.namespace.name": metadata.namespace,
         "k8s.resource.kind": kind,
@@ -92,7 +92,7 @@ class Edit:
             self._begin(phase, self._last_change)
 
     def advance(self, progress: Progress, since: float, now: float) -> None:
-        """`since` is when the reconcile began that found this progress. A new phase includes that one."""
+        """Brings the spans up to the progress. A new phase includes the reconcile begun at `since`."""
         if self._done and not progress.done:
             return  # What goes wrong during a drain is not this edit's doing.
         failure = None if self._done else progress.failure
@@ -154,7 +154,7 @@ class Edit:
             self._send(span, at, failure)
 
     def _end_root(self, result: str, at: float, failure: Failure | None = None) -> bool:
-        """Returns False if it has ended before."""
+        """Ends the root span. Returns False if it has ended before."""
         if self._root.end:
             return False
         self._root.set({"edit.result": result})

@@ -3,8 +3,8 @@
 import pytest
 import yaml
 
-from ray_operator.controllers.rayservice.incremental.progress import GIVE_UP_SECONDS
 from ray_operator.controllers.rayservice.serve.warming import WAIT_SECONDS
+from ray_operator.controllers.rayservice.upgrade.pacing import GIVE_UP_SECONDS
 from tests.support.gateways import shares
 from tests.support.ray_services import autoscaled_config, serve_config
 from tests.unit.rayservice.model import run

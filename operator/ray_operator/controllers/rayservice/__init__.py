@@ -1,4 +1,4 @@
-"""The RayService controller. Start at `controller`, then `decide`.
+"""The RayService controller. Start at `decide`.
 
-Only `controller`, the two `observe`, `serve.poller` and `drain.monitor` do I/O.
+Only `controller`, `observe`, `serve.poller` and `drain.monitor` do I/O.
 """

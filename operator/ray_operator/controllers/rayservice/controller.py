@@ -22,9 +22,8 @@ from ray_operator.controllers.rayservice import status
 from ray_operator.controllers.rayservice.decide import decide
 from ray_operator.controllers.rayservice.events import upgrade_events
 from ray_operator.controllers.rayservice.forecast import ServiceForecaster
-from ray_operator.controllers.rayservice.incremental.observe import with_gateway
 from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, SendConfig, ServiceDecision
-from ray_operator.controllers.rayservice.observe import has_valid_spec, observe
+from ray_operator.controllers.rayservice.observe import has_valid_spec, observe, with_gateway
 from ray_operator.controllers.rayservice.serve.poller import ServePoller
 from ray_operator.controllers.rayservice.spec import ValidatedSpec, all_warnings, validate
 from ray_operator.controllers.rayservice.upgrade.timeouts import initializing_timeout_events
@@ -152,7 +151,7 @@ def _cluster_and_head(managed: ManagedCluster) -> tuple[str, str]:
 
 
 def _service_of_pod(pod: Object) -> Iterator[Request]:
-    """Only a RayService's Pods have the serve label, and its clusters have its name and a suffix."""
+    """Yields the RayService of a Pod that has the serve label. Its clusters have its name and a suffix."""
     found = pod.metadata.labels
     if labels.SERVE in found and (name := found.get(labels.CLUSTER, "").rpartition("-")[0]):
         yield Request(pod.metadata.namespace, name)

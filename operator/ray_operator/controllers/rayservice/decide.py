@@ -1,14 +1,21 @@
 """Decides what to do about one RayService. It is pure: the driver acts on the result.
 
-An upgrade takes these steps, each in a reconcile of its own: name the pending cluster in status, create it,
-send it the Serve config, record that it may have traffic, point the serve Service at it, make it the active
-cluster in status, mark the old cluster as retired, and delete that. The operator saves its progress after
-each step, so it can continue after a restart. Under the incremental strategy, `incremental` takes the place
-of the serve Service, and moves the traffic in steps.
+An edit that needs a new cluster takes these steps, each stored before the next, so that a restart continues:
+name the pending cluster in status, create it, send it the Serve config, record that it may have traffic, move
+the traffic, make it the active cluster, and retire the old one. `_run` is one pass through all of that.
+
+The two strategies differ only in the pace, and in what moves the traffic:
+
+- NewCluster gives the pending cluster all traffic at once, with the serve Service's selector (`Selector`).
+- NewClusterWithIncrementalUpgrade raises its capacity and its share in steps, and lowers the old cluster's,
+  with the weights of an HTTPRoute (`Route`). A rollback is the same steps in the other direction.
+
+Another way to move traffic is another `Traffic` in `traffic/`, chosen where `_run` chooses between these two.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace as updated
 
 from msgspec.structs import replace
 
@@ -16,9 +23,6 @@ from ray_api.annotations import SERVICE_FINALIZER
 from ray_operator.controllers.rayservice import teardown
 from ray_operator.controllers.rayservice.clusters.records import initial_record, store_records
 from ray_operator.controllers.rayservice.drain.decide import retire
-from ray_operator.controllers.rayservice.incremental import roles as incremental
-from ray_operator.controllers.rayservice.incremental.backends import left_by_kuberay
-from ray_operator.controllers.rayservice.incremental.decide import GatewayPlan, decide_gateway
 from ray_operator.controllers.rayservice.model import (
     STEADY_POLL_SECONDS,
     ClusterPlan,
@@ -29,11 +33,16 @@ from ray_operator.controllers.rayservice.model import (
     Roles,
     ServiceDecision,
 )
-from ray_operator.controllers.rayservice.sync_cluster import sync_cluster
-from ray_operator.controllers.rayservice.traffic import switch
-from ray_operator.controllers.rayservice.traffic.services import selected_cluster, sync_services
+from ray_operator.controllers.rayservice.sync_cluster import sync_clusters
+from ray_operator.controllers.rayservice.traffic.route.backends import left_by_kuberay
+from ray_operator.controllers.rayservice.traffic.route.route import Route
+from ray_operator.controllers.rayservice.traffic.selector import Selector
+from ray_operator.controllers.rayservice.traffic.services import sync_head_service
+from ray_operator.controllers.rayservice.traffic.way import Move, Traffic
 from ray_operator.controllers.rayservice.upgrade import timeouts
-from ray_operator.controllers.rayservice.upgrade.new_cluster import PendingPlan, decide_pending
+from ray_operator.controllers.rayservice.upgrade.advance import advance
+from ray_operator.controllers.rayservice.upgrade.health import health_of
+from ray_operator.controllers.rayservice.upgrade.resume import until_status_follows, with_capacities
 from ray_operator.controllers.rayservice.upgrade.roles import assign_roles
 from ray_operator.controllers.rayservice.upgrade.stage import Stage, stage_of
 from ray_operator.kube.kinds import RAY_SERVICE
@@ -54,8 +63,11 @@ _POLL_WHILE_STEADY, _POLL_WHILE_CHANGING = RequeueAfter(STEADY_POLL_SECONDS), Re
 _POLL_WHILE_STARTING, _STARTING_SECONDS = RequeueAfter(0.5), 30.0
 _RECHECK = RequeueAfter(RECHECK_SECONDS)  # A CRD or a permission that is missing may be added.
 
+_Records = Mapping[str, ClusterRecord]
+
 
 def decide(observed: Observed, settings: Settings) -> ServiceDecision:
+    """Deals with deletion, suspension and a spec that cannot run, and leaves the rest to `_run`."""
     service = observed.service
     if service.metadata.deletion_timestamp:
         plan, keep_finalizer = teardown.finalize(observed)
@@ -82,10 +94,120 @@ def decide(observed: Observed, settings: Settings) -> ServiceDecision:
         if (record := each.stored_record() or (initial_record(ctx, each) if supported else None))
     }
     if not supported:
-        return _decide_clusters(ctx, records, state, Phase.UNSUPPORTED, Plan.of(_RECHECK))
+        return _hold(ctx, records, state)
     timeout = timeouts.initializing_timeout(observed)
-    return _decide_clusters(
-        ctx, records, state, Phase.TIMED_OUT if timeout.expired else Phase.RUNNING, timeout.plan
+    if timeout.expired:
+        return _give_up(ctx, records, state, timeout.plan)
+    return _run(ctx, records, state, timeout.plan)
+
+
+def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
+    """Takes a running service one step further, under either strategy."""
+    # Which cluster is active and which is pending? This starts an upgrade, turns it back and ends it.
+    roles = assign_roles(ctx, records, state)
+    selector, route = Selector(ctx), Route(ctx)
+    traffic, unused = (route, selector) if route.is_wanted or roles.incremental else (selector, route)
+
+    # Give each of the two its Serve config, at the capacity of the current step, and see how it fares.
+    synced = sync_clusters(ctx, roles, with_capacities(records, roles))
+    active = health_of(ctx, roles, roles.active, synced, traffic)
+    pending = health_of(ctx, roles, roles.pending, synced, traffic)
+
+    # Decide who gets the traffic next, and move it there.
+    progress = advance(ctx, roles, active, pending, traffic)
+    move = traffic.move(progress.shares)
+    serving = ctx.clusters.get(roles.active)
+    head = sync_head_service(ctx, serving) if serving else Move()
+    leaving = unused.leave(serving, replaced=move.in_force)
+
+    # Drain and delete each cluster that has neither a role nor traffic.
+    retired = _retire_others(ctx, roles, records, (traffic, unused))
+
+    records = _updated(records, synced | retired)
+    if progress.pending_may_serve:
+        records[roles.pending] = replace(records[roles.pending], served=True)
+    state = replace(
+        state,
+        takeover=_takeover_after(ctx, state.takeover, move, head) if progress.shares else state.takeover,
+        timed_out_upgrade=progress.timed_out or state.timed_out_upgrade,
+        gateway=traffic is route or route.has_objects,
+        incremental=progress.incremental or until_status_follows(ctx, state.incremental),
+    )
+    # The first blocker gives UpToDate its reason, and these are the most useful.
+    reports = Plan.of(roles.blocker, progress.plan, timeout, roles.event)
+    decision = _decision(
+        ctx, roles, records, synced | retired, reports, Plan.of(move.plan, head.plan, leaving)
+    )
+    return updated(decision, state=state, routes_traffic=traffic is route, incremental=progress.incremental)
+
+
+def _hold(ctx: DecisionContext, records: _Records, state: ServiceState) -> ServiceDecision:
+    """Keeps the clusters serving, and the traffic where it is, while the spec is not supported."""
+    roles = assign_roles(ctx, records, state)
+    plans = sync_clusters(ctx, roles, records) | _retire_others(ctx, roles, records, [Selector(ctx)])
+    decision = _decision(ctx, roles, _updated(records, plans), plans, Plan.of(_RECHECK), Plan())
+    return updated(
+        decision, state=state, finalizers={}, phase=Phase.UNSUPPORTED, incremental=state.incremental
+    )
+
+
+def _give_up(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
+    """Deletes the clusters of a first deployment that timed out. They had no endpoint, so none is drained."""
+    roles, unserved = Roles("", ""), {name: replace(each, served=False) for name, each in records.items()}
+    plans = _retire_others(ctx, roles, unserved, ())
+    decision = _decision(ctx, roles, _updated(records, plans), plans, timeout, Plan())
+    return updated(decision, state=state, phase=Phase.TIMED_OUT)
+
+
+def _retire_others(
+    ctx: DecisionContext, roles: Roles, records: _Records, ways: Sequence[Traffic]
+) -> dict[str, ClusterPlan]:
+    """Retires each cluster that has no role, that status no longer names, and that gets no traffic."""
+    status = ctx.service.status
+    in_use = {
+        roles.active,
+        roles.pending,
+        status.active_service_status.ray_cluster_name,
+        status.pending_service_status.ray_cluster_name,
+        *(name for way in ways for name, share in way.shares().items() if share),
+    }
+    return {
+        name: retire(ctx, ctx.clusters[name], each) for name, each in records.items() if name not in in_use
+    }
+
+
+def _updated(records: _Records, plans: Mapping[str, ClusterPlan]) -> dict[str, ClusterRecord]:
+    """Returns the records as the plans leave them, without those of the clusters that they delete."""
+    merged = {**records, **{name: each.record for name, each in plans.items()}}
+    return {name: record for name, record in merged.items() if record is not None}
+
+
+def _decision(
+    ctx: DecisionContext,
+    roles: Roles,
+    records: _Records,
+    clusters: Mapping[str, ClusterPlan],
+    reports: Plan,
+    traffic: Plan,
+) -> ServiceDecision:
+    """Puts the plans in their order, with the records before what depends on them, and adds the poll."""
+    updates = {name: each.update for name, each in clusters.items() if each.update}
+    writes = store_records(ctx, records, updates, active=roles.active)
+    plan = Plan.of(reports, *writes.steps, *(each.plan for each in clusters.values()), traffic)
+    ray_calls = [call for each in clusters.values() for call in each.ray_calls]
+    stage = stage_of(ctx.service.status, records)
+    poll = _poll(ctx, roles, stage)
+    watching = poll == _POLL_WHILE_STEADY and not ray_calls and _is_at_rest(ctx.observed, plan)
+    return ServiceDecision(
+        plan=plan if watching else Plan.of(plan, poll),
+        finalizers={SERVICE_FINALIZER: True},
+        before_status=writes.first_records,
+        stage=stage,
+        active=roles.active,
+        pending=roles.pending,
+        records=records,
+        ray_calls=ray_calls,
+        watching=watching,
     )
 
 
@@ -117,178 +239,23 @@ def _current_state(observed: Observed) -> ServiceState:
     )
 
 
-def _decide_clusters(
-    ctx: DecisionContext,
-    records: Mapping[str, ClusterRecord],
-    state: ServiceState,
-    phase: Phase,
-    timeout: Plan,
-) -> ServiceDecision:
-    """Decides the next step for the active, pending and retired clusters, and for the Services."""
-    assignment = _assign_roles(ctx, records, state, phase)
-    roles = assignment.roles
-    if phase is Phase.RUNNING and (ctx.observed.gateway or state.gateway):
-        records = incremental.with_capacities(records, assignment)
-    active = ctx.clusters[roles.active] if roles.active in records else None
-    in_use = {active.name: _sync_active(ctx, roles, active, records[active.name])} if active else {}
-    records = _updated(records, in_use)
-    pending = _sync_pending(ctx, assignment, active, records)
-    gateway = decide_gateway(ctx, assignment, pending, records, state, phase)
-    pending = gateway.pending
-    if pending.cluster_plan:
-        in_use[roles.pending] = pending.cluster_plan
-    traffic, takeover = Plan(), state.takeover
-    if phase is Phase.RUNNING and (target := pending.traffic_target or active):
-        traffic, takeover = _route_traffic(ctx, target, active, takeover, gateway)
-    retired = _retire_others(ctx, roles, records, gateway, timed_out=phase is Phase.TIMED_OUT)
-    cluster_plans = in_use | retired
-    records = _updated(records, cluster_plans)
-    updates = {name: each.update for name, each in in_use.items() if each.update}
-    cluster_writes = store_records(ctx, records, updates, active=roles.active)
-    plan = Plan.of(
-        # The first blocker gives UpToDate its reason, and these two are the most useful.
-        roles.blocker,
-        pending.blocker,
-        timeout,
-        # Records are stored before any step that depends on them.
-        *cluster_writes.steps,
-        *(each.plan for each in in_use.values()),
-        pending.plan,
-        traffic,
-        gateway.plan,
-        *(each.plan for each in retired.values()),
-    )
-    ray_calls = [call for each in cluster_plans.values() for call in each.ray_calls]
-    stage = stage_of(ctx.service.status, records)
-    poll = _poll(ctx, roles, stage)
-    watching = poll == _POLL_WHILE_STEADY and not ray_calls and _is_at_rest(ctx.observed, plan)
-    return ServiceDecision(
-        plan=plan if watching else Plan.of(plan, poll),
-        state=replace(
-            state,
-            takeover=takeover,
-            timed_out_upgrade=pending.timed_out or state.timed_out_upgrade,
-            gateway=gateway.remembered,
-            incremental=gateway.upgrade or incremental.until_status_follows(ctx, state.incremental),
-        ),
-        finalizers={} if phase is Phase.UNSUPPORTED else {SERVICE_FINALIZER: True},
-        before_status=cluster_writes.first_records,
-        phase=phase,
-        stage=stage,
-        active=roles.active,
-        pending=roles.pending,
-        records=records,
-        routes_traffic=gateway.routes_traffic,
-        incremental=gateway.upgrade,
-        ray_calls=ray_calls,
-        watching=watching,
-    )
-
-
-def _is_at_rest(observed: Observed, plan: Plan) -> bool:
-    """Whether it serves from one cluster and waits for nothing, so that time alone changes no decision."""
-    if plan.steps or plan.blockers or plan.requeue_after is not None or observed.validated.problems:
-        return False
-    if len(observed.clusters) != 1 or not observed.endpoints:
-        return False
-    # A backend that KubeRay made belongs to the cluster, so a change of its endpoints triggers no reconcile.
-    [managed] = observed.clusters.values()
-    return left_by_kuberay(observed, managed) is None
-
-
-def _assign_roles(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], state: ServiceState, phase: Phase
-) -> incremental.Assignment:
-    if phase is Phase.TIMED_OUT:
-        return incremental.Assignment(Roles("", ""))
-    if ctx.observed.gateway:
-        return incremental.assign_roles(ctx, records, state)
-    return incremental.Assignment(assign_roles(ctx, records, state.timed_out_upgrade))
-
-
-def _updated(
-    records: Mapping[str, ClusterRecord], plans: Mapping[str, ClusterPlan]
-) -> dict[str, ClusterRecord]:
-    """Returns the records as the plans leave them, without those of the clusters that they delete."""
-    merged = {**records, **{name: each.record for name, each in plans.items()}}
-    return {name: record for name, record in merged.items() if record is not None}
-
-
-def _sync_active(
-    ctx: DecisionContext, roles: Roles, active: ManagedCluster, record: ClusterRecord
-) -> ClusterPlan:
-    synced = sync_cluster(ctx, roles, active, replace(record, served=True, retired_at=0))
-    problem = synced.problem
-    if problem is None and synced.record and active.name == roles.target:
-        problem = switch.port_mismatch(ctx, active, synced.record)
-    blocker = problem and problem.about(f"RayCluster {active.name}")
-    return synced._replace(plan=Plan.of(synced.plan, blocker))
-
-
-def _sync_pending(
-    ctx: DecisionContext,
-    assignment: incremental.Assignment,
-    active: ManagedCluster | None,
-    records: Mapping[str, ClusterRecord],
-) -> PendingPlan:
-    roles, synced = assignment.roles, None
-    if roles.pending in records:
-        record = replace(records[roles.pending], retired_at=0)
-        synced = sync_cluster(ctx, roles, ctx.clusters[roles.pending], record)
-    if assignment.upgrade and assignment.upgrade.rolling_back:
-        return PendingPlan(cluster_plan=synced)
-    return decide_pending(ctx, roles.pending, synced, active, records)
-
-
-def _route_traffic(
-    ctx: DecisionContext,
-    target: ManagedCluster,
-    active: ManagedCluster | None,
-    takeover: Takeover | None,
-    gateway: GatewayPlan,
-) -> tuple[Plan, Takeover | None]:
-    """Returns the plan for the Services, and the takeover record until they match an edited spec."""
-    if gateway.routes_traffic:
-        routing, desired = switch.route_beside_gateway(ctx, target)
-    else:
-        routing, desired = switch.route(ctx, target, active)
-    if desired is None:
-        return routing, takeover
-    syncing, status = sync_services(ctx, desired), ctx.service.status
-    by_kuberay = written_by_kuberay(status.conditions, status.observed_generation)
-    if not syncing.steps and not ctx.owner.awaiting_edit and not by_kuberay:
-        takeover = None
-    return Plan.of(routing, syncing), with_applied(takeover, {each.title: each.applied for each in desired})
-
-
-def _retire_others(
-    ctx: DecisionContext,
-    roles: Roles,
-    records: Mapping[str, ClusterRecord],
-    gateway: GatewayPlan,
-    *,
-    timed_out: bool,
-) -> dict[str, ClusterPlan]:
-    """Retires each cluster that status, the serve Service and the route no longer name."""
-    status = ctx.service.status
-    in_use = {
-        roles.active,
-        roles.pending,
-        status.active_service_status.ray_cluster_name,
-        status.pending_service_status.ray_cluster_name,
-        *gateway.routed_clusters,
-    }
-    if not timed_out:
-        in_use.add(selected_cluster(ctx.service, ctx.observed.services))
-    # A service that timed out never had an endpoint, so there is nothing to drain.
-    return {
-        name: retire(ctx, ctx.clusters[name], replace(record, served=False) if timed_out else record)
-        for name, record in records.items()
-        if name not in in_use
-    }
+def _takeover_after(ctx: DecisionContext, takeover: Takeover | None, *moves: Move) -> Takeover | None:
+    """Keeps the record of a takeover until the Services match a spec that has been edited since."""
+    if ctx.desired is None:
+        return takeover
+    services, status = [each for move in moves for each in move.services], ctx.service.status
+    syncing = {step.key for move in moves for step in move.plan.steps} & {each.step_key for each in services}
+    if (
+        syncing
+        or ctx.owner.awaiting_edit
+        or written_by_kuberay(status.conditions, status.observed_generation)
+    ):
+        return with_applied(takeover, {each.title: each.applied for each in services})
+    return None
 
 
 def _poll(ctx: DecisionContext, roles: Roles, stage: Stage) -> RequeueAfter | None:
+    """Returns when to ask Ray again."""
     if _first_cluster_just_started(ctx, roles):
         return _POLL_WHILE_STARTING
     if stage.has_pending:
@@ -309,3 +276,14 @@ def _first_cluster_just_started(ctx: DecisionContext, roles: Roles) -> bool:
     ray = ray_status(head) if head else None
     running = ray.state.running if ray else None
     return running is not None and abs(ctx.observed.now - seconds(running.started_at)) < _STARTING_SECONDS
+
+
+def _is_at_rest(observed: Observed, plan: Plan) -> bool:
+    """Whether it serves from one cluster and waits for nothing, so that time alone changes no decision."""
+    if plan.steps or plan.blockers or plan.requeue_after is not None or observed.validated.problems:
+        return False
+    if len(observed.clusters) != 1 or not observed.endpoints:
+        return False
+    # A backend that KubeRay made belongs to the cluster, so a change of its endpoints triggers no reconcile.
+    [managed] = observed.clusters.values()
+    return left_by_kuberay(observed, managed) is None

@@ -1,15 +1,15 @@
 """What `ray-operator plan` needs to know about RayServices."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import msgspec
 
 from ray_api.problems import Problem
-from ray_api.queries import is_incremental
+from ray_api.queries import hostnames, is_incremental
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.definition import Forecaster
-from ray_operator.controllers.rayservice.incremental.forecast import describe_steps, first_routing
 from ray_operator.controllers.rayservice.model import (
     DecisionContext,
     ManagedCluster,
@@ -21,12 +21,21 @@ from ray_operator.controllers.rayservice.model import (
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
 from ray_operator.controllers.rayservice.steps import ServiceStep
-from ray_operator.controllers.rayservice.traffic.services import desired_head_service, desired_serve_service
+from ray_operator.controllers.rayservice.traffic.route.gateway import chosen_gateway, own_gateway
+from ray_operator.controllers.rayservice.traffic.route.http_route import Backend, desired_route
+from ray_operator.controllers.rayservice.traffic.services import (
+    desired_backend_service,
+    desired_head_service,
+    desired_serve_service,
+)
 from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube import kinds
-from ray_operator.reconcile.children import sync_child
+from ray_operator.kube.views import Child
+from ray_operator.reconcile.children import Desired, manifest, sync_child
 from ray_operator.reconcile.ownership import Owner
 from ray_operator.reconcile.plan import Blocker, Create, Delete, Step
+from ray_operator.reconcile.wording import count
+from ray_operator.resources import names
 from ray_operator.settings import Settings
 
 
@@ -50,7 +59,7 @@ class ServiceForecaster(Forecaster):
                 yield f"a Serve config to RayCluster {call.cluster}, which may restart replicas"
 
     def remarks(self, observed: Observed, decision: ServiceDecision, *, from_file: bool) -> Iterator[str]:
-        yield from describe_steps(observed, from_file=from_file)
+        yield from _describe_steps(observed, from_file=from_file)
         desired, active = observed.validated.desired, observed.clusters.get(decision.active)
         if desired and active and active.serve.details:
             pending = "" if decision.incremental else decision.pending  # That one takes traffic in steps.
@@ -70,7 +79,7 @@ def _first_services(observed: Observed, decision: ServiceDecision, settings: Set
             managed = ManagedCluster(cluster=msgspec.convert(action.manifest, RayCluster))
             ctx = DecisionContext(observed=observed, settings=settings, owner=owner, clusters={})
             incremental = is_incremental(observed.service.spec)
-            entrance = first_routing(ctx, managed) if incremental else [desired_serve_service(ctx, managed)]
+            entrance = _first_routing(ctx, managed) if incremental else [desired_serve_service(ctx, managed)]
             for desired in filter(None, (*entrance, desired_head_service(ctx, managed))):
                 for step in sync_child(owner, desired, None).steps:
                     yield replace(step, why="once the cluster serves")
@@ -95,3 +104,28 @@ def _deletions(observed: Observed, decision: ServiceDecision) -> Iterator[Step]:
         action = Delete(kinds.RAY_CLUSTER, observed.clusters[name].cluster)
         why = f"{cause}; it is deleted after the deletion delay, once its requests have ended"
         yield Step(ServiceStep.DELETE_CLUSTER.key(name), "Delete", "", [action], why=why)
+
+
+def _first_routing(ctx: DecisionContext, managed: ManagedCluster) -> list[Desired | None]:
+    """Returns the backend and the route that a first cluster gets once it serves."""
+    service = ctx.service
+    backend = desired_backend_service(ctx, managed, names.backend_services(service.metadata.name)[0])
+    if backend is None:
+        return []
+    backends = [Backend(msgspec.convert(manifest(ctx.owner, backend), Child), 100)]
+    parent = chosen_gateway(ctx) or own_gateway(service)
+    return [backend, desired_route(service, backends, parent, hostnames(service.metadata.annotations))]
+
+
+def _describe_steps(observed: Observed, *, from_file: bool) -> Iterator[str]:
+    """Says, for a manifest, how long an upgrade takes at least, and how much room it needs."""
+    spec = observed.service.spec
+    options = spec.upgrade_strategy and spec.upgrade_strategy.cluster_upgrade_options
+    if not (from_file and options and is_incremental(spec) and observed.validated.desired):
+        return
+    surge, step = options.max_surge_percent, options.step_size_percent
+    steps = 100 // surge * math.ceil(surge / step) + math.ceil(100 % surge / step)
+    yield (
+        f"an upgrade moves the traffic in {count(steps, 'step')}, at least {options.interval_seconds} s "
+        f"apart, and needs room for a second head and {100 + surge}% of the Serve replicas"
+    )

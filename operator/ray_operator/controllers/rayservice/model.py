@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+from controller_runtime.events import Event
 from controller_runtime.objects import Object
 from ray_api import annotations, rayservice
 from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig
-from ray_operator.controllers.rayservice.hashes import is_in_place_key
+from ray_operator.controllers.rayservice.clusters.hashes import is_in_place_key
 from ray_operator.controllers.rayservice.spec import DesiredCluster, ValidatedSpec
 from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube.cluster_pods import ClusterPods
@@ -93,7 +94,7 @@ class ManagedCluster:
         return self.cluster.metadata.deletion_timestamp is not None
 
     def stored_record(self) -> ClusterRecord | None:
-        """Returns None before the cluster is taken over, after KubeRay has managed it, or if it is wrong."""
+        """Returns its record. None before a takeover, after KubeRay has managed it, or if it is wrong."""
         found = self.cluster.metadata.annotations
         if found.get(annotations.KUBERAY_VERSION) != stored.KUBERAY_VERSION:
             return None
@@ -171,6 +172,9 @@ class Roles(NamedTuple):
     """The one of the two that gets the spec's Serve config and in-place edits, if either does."""
     blocker: Blocker | None = None
     """Why no upgrade starts although the spec needs one."""
+    incremental: IncrementalUpgrade | None = None
+    """The step that has been reached, while traffic moves between the two in steps."""
+    event: Event | None = None
 
 
 class SendConfig(NamedTuple):
@@ -193,7 +197,7 @@ class ClusterPlan(NamedTuple):
 
     plan: Plan
     record: ClusterRecord | None
-    """The record to store on the cluster. None if the plan deletes the cluster."""
+    """The record to store on the cluster. None if it does not exist, or the plan deletes it."""
     ray_calls: Sequence[RayCall] = ()
     update: Step | None = None
     """The in-place edit to make once the record is stored."""

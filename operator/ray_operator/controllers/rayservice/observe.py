@@ -7,18 +7,33 @@ from dataclasses import replace
 from controller_runtime.client import Client
 from controller_runtime.errors import DecodeError
 from controller_runtime.objects import controller_of
+from controller_runtime.reconcile import Context
 from ray_api.annotations import SPEC_HASH
+from ray_api.conditions import UNSUPPORTED
+from ray_api.problems import Problem
+from ray_api.queries import is_incremental
 from ray_api.raycluster import RayCluster
-from ray_api.rayservice import RayService
+from ray_api.rayservice import INCREMENTAL, NEW_CLUSTER, RayService
 from ray_api.validation import validate_cluster
 from ray_api.validation.syntax import is_dns_label
-from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, belongs_to_service
+from ray_operator.controllers.rayservice.model import (
+    GatewayObjects,
+    ManagedCluster,
+    Observed,
+    belongs_to_service,
+)
+from ray_operator.controllers.rayservice.traffic.route.backends import backend_of
 from ray_operator.controllers.rayservice.traffic.services import live_serve_service, selected_cluster
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.gateway_api import GATEWAY, HTTP_ROUTE
+from ray_operator.kube.kinds import SERVICE
 from ray_operator.kube.views import Child
+from ray_operator.reconcile.conditions import unsupported
+from ray_operator.reconcile.optional_kinds import OptionalKinds
 from ray_operator.reconcile.ownership import belongs_to_predecessor
 from ray_operator.resources import names
+from ray_operator.state import stored
 
 
 def has_valid_spec(cluster: RayCluster) -> bool:
@@ -51,7 +66,7 @@ async def observe(client: Client, partial: Observed, *, is_valid: Callable[[RayC
     for name, cluster in sorted(clusters.items()):
         pods = ClusterPods.of(cluster, await client.labelled(kinds.POD, namespace, name))
         managed[name] = ManagedCluster(cluster=cluster, pods=pods, valid=is_valid(cluster))
-    endpoints = await ready_endpoints(client, live_serve_service(service, services))
+    endpoints = await _ready_endpoints(client, live_serve_service(service, services))
     return replace(partial, clusters=managed, names_taken=taken, services=services, endpoints=endpoints)
 
 
@@ -74,7 +89,7 @@ async def _orphans(client: Client, service: RayService) -> list[RayCluster]:
 
 
 def _was_created_for(cluster: RayCluster, service: RayService) -> bool:
-    """Labels alone do not show that: a user's copy of a cluster has them too, and must never be deleted."""
+    """Whether an operator created it for this service. A user's copy has the labels too, and must stay."""
     generated = rf"{re.escape(service.metadata.name)}(-raycluster)?-[a-z0-9]{{5}}"
     return (
         belongs_to_service(cluster, service)
@@ -92,9 +107,53 @@ async def _services(client: Client, service: RayService) -> dict[str, Child]:
     return found
 
 
-async def ready_endpoints(client: Client, service: Child | None) -> list[str]:
+async def _ready_endpoints(client: Client, service: Child | None) -> list[str]:
     if service is None:
         return []
     slices = await client.labelled(kinds.ENDPOINT_SLICE, service.metadata.namespace, service.metadata.name)
     ready = (each.target_ref.uid for part in slices for each in part.endpoints or () if each.conditions.ready)
     return sorted(set(filter(None, ready)))
+
+
+async def with_gateway(context: Context, optional_kinds: OptionalKinds, observed: Observed) -> Observed:
+    """Adds the Gateway, route and backends, if it has or needs them, or else why they cannot be used."""
+    service, validated = observed.service, observed.validated
+    wanted = is_incremental(service.spec)
+    if service.metadata.deletion_timestamp or unsupported(validated.problems):
+        return observed
+    if not wanted and not _may_have_gateway(service):
+        return observed
+    missing = await optional_kinds.unavailable(context, (GATEWAY, HTTP_ROUTE), service.metadata.namespace)
+    if not missing:
+        return await _read_gateway(context.client, observed)
+    if not wanted:
+        return observed
+    message = f"{INCREMENTAL} needs the Gateway API, but {missing}, or use {NEW_CLUSTER}"
+    problems = [Problem("spec.upgradeStrategy.type", message, UNSUPPORTED), *validated.problems]
+    return replace(observed, validated=replace(validated, problems=problems, desired=None))
+
+
+def _may_have_gateway(service: RayService) -> bool:
+    """Whether the strategy was incremental earlier, under this operator or under KubeRay."""
+    state = stored.read(service.metadata.annotations, stored.STATE, stored.ServiceState)
+    return bool(state and state.gateway) or service.status.active_service_status.target_capacity is not None
+
+
+async def _read_gateway(client: Client, observed: Observed) -> Observed:
+    service = observed.service
+    namespace, name, status = service.metadata.namespace, service.metadata.name, service.status
+    backends: dict[str, Child] = {}
+    for each in (*names.backend_services(name), *map(names.default_serve_service, observed.clusters)):
+        if live := await client.get(SERVICE, namespace, each):
+            backends[each] = live
+    objects = GatewayObjects(
+        gateway=await client.get(GATEWAY, namespace, names.gateway(name)),
+        route=await client.get(HTTP_ROUTE, namespace, names.http_route(name)),
+        endpoints={key: await _ready_endpoints(client, live) for key, live in backends.items()},
+    )
+    observed = replace(observed, services={**observed.services, **backends}, gateway=objects)
+    endpoints = set(observed.endpoints)
+    for role in (status.active_service_status, status.pending_service_status):
+        if backend := backend_of(observed, role.ray_cluster_name):
+            endpoints.update(objects.endpoints.get(backend.metadata.name, ()))
+    return replace(observed, endpoints=sorted(endpoints))

@@ -15,7 +15,12 @@ from ray_api.serve_config import ServeConfig, convert_serve_config
 from ray_api.validation import cluster_warnings, service_warnings, validate_service
 from ray_api.validation.incremental import incremental_warnings
 from ray_api.validation.serve_schema import repeated_key_warnings
-from ray_operator.controllers.rayservice.hashes import Path, in_place_fields, in_place_hashes, upgrade_hashes
+from ray_operator.controllers.rayservice.clusters.hashes import (
+    Path,
+    in_place_fields,
+    in_place_hashes,
+    upgrade_hashes,
+)
 from ray_operator.rayclient.serve import start_options
 from ray_operator.reconcile.takeover import spec_digest
 from ray_operator.resources.gated_fields import gate_problem, needing_a_gate

@@ -1,22 +1,67 @@
-"""Syncs the active or the pending cluster: its head's serve label, its Serve config and in-place edits."""
+"""Creates the pending cluster, and syncs it and the active one: head, Serve config and in-place edits."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
 
 from ray_operator.controllers.rayservice.clusters import suspend
 from ray_operator.controllers.rayservice.clusters.in_place import update_in_place
+from ray_operator.controllers.rayservice.clusters.records import create_cluster
 from ray_operator.controllers.rayservice.model import ClusterPlan, DecisionContext, ManagedCluster, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
 from ray_operator.controllers.rayservice.serve.config import sync_config
-from ray_operator.controllers.rayservice.traffic.services import label_head
+from ray_operator.controllers.rayservice.spec import DesiredCluster
+from ray_operator.controllers.rayservice.traffic.services import label_head, port_mismatch, selected_cluster
+from ray_operator.controllers.rayservice.upgrade.roles import shared_storage
 from ray_operator.reconcile.cluster_readiness import why_not_ready
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import ClusterRecord
 
 
-def sync_cluster(
-    ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: ClusterRecord
+def sync_clusters(
+    ctx: DecisionContext, roles: Roles, records: Mapping[str, ClusterRecord]
+) -> dict[str, ClusterPlan]:
+    """Returns the plans for the active and the pending cluster, by name."""
+    plans = {}
+    if record := records.get(roles.active):
+        active = ctx.clusters[roles.active]
+        synced = _sync(ctx, roles, active, replace(record, served=True, retired_at=0))
+        problem = synced.problem
+        if problem is None and synced.record and active.name == roles.target:
+            problem = port_mismatch(ctx, active, synced.record)
+        blocker = problem and problem.about(f"RayCluster {active.name}")
+        plans[active.name] = synced._replace(plan=Plan.of(synced.plan, blocker))
+    if record := records.get(roles.pending):
+        plans[roles.pending] = _sync(ctx, roles, ctx.clusters[roles.pending], replace(record, retired_at=0))
+    elif ctx.desired and roles.pending and roles.pending == roles.target:
+        plans[roles.pending] = _create(ctx, ctx.desired, roles, records)
+    return plans
+
+
+def _create(
+    ctx: DecisionContext, desired: DesiredCluster, roles: Roles, records: Mapping[str, ClusterRecord]
 ) -> ClusterPlan:
-    """Only the cluster that is `roles.target` follows the spec. The other keeps its last good config."""
+    """Creates the pending cluster once status names it and nothing is in its way."""
+    observed, name = ctx.observed, roles.pending
+    step, reason, why = None, ServiceReason.UPGRADING, "it is being created"
+    never_served = {each for each, record in records.items() if not record.served}
+    if name in observed.clusters:
+        why = "it is being deleted, and will be created again"
+    elif other := next((each.name for each in observed.clusters.values() if shared_storage(ctx, each)), None):
+        reason = ServiceReason.SHARED_STORAGE
+        why = f"it waits for RayCluster {other} to be deleted, which keeps its state in the same place"
+    elif dropped := never_served - {roles.active, selected_cluster(ctx.service, observed.services)}:
+        # An earlier pending cluster may be using the very resources that this one needs.
+        why = f"it waits for RayCluster {min(dropped)} to be deleted"
+    elif name == ctx.service.status.pending_service_status.ray_cluster_name:
+        step = create_cluster(ctx.service, desired, name)
+    return ClusterPlan(Plan.of(step), None, problem=Blocker(reason, why))
+
+
+def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: ClusterRecord) -> ClusterPlan:
+    """Syncs one cluster. Only `roles.target` follows the spec; the other keeps its last good config."""
     desired, is_active = ctx.desired if managed.name == roles.target else None, managed.name == roles.active
     record, holding = warming.end_warming(ctx, roles, managed, record) if is_active else (record, Plan())
     config = sync_config(ctx, managed, suspend.noting_suspension(ctx, managed, record), desired)

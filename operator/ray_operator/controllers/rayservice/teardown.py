@@ -6,9 +6,9 @@ from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api import labels
 from ray_api.annotations import SERVICE_FINALIZER
-from ray_operator.controllers.rayservice.incremental.routing import owned_objects
 from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, Phase, belongs_to_service
 from ray_operator.controllers.rayservice.steps import ServiceStep
+from ray_operator.controllers.rayservice.traffic.route.route import owned_objects
 from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE
 from ray_operator.reconcile.children import ChildStep
 from ray_operator.reconcile.conditions import is_true
@@ -19,7 +19,7 @@ _SUSPENDING = Blocker(Reason.SUSPENDING, "the clusters and Services are being de
 
 
 def suspend(observed: Observed) -> tuple[Plan, Phase] | None:
-    """Returns None unless the service is suspended, or is being suspended."""
+    """Returns the plan and the phase of a service that is suspended or being suspended, or else None."""
     service, conditions = observed.service, observed.service.status.conditions
     begun, done = is_true(conditions, types.SUSPENDING), is_true(conditions, types.SUSPENDED)
     if not service.spec.suspend and not begun:

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from controller_runtime.patches import merge_patch
 from ray_api.meta import Json
 from ray_api.raycluster import RayClusterSpec
+from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, can_update_in_place, upgrade_hashes
 from ray_operator.controllers.rayservice.clusters.records import record_annotations
-from ray_operator.controllers.rayservice.hashes import GROUPS, can_update_in_place, upgrade_hashes
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.kube.kinds import RAY_CLUSTER
@@ -32,7 +32,7 @@ class Admission(NamedTuple):
     record: ClusterRecord
 
     def step(self, *, active: bool) -> Step | None:
-        """Returns None while a Pod remains, which a resumed cluster would keep."""
+        """Returns the step that writes them, or None while a Pod remains that a resume would keep."""
         if not self.managed.pods.empty:
             return None
         cluster = self.managed.cluster
@@ -48,7 +48,7 @@ class Admission(NamedTuple):
 
 
 def find_admission(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord) -> Admission | None:
-    """Returns None unless those fields are all that keeps a suspended cluster from matching the spec."""
+    """Returns the admission, if those fields are all that keeps a suspended cluster from the spec."""
     if not (ctx.desired and record.suspended and managed.cluster.spec.suspend and managed.valid):
         return None
     if can_update_in_place(record.upgrade_hashes, ctx.desired.upgrade_hashes):

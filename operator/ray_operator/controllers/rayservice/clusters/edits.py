@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ray_api.meta import Json
 from ray_api.raycluster import RayCluster
-from ray_operator.controllers.rayservice.hashes import GROUPS, Path, can_update_in_place, key_of
+from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, Path, can_update_in_place, key_of
 from ray_operator.controllers.rayservice.model import DecisionContext
 from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.resources.cluster_spec import spec_as_json

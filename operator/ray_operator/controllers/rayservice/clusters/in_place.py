@@ -11,8 +11,8 @@ from ray_api.problems import Problem
 from ray_api.raycluster import RayCluster
 from ray_api.validation import validate_cluster
 from ray_operator.controllers.rayservice.clusters import edits
+from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS, Path
 from ray_operator.controllers.rayservice.clusters.records import record_annotations
-from ray_operator.controllers.rayservice.hashes import POD_ANNOTATIONS, Path
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import DesiredCluster

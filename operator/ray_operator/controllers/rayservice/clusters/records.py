@@ -11,7 +11,7 @@ from ray_api import conditions as types
 from ray_api.meta import Json
 from ray_api.queries import is_incremental
 from ray_api.rayservice import RayService
-from ray_operator.controllers.rayservice.hashes import (
+from ray_operator.controllers.rayservice.clusters.hashes import (
     GROUPS,
     in_place_fields,
     in_place_hashes,

@@ -31,7 +31,7 @@ class Readings:
 
 
 def add_scrape(readings: Readings, loads: Mapping[str, Load | None], now: float) -> Readings:
-    """`loads` has each running Pod by its address, with None for one that did not answer."""
+    """Adds a scrape. `loads` has each running Pod by its address, with None for one that did not answer."""
     answered = {address: load for address, load in loads.items() if load}
     idle = {replica: now for load in answered.values() for replica in load.idle_replicas}
     busy = {

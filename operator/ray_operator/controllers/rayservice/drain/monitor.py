@@ -55,7 +55,7 @@ class DrainMonitor:
         *,
         due: float,
     ) -> DrainProgress:
-        """`due` is when the deletion delay ends."""
+        """Returns how close the cluster is to having no clients. `due` is when the deletion delay ends."""
         self._due = due
         try:
             version = await self._version(managed, dashboard)

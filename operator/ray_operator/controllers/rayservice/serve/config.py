@@ -49,7 +49,7 @@ class ConfigPlan(NamedTuple):
 def sync_config(
     ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord, desired: DesiredCluster | None
 ) -> ConfigPlan:
-    """`desired` is None unless this is the target cluster."""
+    """Decides which config to save and to send. `desired` is None unless this is the target cluster."""
     return _ConfigDecider(ctx, managed, record, desired).decide()
 
 
@@ -168,7 +168,7 @@ class _ConfigDecider:
         return self._rolled_back(failed)
 
     def _edited_since_sent(self, desired: DesiredCluster) -> bool:
-        """A user asks for another try by an edit, even one that leaves the config's meaning as it was."""
+        """Whether the user has asked for another try by an edit, even one that changes no meaning."""
         if self._attempt:
             return self._attempt.text_digest != desired.config_text_digest
         service = self._ctx.service

@@ -225,7 +225,7 @@ class ServePoller:
 
 
 async def _is_unchanged(client: Client, service: RayService) -> bool:
-    """A write to status triggers no reconcile, whoever makes it."""
+    """Whether the RayService is as it was. A write to status triggers no reconcile, whoever makes it."""
     try:
         cached = await client.get(kinds.RAY_SERVICE, service.metadata.namespace, service.metadata.name)
     except (DecodeError, RequestError):

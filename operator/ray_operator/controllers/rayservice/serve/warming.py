@@ -236,12 +236,12 @@ class _Warmer:
         )
 
     def _cap(self, deployment: Autoscaled, replicas: int) -> None:
-        """A lower `min_replicas` alone would leave Ray's target, and so the wait, as it is."""
+        """Sets both bounds to this count. A lower `min_replicas` alone would leave Ray's target as it is."""
         self._floors[deployment.key] = replicas
         self._capped.add(deployment.key)
 
     def _in_gangs(self, deployment: Autoscaled, replicas: int, *, up: bool) -> int:
-        """Ray accepts only bounds that are multiples of the gang size."""
+        """Rounds a count to a multiple of the gang size, since Ray accepts no other bound."""
         gang = deployment.on(self._details).deployment_config.gang_scheduling_config
         size = max(gang.gang_size, 1) if gang else 1
         return deployment.within_bounds((replicas + (size - 1 if up else 0)) // size * size)

@@ -1,1 +1,1 @@
-"""Decides which cluster, and which of its Pods, receive a RayService's requests."""
+"""Sends a RayService's requests to its clusters. Start at `way`."""

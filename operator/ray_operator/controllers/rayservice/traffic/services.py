@@ -1,25 +1,27 @@
-"""Builds and syncs a RayService's serve Service and head Service, and labels the head Pod for the former."""
+"""Builds and syncs the Services that lead to a RayService's clusters, and labels the head Pod for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import structs
 
-from controller_runtime.objects import is_controlled_by
 from ray_api import labels, rayservice
 from ray_api.queries import is_incremental
-from ray_api.raycluster import RayClusterSpec
+from ray_api.raycluster import HeadGroupSpec, RayClusterSpec
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, belongs_to_service
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.steps import ServiceStep
+from ray_operator.controllers.rayservice.traffic.way import Move
 from ray_operator.kube.kinds import POD, SERVICE
 from ray_operator.kube.views import Child
-from ray_operator.reconcile.children import Desired, delete_children, sync_child
+from ray_operator.reconcile.children import Desired, sync_child
 from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
 from ray_operator.reconcile.undone import changed_labels
 from ray_operator.resources import names, ports, services
+from ray_operator.state.stored import ClusterRecord
 
+_GRPC_PORT = 9000
 _ORIGIN = (labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME)
 NO_SERVE_PORT = Blocker(
     ServiceReason.NO_SERVE_PORT,
@@ -31,8 +33,9 @@ NO_SERVE_PORT = Blocker(
 def live_serve_service(service: RayService, found: Mapping[str, Child]) -> Child | None:
     """Returns the serve Service that exists. Just after a rename, it still has its old name."""
     candidates = filter(None, (found.get(names.serve_service(service)), *found.values()))
-    serving = (each for each in candidates if labels.SERVE in each.metadata.labels and not is_backend(each))
-    return next((each for each in serving if belongs_to_service(each, service)), None)
+    return next(
+        (each for each in candidates if is_serve_service(each) and belongs_to_service(each, service)), None
+    )
 
 
 def selected_cluster(service: RayService, found: Mapping[str, Child]) -> str:
@@ -44,6 +47,10 @@ def selected_cluster(service: RayService, found: Mapping[str, Child]) -> str:
 def cluster_selected_by(live: Child) -> str:
     name: str = (live.spec.get("selector") or {}).get(labels.CLUSTER, "")
     return name
+
+
+def is_serve_service(live: Child) -> bool:
+    return labels.SERVE in live.metadata.labels and not is_backend(live)
 
 
 def is_backend(live: Child) -> bool:
@@ -138,17 +145,67 @@ def _keeping_ports(ctx: DecisionContext, managed: ManagedCluster, desired: Desir
     return replace(desired, body={"spec": {**desired.body["spec"], **kept}})
 
 
-def sync_services(ctx: DecisionContext, desired: Sequence[Desired]) -> Plan:
-    """Syncs the Services. A serve Service that was renamed is deleted only once the new one exists."""
-    found = ctx.observed.services
-    plan = Plan.of(*(sync_child(ctx.owner, each, found.get(each.name)) for each in desired))
-    needed = {each.name for each in desired}
-    owned = {name: live for name, live in found.items() if is_controlled_by(live, ctx.service)}
-    if not needed <= owned.keys() or not any(labels.SERVE in each.labels for each in desired):
-        return plan
-    old = [
-        live for name, live in owned.items() if name not in needed and labels.SERVE in live.metadata.labels
-    ]
-    if ctx.observed.gateway:  # The HTTPRoute is deleted before its backends.
-        old = [live for live in old if not is_backend(live)]
-    return Plan.of(plan, delete_children(ctx.owner, [(SERVICE, live) for live in old]))
+def can_build_services(ctx: DecisionContext) -> bool:
+    """Whether the part of the spec that the Services come from is valid."""
+    return all(problem.field == "spec.serveConfigV2" for problem in ctx.observed.validated.problems)
+
+
+def sync_service(
+    ctx: DecisionContext, live: Child | None, desired: Desired | None, pointing: Step | None
+) -> Move:
+    """Syncs a Service, selector and all. Where that cannot be done, `pointing` still changes the selector.
+
+    An invalid spec only has a missing Service created again.
+    """
+    if desired is None or (live and not ctx.desired):
+        return Move(Plan.of(pointing))
+    renamed = live is not None and live.metadata.name != desired.name
+    is_stuck = renamed or desired.step_key in ctx.observed.failing
+    syncing = sync_child(ctx.owner, desired, ctx.observed.services.get(desired.name))
+    return Move(Plan.of(pointing if is_stuck else None, syncing), services=[desired])
+
+
+def sync_head_service(ctx: DecisionContext, active: ManagedCluster) -> Move:
+    """Keeps the head Service on the active cluster, whichever way requests take."""
+    live = ctx.observed.services.get(names.default_head_service(ctx.service.metadata.name))
+    live = live if live and belongs_to_service(live, ctx.service) else None
+    desired = desired_head_service(ctx, active) if can_build_services(ctx) else None
+    return sync_service(ctx, live, desired, point(live, active))
+
+
+def point(live: Child | None, managed: ManagedCluster) -> Step | None:
+    """Returns the step that changes only the Service's selector, unless that is as it should be."""
+    if live is None or cluster_selected_by(live) == managed.name:
+        return None
+    # KubeRay's head Services also select on a label that has the cluster's name in it.
+    patch = {"spec": {"selector": {labels.CLUSTER: managed.name, labels.IDENTIFIER: None}}}
+    key = ServiceStep.POINT_SERVICE.key(live.metadata.name, managed.name)
+    return Step(key, "Update", "Service", [Patch(SERVICE, live, patch)])
+
+
+def port_mismatch(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord) -> Blocker | None:
+    """Reports a serve Service that targets a port on which Serve does not listen. Pods still look ready."""
+    desired, details = desired_serve_service(ctx, managed), managed.serve.details
+    if desired is None or details is None or not record.proxy_port or not managed.valid:
+        return None
+    head = managed.cluster.spec.head_group_spec
+    listening = {
+        record.proxy_port,
+        (details.grpc_options or {}).get("port", _GRPC_PORT),
+        *_sidecar_ports(head),
+    }
+    targets = [port["targetPort"] for port in desired.body["spec"]["ports"]]
+    if any(ports.declared(head).get(target, target) in listening for target in targets):
+        return None
+    return Blocker(
+        ServiceReason.NO_SERVE_PORT,
+        f"Serve listens on port {record.proxy_port}, but the serve Service leads to {targets[0]}; "
+        "make the head's port named serve equal http_options.port, or declare the port on its sidecar",
+    )
+
+
+def _sidecar_ports(head: HeadGroupSpec) -> set[int | str]:
+    pod = head.template["spec"]
+    sidecars = (*pod["containers"][1:], *(pod.get("initContainers") or ()))
+    declared = [port for each in sidecars for port in each.get("ports") or ()]
+    return {port[key] for port in declared for key in ("containerPort", "name") if key in port}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from controller_runtime.objects import controller_of
 from ray_api.annotations import NUM_WORKER_GROUPS
-from ray_operator.controllers.rayservice.hashes import can_update_in_place
+from ray_operator.controllers.rayservice.clusters.hashes import can_update_in_place
 from ray_operator.controllers.rayservice.model import DecisionContext, Roles
 from ray_operator.state.stored import ClusterRecord
 

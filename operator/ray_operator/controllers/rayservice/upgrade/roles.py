@@ -4,52 +4,96 @@ from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from controller_runtime.events import Event
 from ray_api.annotations import UPGRADE_TIMEOUT
 from ray_api.meta import ObjectMeta
 from ray_api.queries import gcs_storage
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayservice.clusters.admission import after_admission
-from ray_operator.controllers.rayservice.hashes import can_update_in_place
+from ray_operator.controllers.rayservice.clusters.hashes import can_update_in_place
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Observed, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
+from ray_operator.controllers.rayservice.serve import scaling
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
-from ray_operator.controllers.rayservice.traffic.services import selected_cluster
+from ray_operator.controllers.rayservice.traffic.route.route import Route
+from ray_operator.controllers.rayservice.traffic.selector import Selector
+from ray_operator.controllers.rayservice.upgrade.pacing import is_under_way
 from ray_operator.controllers.rayservice.upgrade.restore import with_restored_clusters
+from ray_operator.controllers.rayservice.upgrade.resume import current_step
 from ray_operator.reconcile.plan import Blocker
 from ray_operator.reconcile.reasons import Reason
+from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources import names
 from ray_operator.resources.pods import redis
-from ray_operator.state.stored import ClusterRecord, TimedOutUpgrade
+from ray_operator.state.stored import ClusterRecord, IncrementalUpgrade, ServiceState, TimedOutUpgrade
 
 
-def assign_roles(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], timed_out: TimedOutUpgrade | None
-) -> Roles:
-    current = with_restored_clusters(ctx, records, current_roles(ctx, records))
-    return roles_for_spec(ctx, ctx.desired, current, records, timed_out) if ctx.desired else current
+def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], state: ServiceState) -> Roles:
+    """Returns the roles as they are now, changed as far as the spec calls for.
 
-
-def current_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) -> Roles:
-    """Returns the roles in status, corrected for a lost cluster and for a traffic switch not yet in status.
-
-    A switch takes effect when the serve Service's selector changes. Status only follows it.
+    A pending cluster that has traffic is never just dropped. It keeps its role until a rollback has moved the
+    traffic and the capacity back.
     """
+    stored, event = state.incremental if ctx.observed.gateway else None, None
+    current = _current_roles(ctx, records, stored)
+    step = current_step(ctx, records, current, stored)
+    if _has_taken_over(ctx, records, current, step, stored):
+        current, step = Roles(current.pending, ""), None
+    if stored and stored.rolling_back and current.active != stored.active:
+        note = f"RayCluster {stored.active} is gone or has failed, so the upgrade cannot be rolled back"
+        event = Event("RollbackImpossible", "Reconcile", note, warning=True)
+    if ctx.desired is None:
+        return current._replace(incremental=step, event=event)
+    wanted = _roles_for_spec(ctx, ctx.desired, current, records, state.timed_out_upgrade)
+    if step is None:
+        return _keeping_kuberays_capacity(ctx, records, wanted)._replace(event=event)
+    if wanted.pending == step.pending:
+        return wanted._replace(incremental=replace(step, rolling_back=False))
+    if step.rolling_back and step.finished and not is_under_way(step):
+        return wanted
+    # A third spec gets a cluster of its own afterwards. Until then, both keep their own Serve configs.
+    target = current.active if wanted.target == current.active else ""
+    return Roles(*current[:2], target, wanted.blocker, replace(step, rolling_back=True))
+
+
+def _current_roles(
+    ctx: DecisionContext, records: Mapping[str, ClusterRecord], stored: IncrementalUpgrade | None
+) -> Roles:
+    """Returns the roles in status, corrected for a lost cluster, a restore and a switch just made."""
     observed, status = ctx.observed, ctx.service.status
     active = status.active_service_status.ray_cluster_name
     pending = status.pending_service_status.ray_cluster_name
+    live = {name for name, record in records.items() if not record.retired_at}
+    if stored and not (active or pending) and {stored.active, stored.pending} <= live:
+        return Roles(stored.active, stored.pending)  # A restore keeps annotations, but loses the status.
     active = active if active in ctx.clusters else ""
     pending = pending if pending not in observed.names_taken else ""
-    selected = selected_cluster(observed.service, observed.services)
-    if selected in records and not records[selected].retired_at:
-        switched = records[selected].served or ctx.clusters[selected].stored_record() is None
-        if selected == pending and switched:
-            return Roles(selected, "")
-        if not active and selected != pending and switched:
-            return Roles(selected, pending)
-    return Roles(active, pending)
+    # A switch takes effect when the serve Service's selector changes. Status only follows it.
+    for selected in Selector(ctx).shares().keys() & live:
+        if records[selected].served or ctx.clusters[selected].stored_record() is None:
+            active, pending = (selected, "") if selected == pending else (active or selected, pending)
+    return with_restored_clusters(ctx, records, Roles(active, pending))
 
 
-def roles_for_spec(
+def _has_taken_over(
+    ctx: DecisionContext,
+    records: Mapping[str, ClusterRecord],
+    roles: Roles,
+    step: IncrementalUpgrade | None,
+    stored: IncrementalUpgrade | None,
+) -> bool:
+    """Whether the route is to have only the pending cluster from now on."""
+    if roles.pending not in records:
+        return False
+    if step:
+        return step.finished and step.pending_weight == 100
+    # With no active cluster there is no traffic to move, so the route goes straight to the pending one.
+    return not roles.active and records[roles.pending].served and bool(stored or Route(ctx).is_wanted)
+
+
+def _roles_for_spec(
     ctx: DecisionContext,
     desired: DesiredCluster,
     current: Roles,
@@ -92,6 +136,19 @@ def roles_for_spec(
     if not pending or pending_hashes is not None:
         pending = _new_name(ctx.observed)
     return Roles(active, pending, pending)
+
+
+def _keeping_kuberays_capacity(
+    ctx: DecisionContext, records: Mapping[str, ClusterRecord], roles: Roles
+) -> Roles:
+    """Holds back a Serve config whose own `target_capacity` KubeRay replaced with 100, until an edit."""
+    if not (ctx.desired and ctx.owner.awaiting_edit and Route(ctx).is_wanted) or roles.target != roles.active:
+        return roles
+    own = scaling.target_capacity(ctx.desired.config, None)
+    if own is None or own == 100 or roles.active not in records or records[roles.active].sent_config:
+        return roles
+    difference = "KubeRay runs Serve with a target_capacity of 100, and not with that in spec.serveConfigV2"
+    return roles._replace(target="", blocker=roles.blocker or awaiting_edit(difference))
 
 
 class SharedStorage(NamedTuple):

@@ -7,7 +7,7 @@ from ray_api import annotations
 from ray_api import conditions as types
 from ray_api.meta import Condition
 from ray_api.rayservice import RayService, RayServiceStatus
-from ray_operator.controllers.rayservice.model import Observed
+from ray_operator.controllers.rayservice.model import DecisionContext, Observed, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import duration
 from ray_operator.kube.times import seconds, start_of_wait
@@ -30,7 +30,7 @@ _NOT_COUNTING = Timeout(False, Plan())
 
 
 def initializing_timeout(observed: Observed) -> Timeout:
-    """Once this timeout has expired, it stays expired until the service is suspended."""
+    """Checks the first deployment's timeout. Once expired, it stays so until the service is suspended."""
     ready = find(observed.service.status.conditions, types.READY)
     blocker = Blocker(ServiceReason.INITIALIZING_TIMEOUT, INITIALIZING_TIMED_OUT)
     if ready and ready.reason == types.INITIALIZING_TIMEOUT:
@@ -59,7 +59,7 @@ def initializing_timeout_events(old: RayServiceStatus, new: RayServiceStatus) ->
 
 
 def _is_initializing(status: RayServiceStatus, ready_reason: str) -> bool:
-    """An invalid edit changes Ready's reason, but the first cluster still uses its resources meanwhile."""
+    """Whether the first cluster is starting. It goes on doing so under an invalid edit."""
     return ready_reason == types.INITIALIZING or (
         ready_reason == types.VALIDATION_FAILED
         and reason_of(status.conditions, types.UPGRADE_IN_PROGRESS) == types.INITIALIZING
@@ -67,18 +67,20 @@ def _is_initializing(status: RayServiceStatus, ready_reason: str) -> bool:
     )
 
 
-def upgrade_timeout(observed: Observed, pending: str) -> Timeout:
-    """This timeout starts again for each new pending cluster, and when a rollback is called off."""
-    status = observed.service.status
+def upgrade_timeout(ctx: DecisionContext, roles: Roles) -> Timeout:
+    """Checks the upgrade's timeout, which starts again for each new cluster and after a rollback."""
+    status, active = ctx.service.status, ctx.clusters.get(roles.active)
     upgrade = find(status.conditions, types.UPGRADE_IN_PROGRESS)
     if (
         upgrade is None
         or upgrade.status != "True"
-        or pending != status.pending_service_status.ray_cluster_name
+        or not roles.target == roles.pending == status.pending_service_status.ray_cluster_name
         or is_true(status.conditions, types.ROLLBACK_IN_PROGRESS)
+        or active is None
+        or active.cluster.spec.suspend  # Giving up would leave no cluster that runs.
     ):
         return _NOT_COUNTING
-    return _check(observed, annotations.UPGRADE_TIMEOUT, upgrade)
+    return _check(ctx.observed, annotations.UPGRADE_TIMEOUT, upgrade)
 
 
 def _check(observed: Observed, annotation: str, since: Condition) -> Timeout:

@@ -31,7 +31,7 @@ def budget(service: RayService) -> int:
 
 
 def list_applications(details: ServeDetails, most_bytes: int) -> Listing:
-    """Long messages are cut first. If that is not enough, entries are left out, healthy ones first."""
+    """Lists the applications within that size. It cuts long messages, and then leaves out healthy entries."""
     kept, used = _entries_within(details, most_bytes * 3 // 4)
     messages: dict[tuple[str, str | None], str] = {}  # By application and deployment.
     for name, app in kept.items():
@@ -113,7 +113,7 @@ def _fit(message: str, most_bytes: int) -> str:
 
 
 def _cut(message: str, length: int) -> str:
-    """Keeps both ends, because a traceback ends with its cause."""
+    """Shortens a message in its middle, because a traceback ends with its cause."""
     if len(message) <= length:
         return message
     half = (length - len(_CUT)) // 2

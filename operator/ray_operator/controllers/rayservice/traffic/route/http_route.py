@@ -12,12 +12,16 @@ from ray_api import rayservice
 from ray_api.meta import Json
 from ray_api.queries import GatewayReference
 from ray_api.rayservice import RayService
-from ray_operator.controllers.rayservice.incremental.backends import backend_of, is_backend_name
-from ray_operator.controllers.rayservice.incremental.gateway import IDENTITY, own_gateway, why_not_true
 from ray_operator.controllers.rayservice.model import Observed, belongs_to_service
+from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, is_backend_name
+from ray_operator.controllers.rayservice.traffic.route.gateway import (
+    IDENTITY,
+    DesiredGatewayObject,
+    own_gateway,
+    why_not_true,
+)
 from ray_operator.kube.gateway_api import GROUP, HTTP_ROUTE, GatewayObject
 from ray_operator.kube.views import Child
-from ray_operator.reconcile.children import Desired, TakeoverPatch
 from ray_operator.reconcile.plan import Blocker
 from ray_operator.resources import names, ports
 from ray_operator.resources.services import origin_labels
@@ -35,7 +39,7 @@ class Backend(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DesiredRoute(Desired):
+class DesiredRoute(DesiredGatewayObject):
     kind = HTTP_ROUTE
 
     service: RayService
@@ -48,10 +52,6 @@ class DesiredRoute(Desired):
             wanted[_HOSTNAMES] = self.body["spec"].get(_HOSTNAMES)
         patch = {key: value for key, value in wanted.items() if live.spec.get(key) != value}
         return {"spec": patch} if patch else {}
-
-    def split_for_takeover(self, live: GatewayObject, patch: Json) -> TakeoverPatch:
-        """An upgrade that KubeRay began goes on. Only the labels wait."""
-        return TakeoverPatch({key: value for key, value in patch.items() if key == "spec"}, ())
 
     def rules(self, live: Sequence[Json]) -> list[Json]:
         """Returns the rules with the desired backends in each that has one of the operator's."""
@@ -150,7 +150,10 @@ def traffic_percentages(observed: Observed, route: GatewayObject | None) -> dict
 def why_not_accepted(
     route: GatewayObject, parent: GatewayReference, now: float, *, resolved: bool
 ) -> Blocker | None:
-    """`resolved` asks for ResolvedRefs too, which some Gateways deny while a backend has no endpoint."""
+    """Returns why the Gateway has not accepted the route as it is now.
+
+    `resolved` asks for ResolvedRefs too, which some Gateways deny while a backend has no endpoint.
+    """
     types = ("Accepted", "ResolvedRefs") if resolved else ("Accepted",)
     reports = [each.conditions for each in route.status.parents if _is_parent(route, each.parent_ref, parent)]
     advice = "" if reports else "; check that the Gateway exists and that its controller is running"
@@ -178,7 +181,7 @@ def _parent_reference(gateway: GatewayReference) -> Json:
 
 
 def _is_parent(route: GatewayObject, reference: Json, gateway: GatewayReference) -> bool:
-    """Where no listener is asked for, the user may have narrowed the reference to one."""
+    """Whether the reference names this Gateway. Where no listener is asked for, it may name any."""
     return (
         (reference.get("group", GROUP), reference.get("kind", "Gateway")) == (GROUP, "Gateway")
         and (reference.get("namespace", route.metadata.namespace), reference.get("name")) == gateway[:2]

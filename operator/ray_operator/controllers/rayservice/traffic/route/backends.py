@@ -57,7 +57,7 @@ def left_by_kuberay(observed: Observed, managed: ManagedCluster) -> Child | None
 
 
 def has_endpoint(observed: Observed, managed: ManagedCluster) -> bool:
-    """Counts only the cluster's own Pods: a Service that changed clusters lists the old ones for a moment."""
+    """Whether its backend lists one of its Pods. One that changed clusters lists the old Pods at first."""
     backend = backend_of(observed, managed.name)
     ready = observed.gateway.endpoints.get(backend.metadata.name, ()) if backend and observed.gateway else ()
     return not {pod.metadata.uid for pod in managed.pods.active}.isdisjoint(ready)
@@ -89,7 +89,7 @@ def sync_backends(
 
 
 def _free_name(observed: Observed, taken: set[str], weights: Mapping[str, int], *, first: bool) -> str | None:
-    """A Service that still has weight in the route would pass that on, so only the active cluster gets it."""
+    """Returns the backend for a cluster that has none. Only the active one may get one that has weight."""
     free = [name for name in names.backend_services(observed.service.metadata.name) if name not in taken]
     usable = [name for name in free if first or not weights.get(name)]
     return min(usable, key=lambda name: (not weights.get(name), name in observed.services), default=None)

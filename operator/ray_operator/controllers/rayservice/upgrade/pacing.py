@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from controller_runtime.limits import doubling
-from ray_operator.controllers.rayservice.incremental.health import Health
+from ray_operator.controllers.rayservice.upgrade.health import Health
 from ray_operator.state.stored import IncrementalUpgrade
 
 SETTLE_SECONDS = 5
@@ -26,14 +26,12 @@ _FIRST_RETRY, _LONGEST_RETRY = 60.0, 1800.0
 class Situation(NamedTuple):
     active: Health
     pending: Health
-    pending_served: bool
-    """The pending cluster's record says that it may have traffic."""
     routed: bool
-    """The Gateway has accepted the route, with the weights that `routed_weight` gives."""
+    """The planned weights are in force."""
     now: float
 
 
-class Progress(NamedTuple):
+class NextStep(NamedTuple):
     upgrade: IncrementalUpgrade
     doing: str = ""
     """What the upgrade does or waits for, in words that stay the same while it does."""
@@ -50,12 +48,12 @@ class _Share(NamedTuple):
     weight: int
 
 
-def routed_weight(upgrade: IncrementalUpgrade, active: Health, pending: Health, *, served: bool) -> int:
+def routed_weight(upgrade: IncrementalUpgrade, active: Health, pending: Health) -> int:
     """Returns the pending cluster's weight in the route: the planned one, unless one cluster is worse off."""
     planned = upgrade.pending_weight
     ranks = [
         (active.failure is None, active.has_endpoint),
-        (served and pending.failure is None, planned > 0 and pending.has_endpoint),
+        (pending.served and pending.failure is None, planned > 0 and pending.has_endpoint),
     ]
     if ranks[0] == ranks[1] or (ranks[0][0] and ranks[1][0]):
         return planned
@@ -66,7 +64,9 @@ def until_recovered(upgrade: IncrementalUpgrade, active: Health, pending: Health
     """Keeps the active cluster failed until it has all of its replicas, if the pending one has taken over."""
     failed = upgrade.failing_since and now >= upgrade.failing_since + FAILURE_SECONDS
     if failed and upgrade.pending_capacity == 100 and not (pending.not_ready or upgrade.rolling_back):
-        return active._replace(failure=active.failure or active.not_ready)
+        return active._replace(
+            failure=active.failure or (active.not_ready.message if active.not_ready else None)
+        )
     return active
 
 
@@ -75,22 +75,22 @@ def is_under_way(upgrade: IncrementalUpgrade) -> bool:
     return upgrade.pending_weight > 0 or upgrade.active_capacity < 100
 
 
-def advance(upgrade: IncrementalUpgrade, seen: Situation, *, may_step: bool) -> Progress:
-    """Without `may_step`, as under an invalid spec, only a failure changes anything."""
+def next_step(upgrade: IncrementalUpgrade, seen: Situation, *, may_step: bool) -> NextStep:
+    """Returns the upgrade after this reconcile. Without `may_step`, only a failure changes anything."""
     upgrade = replace(upgrade, finished=False)
-    if progress := _after_failure(upgrade, seen):
-        return progress
+    if failed := _after_failure(upgrade, seen):
+        return failed
     upgrade = replace(
         upgrade, failing_since=0, routed_at=_since(upgrade.routed_at, seen) if seen.routed else 0
     )
     if not may_step:
-        return Progress(upgrade, "it goes on once the spec is valid")
+        return NextStep(upgrade, "it goes on once the spec is valid")
     # Without capacity it answers no request, so a Gateway that is broken need not hold it up.
-    may_serve = seen.pending_served and (upgrade.pending_capacity or seen.routed)
+    may_serve = seen.pending.served and (upgrade.pending_capacity or seen.routed)
     if upgrade.rolling_back and not is_under_way(upgrade) and not may_serve:
-        return Progress(replace(upgrade, finished=True), "it is about to be deleted")
+        return NextStep(replace(upgrade, finished=True), "it is about to be deleted")
     if not seen.routed:
-        return Progress(upgrade, "it waits for the Gateway to accept the route")
+        return NextStep(upgrade, "it waits for the Gateway to accept the route")
     return _step(upgrade, seen)
 
 
@@ -100,14 +100,14 @@ def _since(start: int, seen: Situation) -> int:
     return min(start or now, now)
 
 
-def _after_failure(upgrade: IncrementalUpgrade, seen: Situation) -> Progress | None:
-    """Returns None unless a cluster fails that is to have traffic. The route has left it out already."""
+def _after_failure(upgrade: IncrementalUpgrade, seen: Situation) -> NextStep | None:
+    """Returns the step that follows if a cluster with traffic fails. The route has left it out already."""
     active, pending = seen.active, seen.pending
     since = _since(upgrade.failing_since, seen)
     failing = replace(upgrade, failing_since=since, routed_at=0)
     if pending.failure and upgrade.pending_weight:
         if pending.exists and seen.now < since + FAILURE_SECONDS:
-            return Progress(failing, f"it has failed: {pending.failure}")
+            return NextStep(failing, f"it has failed: {pending.failure}")
         restarted = replace(
             failing,
             active_capacity=100,
@@ -117,17 +117,17 @@ def _after_failure(upgrade: IncrementalUpgrade, seen: Situation) -> Progress | N
             failed_at=math.ceil(seen.now),
             failure=pending.failure,
         )
-        return Progress(restarted, f"it has failed: {pending.failure}")
-    if active.failure and upgrade.pending_weight < 100 and seen.pending_served and not pending.failure:
+        return NextStep(restarted, f"it has failed: {pending.failure}")
+    if active.failure and upgrade.pending_weight < 100 and seen.pending.served and not pending.failure:
         if seen.now >= since + FAILURE_SECONDS:
             failing = replace(failing, pending_capacity=100)
         if seen.now >= since + GIVE_UP_SECONDS:
             failing = replace(failing, pending_weight=100, finished=True)
-        return Progress(failing, f"RayCluster {upgrade.active} has failed: {active.failure}")
+        return NextStep(failing, f"RayCluster {upgrade.active} has failed: {active.failure}")
     return None
 
 
-def _step(upgrade: IncrementalUpgrade, seen: Situation) -> Progress:
+def _step(upgrade: IncrementalUpgrade, seen: Situation) -> NextStep:
     active = _Share(upgrade.active, seen.active, upgrade.active_capacity, 100 - upgrade.pending_weight)
     pending = _Share(upgrade.pending, seen.pending, upgrade.pending_capacity, upgrade.pending_weight)
     receiver, other = (active, pending) if upgrade.rolling_back else (pending, active)
@@ -136,39 +136,39 @@ def _step(upgrade: IncrementalUpgrade, seen: Situation) -> Progress:
     if receiver.capacity > (most := max(receiver.weight, 100 + surge - other.capacity)):
         if routed_for >= SETTLE_SECONDS:
             upgrade = _with_capacity(upgrade, receiver, most)
-        return Progress(upgrade, f"the next step is to lower the capacity of RayCluster {receiver.name}")
+        return NextStep(upgrade, f"the next step is to lower the capacity of RayCluster {receiver.name}")
     if receiver.weight < receiver.capacity:
         return _move_traffic(upgrade, seen, receiver, other)
     if receiver.capacity + other.capacity > 100:
         # A cluster without traffic may hold the very resources that the receiver waits for.
         if other.weight and receiver.health.not_ready:
-            return Progress(upgrade, awaits=receiver.name)
+            return NextStep(upgrade, awaits=receiver.name)
         in_a_hurry = other.health.failure or (upgrade.rolling_back and upgrade.failures and not other.weight)
         if routed_for >= max(SETTLE_SECONDS, 0 if in_a_hurry else upgrade.interval):
             upgrade = _with_capacity(upgrade, other, max(other.capacity - surge, other.weight))
     elif other.health.has_capacity and receiver.capacity < 100:
-        return Progress(
+        return NextStep(
             _with_capacity(upgrade, receiver, min(receiver.capacity + surge, 100)), awaits=receiver.name
         )
     elif other.health.has_capacity:
-        return Progress(replace(upgrade, finished=True), "the last step is done")
-    return Progress(upgrade, f"the next step is to lower the capacity of RayCluster {other.name}")
+        return NextStep(replace(upgrade, finished=True), "the last step is done")
+    return NextStep(upgrade, f"the next step is to lower the capacity of RayCluster {other.name}")
 
 
-def _move_traffic(upgrade: IncrementalUpgrade, seen: Situation, receiver: _Share, other: _Share) -> Progress:
+def _move_traffic(upgrade: IncrementalUpgrade, seen: Situation, receiver: _Share, other: _Share) -> NextStep:
     if is_held_back(upgrade, seen.now):
         delay = round(_retry_delay(upgrade))
-        return Progress(
+        return NextStep(
             upgrade, f"it failed ({upgrade.failure}), and gets no traffic for {delay} s after that"
         )
     if receiver.health.not_ready:
-        return Progress(upgrade, awaits=receiver.name)
+        return NextStep(upgrade, awaits=receiver.name)
     if seen.now >= upgrade.routed_at + upgrade.interval:
         weight = min(receiver.weight + upgrade.step, receiver.capacity)
         upgrade = replace(
             upgrade, pending_weight=100 - weight if upgrade.rolling_back else weight, routed_at=0
         )
-    return Progress(upgrade, f"traffic moves from RayCluster {other.name} in steps of {upgrade.step}%")
+    return NextStep(upgrade, f"traffic moves from RayCluster {other.name} in steps of {upgrade.step}%")
 
 
 def is_held_back(upgrade: IncrementalUpgrade, now: float) -> bool:

@@ -4,14 +4,16 @@ from collections.abc import Iterable
 
 from ray_api import labels, rayservice
 from ray_api.meta import Json
-from ray_api.queries import GatewayReference, shared_gateway
+from ray_api.queries import GatewayReference, hostnames, shared_gateway
 from ray_api.rayservice import RayService
-from ray_operator.controllers.rayservice.model import DecisionContext
+from ray_operator.controllers.rayservice.model import DecisionContext, GatewayObjects, belongs_to_service
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.kube.gateway_api import GATEWAY, GatewayCondition, GatewayObject
 from ray_operator.kube.times import seconds
-from ray_operator.reconcile.children import Desired, TakeoverPatch
-from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.children import Desired, TakeoverPatch, sync_child
+from ray_operator.reconcile.ownership import name_conflict
+from ray_operator.reconcile.plan import Blocker, Plan
+from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources import names
 from ray_operator.resources.services import origin_labels
 from ray_operator.state.stored import Applied
@@ -21,7 +23,15 @@ _LISTENER = {"name": "http", "protocol": "HTTP", "port": 80}
 _FIRST_ANSWER_SECONDS = 60
 
 
-class DesiredGateway(Desired):
+class DesiredGatewayObject(Desired):
+    """A Gateway or an HTTPRoute."""
+
+    def split_for_takeover(self, live: GatewayObject, patch: Json) -> TakeoverPatch:
+        """Defers only the labels. KubeRay would have set the spec too, and its upgrade goes on."""
+        return TakeoverPatch({key: value for key, value in patch.items() if key == "spec"}, ())
+
+
+class DesiredGateway(DesiredGatewayObject):
     """Only the class, and the protocol and port of the listener `http`, are the operator's."""
 
     kind = GATEWAY
@@ -35,20 +45,6 @@ class DesiredGateway(Desired):
         patch = {key: value for key, value in wanted.items() if live.spec.get(key) != value}
         return {"spec": patch} if patch else {}
 
-    def split_for_takeover(self, live: GatewayObject, patch: Json) -> TakeoverPatch:
-        """KubeRay would have set those fields too. Only the labels wait."""
-        return TakeoverPatch({key: value for key, value in patch.items() if key == "spec"}, ())
-
-
-def desired_gateway(service: RayService, class_name: str) -> Desired:
-    name = service.metadata.name
-    return DesiredGateway(
-        name=names.gateway(name),
-        labels=origin_labels(rayservice.KIND, name),
-        identity=IDENTITY,
-        body={"spec": {"gatewayClassName": class_name, "listeners": [_LISTENER]}},
-    )
-
 
 def own_gateway(service: RayService) -> GatewayReference:
     return GatewayReference(service.metadata.namespace, names.gateway(service.metadata.name))
@@ -59,6 +55,43 @@ def chosen_gateway(ctx: DecisionContext) -> GatewayReference | None:
     metadata = ctx.service.metadata
     found = None if ctx.owner.awaiting_edit else shared_gateway(metadata.annotations)
     return found and found._replace(namespace=found.namespace or metadata.namespace)
+
+
+def sync_gateway(ctx: DecisionContext, objects: GatewayObjects) -> Plan:
+    """Syncs the service's own Gateway, unless it uses another."""
+    strategy, annotations = ctx.service.spec.upgrade_strategy, ctx.service.metadata.annotations
+    if chosen_gateway(ctx) or not (strategy and strategy.cluster_upgrade_options):
+        return Plan()
+    name, class_name = ctx.service.metadata.name, strategy.cluster_upgrade_options.gateway_class_name
+    desired = DesiredGateway(
+        name=names.gateway(name),
+        labels=origin_labels(rayservice.KIND, name),
+        identity=IDENTITY,
+        body={"spec": {"gatewayClassName": class_name, "listeners": [_LISTENER]}},
+    )
+    is_ignored = ctx.owner.awaiting_edit and (shared_gateway(annotations) or hostnames(annotations))
+    return Plan.of(
+        sync_child(ctx.owner, desired, objects.gateway),
+        awaiting_edit("the HTTPRoute lacks the Gateway or hostnames of the annotations")
+        if is_ignored
+        else None,
+    )
+
+
+def gateway_problem(
+    ctx: DecisionContext, objects: GatewayObjects, parent: GatewayReference
+) -> Blocker | None:
+    """Returns why the service's own Gateway takes no traffic. The route's status covers a shared one."""
+    gateway = objects.gateway
+    if parent[:2] != own_gateway(ctx.service)[:2]:
+        return None
+    if gateway is None:
+        return Blocker(ServiceReason.UPDATING, f"Gateway {parent.name} does not exist yet")
+    if not belongs_to_service(gateway, ctx.service) and not chosen_gateway(ctx):
+        return name_conflict(GATEWAY, gateway)
+    problem = why_not_true(gateway, gateway.status.conditions, ("Accepted", "Programmed"), ctx.observed.now)
+    advice = f"check the controller of GatewayClass {gateway.spec.get('gatewayClassName')}"
+    return problem and problem._replace(message=f"Gateway {parent.name} {problem.message}; {advice}")
 
 
 def why_not_true(

@@ -1,0 +1,143 @@
+"""Moves traffic with the weights of an HTTPRoute, which can split it between two clusters."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from controller_runtime.objects import Kind, Object, is_controlled_by
+from ray_api.queries import GatewayReference, hostnames, is_incremental
+from ray_operator.controllers.rayservice.model import (
+    DecisionContext,
+    GatewayObjects,
+    ManagedCluster,
+    Observed,
+    belongs_to_service,
+)
+from ray_operator.controllers.rayservice.reasons import ServiceReason
+from ray_operator.controllers.rayservice.steps import ServiceStep
+from ray_operator.controllers.rayservice.traffic.route import backends, http_route
+from ray_operator.controllers.rayservice.traffic.route.gateway import (
+    chosen_gateway,
+    gateway_problem,
+    own_gateway,
+    sync_gateway,
+)
+from ray_operator.controllers.rayservice.traffic.route.http_route import Backend, DesiredRoute, live_route
+from ray_operator.controllers.rayservice.traffic.way import Move, Shares, Traffic
+from ray_operator.kube.gateway_api import GATEWAY, HTTP_ROUTE
+from ray_operator.kube.kinds import SERVICE
+from ray_operator.reconcile.children import delete_children, sync_child
+from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
+from ray_operator.reconcile.reasons import Reason
+
+_UPDATING = Blocker(ServiceReason.UPDATING, "the HTTPRoute is being updated")
+
+
+class Route(Traffic):
+    def __init__(self, ctx: DecisionContext) -> None:
+        super().__init__(ctx)
+        self._objects = ctx.observed.gateway or GatewayObjects()
+        self.live = live_route(ctx.observed)
+        self.is_wanted = is_incremental(ctx.service.spec) and bool(ctx.desired or self.live)
+        """The spec asks for a route. An invalid one keeps a route, but does not start one."""
+        self._follows_spec = self.is_wanted and ctx.desired is not None
+
+    @property
+    def has_objects(self) -> bool:
+        return bool(owned_objects(self._ctx.observed) or backends.own_backends(self._ctx.observed))
+
+    def shares(self) -> Shares:
+        return http_route.traffic_percentages(self._ctx.observed, self.live)
+
+    def reaches(self, managed: ManagedCluster) -> bool:
+        return backends.has_endpoint(self._ctx.observed, managed)
+
+    def move(self, shares: Shares) -> Move:
+        move = self._sync(shares)
+        if len(shares) > 1 or move.plan.blockers:  # An upgrade reports the problem with its progress.
+            return move
+        waiting = move.problem or (_UPDATING if shares and not move.in_force else None)
+        return move._replace(plan=Plan.of(move.plan, waiting))
+
+    def leave(self, active: ManagedCluster | None, *, replaced: bool) -> Plan:
+        ctx = self._ctx
+        if not (replaced and ctx.desired):
+            return Plan()
+        # The backends go last, so that the route never names a Service that is gone.
+        services = [(SERVICE, each) for each in backends.own_backends(ctx.observed)]
+        return delete_children(ctx.owner, owned_objects(ctx.observed) or services)
+
+    def _sync(self, shares: Shares) -> Move:
+        """Syncs the backends, the Gateway and the route, and reads whether the Gateway has accepted that."""
+        ctx, live = self._ctx, self.live
+        clusters = [ctx.clusters[name] for name in shares if name in ctx.clusters]
+        parent = chosen_gateway(ctx) or own_gateway(ctx.service)
+        if live and not self._follows_spec:
+            parent = http_route.attached_to(ctx.service, live)
+        plan = Plan.of(
+            backends.sync_backends(ctx, clusters, http_route.weights(ctx.service, live)),
+            sync_gateway(ctx, self._objects) if self._follows_spec else None,
+        )
+        problem = gateway_problem(ctx, self._objects, parent)
+        desired = self._desired(clusters, shares, parent)
+        # Without hostnames, a new route would take all the traffic of somebody else's Gateway.
+        if desired is None or (live is None and problem and problem.reason == Reason.NAME_CONFLICT):
+            return Move(plan, problem=problem)
+        only_weights = not self._follows_spec or desired.step_key in ctx.observed.failing
+        writing = Plan.of(
+            sync_child(ctx.owner, desired, self._objects.route) if self._follows_spec else None,
+            self._set_weights(desired) if only_weights else None,
+        )
+        plan = Plan.of(plan, writing)
+        if live is None or _changes_spec(writing):
+            return Move(plan, problem=problem)
+        resolved = all(map(self.reaches, clusters))
+        if problem := problem or http_route.why_not_accepted(
+            live, parent, ctx.observed.now, resolved=resolved
+        ):
+            return Move(plan, problem=problem)
+        return Move(
+            Plan.of(plan, self._delete_unused(parent, plan) if self._follows_spec else None), in_force=True
+        )
+
+    def _desired(
+        self, clusters: Sequence[ManagedCluster], shares: Shares, parent: GatewayReference
+    ) -> DesiredRoute | None:
+        """Returns the route, or None until each cluster that is to have traffic has its backend."""
+        ctx = self._ctx
+        found = {each.name: backends.backend_of(ctx.observed, each.name) for each in clusters}
+        listed = [Backend(live, shares[name]) for name, live in found.items() if live]
+        if sum(each.weight for each in listed) < 100:
+            return None
+        annotations = {} if ctx.owner.awaiting_edit else ctx.service.metadata.annotations
+        return http_route.desired_route(ctx.service, listed, parent, hostnames(annotations))
+
+    def _set_weights(self, desired: DesiredRoute) -> Step | None:
+        """Changes only the weights, for a spec that is invalid, has another strategy, or is refused."""
+        live = self.live
+        if live is None or (rules := desired.rules(live.spec.get("rules") or [])) == live.spec.get("rules"):
+            return None
+        action = Patch(HTTP_ROUTE, live, {"spec": {"rules": rules}})
+        return Step(ServiceStep.SET_WEIGHTS.key(desired.name), "Update", "HTTPRoute", [action])
+
+    def _delete_unused(self, parent: GatewayReference, plan: Plan) -> Plan:
+        """Deletes what the accepted route no longer uses: the service's own Gateway, or an old backend."""
+        ctx, gateway = self._ctx, self._objects.gateway
+        unwanted: list[tuple[Kind[Any], Object]] = []
+        if gateway and is_controlled_by(gateway, ctx.service) and parent[:2] != own_gateway(ctx.service)[:2]:
+            unwanted.append((GATEWAY, gateway))
+        if not plan.steps:  # One of them may be taking over an old backend.
+            unused = backends.unused_backends(ctx.observed, http_route.weights(ctx.service, self.live))
+            unwanted += [(SERVICE, each) for each in unused]
+        return delete_children(ctx.owner, unwanted)
+
+
+def owned_objects(observed: Observed) -> list[tuple[Kind[Any], Object]]:
+    """Returns those of the HTTPRoute and the Gateway that exist and are the RayService's."""
+    objects = observed.gateway or GatewayObjects()
+    found = ((HTTP_ROUTE, objects.route), (GATEWAY, objects.gateway))
+    return [(kind, live) for kind, live in found if live and belongs_to_service(live, observed.service)]
+
+
+def _changes_spec(plan: Plan) -> bool:
+    actions = (action for step in plan.steps for action in step.actions)
+    return bool(plan.blockers) or any(not isinstance(each, Patch) or "spec" in each.patch for each in actions)

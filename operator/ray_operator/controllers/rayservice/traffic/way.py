@@ -1,0 +1,45 @@
+"""What a way to move traffic must be able to do. `Selector` and `Route` are the two that there are."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
+from ray_operator.reconcile.children import Desired
+from ray_operator.reconcile.plan import Blocker, Plan
+
+Shares = Mapping[str, int]
+"""The percentage of the requests that each cluster gets, by its name. The active cluster comes first."""
+
+
+class Move(NamedTuple):
+    plan: Plan = Plan()
+    in_force: bool = False
+    """Requests already go where the shares say."""
+    problem: Blocker | None = None
+    """What is known to keep them from that."""
+    services: Sequence[Desired] = ()
+    """The Services in the plan that KubeRay may have left."""
+
+
+class Traffic(ABC):
+    """It knows nothing of upgrades: it is told the shares, and whether it is the way in use."""
+
+    def __init__(self, ctx: DecisionContext) -> None:
+        self._ctx = ctx
+
+    @abstractmethod
+    def shares(self) -> Shares:
+        """Returns who has the traffic now."""
+
+    @abstractmethod
+    def reaches(self, managed: ManagedCluster) -> bool:
+        """Whether a request sent to this cluster would find a ready Pod."""
+
+    @abstractmethod
+    def move(self, shares: Shares) -> Move:
+        """Returns the plan that gives the clusters these shares. They are empty until a cluster can serve."""
+
+    @abstractmethod
+    def leave(self, active: ManagedCluster | None, *, replaced: bool) -> Plan:
+        """Returns the plan for its objects while another way is in use. `replaced`: that way is in force."""
