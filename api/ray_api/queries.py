@@ -126,6 +126,20 @@ class GatewayReference(NamedTuple):
     namespace: str | None
     name: str
     listener: str | None = None
+    port: int | None = None
+
+
+def referenced_gateway(service: rayservice.RayService) -> GatewayReference | None:
+    """Return the Gateway that `gatewayRef` names, if the strategy is incremental and has one."""
+    strategy = service.spec.upgrade_strategy if is_incremental(service.spec) else None
+    ref = (
+        strategy.cluster_upgrade_options.gateway_ref
+        if strategy and strategy.cluster_upgrade_options
+        else None
+    )
+    if ref is None:
+        return None
+    return GatewayReference(ref.namespace or service.metadata.namespace, ref.name, ref.section_name, ref.port)
 
 
 def shared_gateway(annotations: Mapping[str, str]) -> GatewayReference | None:

@@ -65,10 +65,24 @@ def test_the_life_of_two_services_from_a_missing_crd_and_a_takeover_to_their_end
 
         fresh.annotate({"operator.ray.io/gateway": "edge/public", "operator.ray.io/hostnames": "a.example"})
         fresh.wait(lambda: kube.names("Gateway"), ["s-gateway"])
+        assert not [reason for reason in fresh.event_reasons() if "Failed" in reason]
+
+        fresh.annotate({"operator.ray.io/gateway": None, "operator.ray.io/hostnames": None})
+        ref = {"name": "public", "sectionName": "web", "port": 8080}
+        fresh.patch(upgradeStrategy={"clusterUpgradeOptions": {"gatewayClassName": None, "gatewayRef": ref}})
+        fresh.wait_for("UpToDate", "False", f"Gateway {kube.namespace}/public does not exist")
+        fresh.wait(lambda: "FailedToGetGateway" in fresh.event_reasons())
+        spec = {"gatewayClassName": "test", "listeners": [{"name": "web", "protocol": "HTTP", "port": 8080}]}
+        kind = {"apiVersion": f"{gateways.GROUP}/v1", "kind": "Gateway"}
+        kube.create(kind | {"metadata": {"name": "public"}, "spec": spec})
+        fresh.wait_for("UpToDate", "True")
+        [parent] = kube.get("HTTPRoute", f"{fresh.name}-httproute")["spec"]["parentRefs"]
+        assert ref.items() <= parent.items()
+
         fresh.patch(upgradeStrategy=None)
         taken_over.patch(suspend=True)
         taken_over.wait_for("Suspended", "True")
-        fresh.wait(lambda: kube.names("Gateway") + kube.names("HTTPRoute"), [])
+        fresh.wait(lambda: kube.names("Gateway") + kube.names("HTTPRoute"), ["public"])
         fresh.wait(lambda: kube.find("Service", green), None)
     assert fresh.target() == second
     assert {
@@ -77,4 +91,5 @@ def test_the_life_of_two_services_from_a_missing_crd_and_a_takeover_to_their_end
         "DeletedGateway",
         "DeletedHTTPRoute",
     } <= fresh.event_reasons()
-    assert not [reason for reason in fresh.event_reasons() | taken_over.event_reasons() if "Failed" in reason]
+    failed = {reason for reason in fresh.event_reasons() | taken_over.event_reasons() if "Failed" in reason}
+    assert failed == {"FailedToGetGateway"}

@@ -155,3 +155,57 @@ def test_the_backends_are_never_load_balancers_and_take_turns():
     assert {service.services[name]["spec"]["type"] for name in backends(service.gateway.route)} == {
         "ClusterIP"
     }
+
+
+def referring(**ref):
+    found = strategy(surge=40, step=20, gateway_class=None)
+    return found | {"clusterUpgradeOptions": found["clusterUpgradeOptions"] | {"gatewayRef": ref}}
+
+
+def add_gateway(service, name):
+    metadata = {"name": name, "namespace": "edge", "generation": 1}
+    service.gateway.gateways[name] = {"kind": "Gateway", "metadata": metadata, "spec": {"listeners": []}}
+    service.gateway.progress()
+    return copy.deepcopy(service.gateway.gateways[name])
+
+
+def test_a_referenced_gateway_gets_the_route_and_is_never_written():
+    service = Service()
+    theirs = add_gateway(service, "public")
+    service.edit(upgradeStrategy=referring(name="public", namespace="edge", sectionName="https", port=443))
+    service.upgrade(ALONE)
+    parent = {"namespace": "edge", "name": "public"}
+    assert service.gateway.route["spec"]["parentRefs"] == [parent | {"sectionName": "https", "port": 443}]
+    assert "hostnames" not in service.gateway.route["spec"]
+
+    for ref, listener in (({"sectionName": None, "port": 80}, {"port": 80}), ({"port": None}, {})):
+        service.edit(upgradeStrategy=referring(**ref))
+        service.wait(3)
+        assert service.gateway.route["spec"]["parentRefs"] == [parent | listener]
+        assert service.up_to_date().startswith("InEffect")
+    service.edit(suspend=True)
+    service.wait(3)
+    assert (service.gateway.routes, service.gateway.gateways) == ({}, {"public": theirs})
+
+
+def test_a_suspension_spares_a_referenced_gateway_that_the_operator_once_created():
+    service = Service()
+    service.edit(upgradeStrategy=referring(name=GATEWAY), suspend=True)
+    service.wait(3)
+    assert (service.clusters, list(service.gateway.gateways)) == ({}, [GATEWAY])
+    assert service.up_to_date().startswith("InEffect")
+
+
+def test_a_referenced_gateway_that_is_missing_is_reported_and_holds_the_upgrade():
+    service = Service()
+    service.edit(upgradeStrategy=referring(name="public"))
+    service.wait(2)
+    assert service.up_to_date().startswith("GatewayNotReady: Gateway ns/public does not exist; create it")
+    assert {event.reason for event in service.events if event.warning} == {"FailedToGetGateway"}
+    service.upgrade((100, 0, 0))
+    service.wait(20)
+    assert (shares(service.service), list(service.gateway.gateways)) == ((100, 0, 0), [GATEWAY])
+
+    add_gateway(service, "public")
+    service.until(ALONE)
+    assert service.gateway.route["spec"]["parentRefs"] == [{"namespace": "ns", "name": "public"}]

@@ -240,17 +240,17 @@ def _current_state(observed: Observed) -> ServiceState:
 
 
 def _takeover_after(ctx: DecisionContext, takeover: Takeover | None, *moves: Move) -> Takeover | None:
-    """Keeps the record of a takeover until the Services match a spec that has been edited since."""
+    """Keeps the record of a takeover until the Services and the route match a spec that has been edited since."""
     if ctx.desired is None:
         return takeover
-    services, status = [each for move in moves for each in move.services], ctx.service.status
-    syncing = {step.key for move in moves for step in move.plan.steps} & {each.step_key for each in services}
+    children, status = [each for move in moves for each in move.children], ctx.service.status
+    syncing = {step.key for move in moves for step in move.plan.steps} & {each.step_key for each in children}
     if (
         syncing
         or ctx.owner.awaiting_edit
         or written_by_kuberay(status.conditions, status.observed_generation)
     ):
-        return with_applied(takeover, {each.title: each.applied for each in services})
+        return with_applied(takeover, {each.title: each.applied for each in children})
     return None
 
 

@@ -109,6 +109,8 @@ class GatewayObjects:
 
     gateway: GatewayObject | None = None
     route: GatewayObject | None = None
+    referenced_is_missing: bool = False
+    """The Gateway that `gatewayRef` names is known not to exist."""
     endpoints: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By the name of each Service that can be a backend: the UIDs of its ready Pods."""
 

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from controller_runtime.client import Client
-from controller_runtime.errors import DecodeError
+from controller_runtime.errors import ApiError, DecodeError
 from controller_runtime.objects import controller_of
 from controller_runtime.reconcile import Context
 from ray_api.annotations import SPEC_HASH
 from ray_api.conditions import UNSUPPORTED
 from ray_api.problems import Problem
-from ray_api.queries import is_incremental
+from ray_api.queries import is_incremental, referenced_gateway
 from ray_api.raycluster import RayCluster
 from ray_api.rayservice import INCREMENTAL, NEW_CLUSTER, RayService
 from ray_api.validation import validate_cluster
@@ -149,6 +149,7 @@ async def _read_gateway(client: Client, observed: Observed) -> Observed:
     objects = GatewayObjects(
         gateway=await client.get(GATEWAY, namespace, names.gateway(name)),
         route=await client.get(HTTP_ROUTE, namespace, names.http_route(name)),
+        referenced_is_missing=await _lacks_referenced_gateway(client, observed),
         endpoints={key: await _ready_endpoints(client, live) for key, live in backends.items()},
     )
     observed = replace(observed, services={**observed.services, **backends}, gateway=objects)
@@ -157,3 +158,14 @@ async def _read_gateway(client: Client, observed: Observed) -> Observed:
         if backend := backend_of(observed, role.ray_cluster_name):
             endpoints.update(objects.endpoints.get(backend.metadata.name, ()))
     return replace(observed, endpoints=sorted(endpoints))
+
+
+async def _lacks_referenced_gateway(client: Client, observed: Observed) -> bool:
+    """Whether `gatewayRef` names a Gateway that does not exist."""
+    ref = referenced_gateway(observed.service) if observed.validated.desired else None
+    try:
+        return ref is not None and await client.get(GATEWAY, ref.namespace or "", ref.name) is None
+    except ApiError as error:
+        if error.status != 403:
+            raise
+        return False  # Its namespace is not the operator's to read. The route's status covers it.

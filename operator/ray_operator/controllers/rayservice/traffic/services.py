@@ -162,7 +162,7 @@ def sync_service(
     renamed = live is not None and live.metadata.name != desired.name
     is_stuck = renamed or desired.step_key in ctx.observed.failing
     syncing = sync_child(ctx.owner, desired, ctx.observed.services.get(desired.name))
-    return Move(Plan.of(pointing if is_stuck else None, syncing), services=[desired])
+    return Move(Plan.of(pointing if is_stuck else None, syncing), children=[desired])
 
 
 def sync_head_service(ctx: DecisionContext, active: ManagedCluster) -> Move:

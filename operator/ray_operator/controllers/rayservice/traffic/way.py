@@ -18,8 +18,8 @@ class Move(NamedTuple):
     """Requests already go where the shares say."""
     problem: Blocker | None = None
     """What is known to keep them from that."""
-    services: Sequence[Desired] = ()
-    """The Services in the plan that KubeRay may have left."""
+    children: Sequence[Desired] = ()
+    """The objects in the plan whose fields the record of a takeover keeps track of."""
 
 
 class Traffic(ABC):

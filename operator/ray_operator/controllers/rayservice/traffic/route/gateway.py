@@ -1,10 +1,11 @@
-"""The RayService's own Gateway, or the shared one that an annotation names."""
+"""The RayService's own Gateway, or the shared one that `gatewayRef` or an annotation names."""
 
 from collections.abc import Iterable
 
+from controller_runtime.events import Event
 from ray_api import labels, rayservice
 from ray_api.meta import Json
-from ray_api.queries import GatewayReference, hostnames, shared_gateway
+from ray_api.queries import GatewayReference, hostnames, referenced_gateway, shared_gateway
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.model import DecisionContext, GatewayObjects, belongs_to_service
 from ray_operator.controllers.rayservice.reasons import ServiceReason
@@ -12,7 +13,7 @@ from ray_operator.kube.gateway_api import GATEWAY, GatewayCondition, GatewayObje
 from ray_operator.kube.times import seconds
 from ray_operator.reconcile.children import Desired, TakeoverPatch, sync_child
 from ray_operator.reconcile.ownership import name_conflict
-from ray_operator.reconcile.plan import Blocker, Plan
+from ray_operator.reconcile.plan import Blocker, Part, Plan
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources import names
 from ray_operator.resources.services import origin_labels
@@ -54,35 +55,45 @@ def chosen_gateway(ctx: DecisionContext) -> GatewayReference | None:
     """Returns the shared Gateway to use, if any. KubeRay ignored the annotation, so a takeover does too."""
     metadata = ctx.service.metadata
     found = None if ctx.owner.awaiting_edit else shared_gateway(metadata.annotations)
-    return found and found._replace(namespace=found.namespace or metadata.namespace)
+    annotated = found and found._replace(namespace=found.namespace or metadata.namespace)
+    return referenced_gateway(ctx.service) or annotated
 
 
 def sync_gateway(ctx: DecisionContext, objects: GatewayObjects) -> Plan:
-    """Syncs the service's own Gateway, unless it uses another."""
-    strategy, annotations = ctx.service.spec.upgrade_strategy, ctx.service.metadata.annotations
-    if chosen_gateway(ctx) or not (strategy and strategy.cluster_upgrade_options):
-        return Plan()
-    name, class_name = ctx.service.metadata.name, strategy.cluster_upgrade_options.gateway_class_name
-    desired = DesiredGateway(
-        name=names.gateway(name),
-        labels=origin_labels(rayservice.KIND, name),
-        identity=IDENTITY,
-        body={"spec": {"gatewayClassName": class_name, "listeners": [_LISTENER]}},
+    """Syncs the service's own Gateway. A shared one is never written, and only reported if it is missing."""
+    strategy, metadata = ctx.service.spec.upgrade_strategy, ctx.service.metadata
+    parts: list[Part] = []
+    if shared := chosen_gateway(ctx):
+        if objects.referenced_is_missing:
+            parts.append(Event("FailedToGetGateway", "Reconcile", _missing(shared).message, warning=True))
+    elif strategy and (options := strategy.cluster_upgrade_options):
+        desired = DesiredGateway(
+            name=names.gateway(metadata.name),
+            labels=origin_labels(rayservice.KIND, metadata.name),
+            identity=IDENTITY,
+            body={"spec": {"gatewayClassName": options.gateway_class_name, "listeners": [_LISTENER]}},
+        )
+        parts.append(sync_child(ctx.owner, desired, objects.gateway))
+    if ctx.owner.awaiting_edit and (shared_gateway(metadata.annotations) or hostnames(metadata.annotations)):
+        parts.append(awaiting_edit("the HTTPRoute lacks the Gateway or hostnames of the annotations"))
+    return Plan.of(*parts)
+
+
+def _missing(gateway: GatewayReference) -> Blocker:
+    message = (
+        f"Gateway {gateway.namespace}/{gateway.name} does not exist; create it, or change "
+        "spec.upgradeStrategy.clusterUpgradeOptions.gatewayRef"
     )
-    is_ignored = ctx.owner.awaiting_edit and (shared_gateway(annotations) or hostnames(annotations))
-    return Plan.of(
-        sync_child(ctx.owner, desired, objects.gateway),
-        awaiting_edit("the HTTPRoute lacks the Gateway or hostnames of the annotations")
-        if is_ignored
-        else None,
-    )
+    return Blocker(ServiceReason.GATEWAY_NOT_READY, message, has_event=True)
 
 
 def gateway_problem(
     ctx: DecisionContext, objects: GatewayObjects, parent: GatewayReference
 ) -> Blocker | None:
-    """Returns why the service's own Gateway takes no traffic. The route's status covers a shared one."""
+    """Returns why the Gateway takes no traffic. Of a shared one that exists, the route's status tells."""
     gateway = objects.gateway
+    if objects.referenced_is_missing:
+        return _missing(parent)
     if parent[:2] != own_gateway(ctx.service)[:2]:
         return None
     if gateway is None:

@@ -4,6 +4,7 @@ The operator owns one parent, its own backends in any rule, and the hostnames if
 Other parents, rules, matches, filters and timeouts are the user's.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,10 +26,9 @@ from ray_operator.kube.views import Child
 from ray_operator.reconcile.plan import Blocker
 from ray_operator.resources import names, ports
 from ray_operator.resources.services import origin_labels
-from ray_operator.state import stored
 from ray_operator.state.stored import Applied
 
-# Keys in the route's `Applied` record.
+# Keys in the route's `Applied` record. The second is followed by NAMESPACE/NAME[/LISTENER][:PORT].
 _HOSTNAMES, _PARENT = "hostnames", "parent "
 _EVERY_PATH = {"path": {"type": "PathPrefix", "value": "/"}}
 
@@ -47,7 +47,10 @@ class DesiredRoute(DesiredGatewayObject):
     parent: GatewayReference
 
     def changes(self, live: GatewayObject, applied_before: Applied) -> Json:
-        wanted = {"rules": self.rules(live.spec.get("rules") or []), "parentRefs": self._parents(live)}
+        wanted = {
+            "rules": self.rules(live.spec.get("rules") or []),
+            "parentRefs": self._parents(live, applied_before),
+        }
         if _HOSTNAMES in (*self.user_spec, *applied_before.spec):
             wanted[_HOSTNAMES] = self.body["spec"].get(_HOSTNAMES)
         patch = {key: value for key, value in wanted.items() if live.spec.get(key) != value}
@@ -79,8 +82,8 @@ class DesiredRoute(DesiredGatewayObject):
         place = {"name": metadata.name, "namespace": metadata.namespace, "port": port}
         return {**before, **place, "weight": backend.weight}
 
-    def _parents(self, live: GatewayObject) -> list[Json]:
-        earlier = attached_to(self.service, live)
+    def _parents(self, live: GatewayObject, applied_before: Applied) -> list[Json]:
+        earlier = attached_to(self.service, applied_before)
         kept = [
             each
             for each in live.spec.get("parentRefs") or ()
@@ -95,7 +98,9 @@ def desired_route(
 ) -> DesiredRoute:
     name = service.metadata.name
     spec: Json = {"parentRefs": [_parent_reference(parent)]}
-    applied = [] if parent == own_gateway(service) else [_PARENT + "/".join(filter(None, parent))]
+    place = "/".join(filter(None, (parent.namespace, parent.name, parent.listener)))
+    port = f":{parent.port}" if parent.port else ""
+    applied = [] if parent == own_gateway(service) else [_PARENT + place + port]
     if hostnames:
         spec[_HOSTNAMES] = list(hostnames)
         applied.append(_HOSTNAMES)
@@ -119,13 +124,11 @@ def live_route(observed: Observed) -> GatewayObject | None:
     return route if route and belongs_to_service(route, observed.service) else None
 
 
-def attached_to(service: RayService, route: GatewayObject) -> GatewayReference:
-    """Returns the Gateway that the operator last made the route's parent."""
-    applied = stored.read(route.metadata.annotations, stored.APPLIED, Applied)
+def attached_to(service: RayService, applied: Applied | None) -> GatewayReference:
+    """Returns the Gateway that the operator last made the route's parent, from the route's record."""
     for key in applied.spec if applied else ():
-        match key.removeprefix(_PARENT).split("/"):
-            case [namespace, name, *listener] if key.startswith(_PARENT):
-                return GatewayReference(namespace, name, next(iter(listener), None))
+        if found := re.fullmatch(rf"{_PARENT}([^/]+)/([^/:]+)(?:/([^/:]+))?(?::(\d{{1,5}}))?", key):
+            return GatewayReference(found[1], found[2], found[3], int(found[4]) if found[4] else None)
     return own_gateway(service)
 
 
@@ -176,14 +179,15 @@ def _own_references(service: RayService, rule: Json) -> list[Json]:
 
 
 def _parent_reference(gateway: GatewayReference) -> Json:
-    section = {"sectionName": gateway.listener} if gateway.listener else {}
-    return {"name": gateway.name, "namespace": gateway.namespace, **section}
+    fields = zip(("namespace", "name", "sectionName", "port"), gateway, strict=True)
+    return {key: value for key, value in fields if value}
 
 
 def _is_parent(route: GatewayObject, reference: Json, gateway: GatewayReference) -> bool:
-    """Whether the reference names this Gateway. Where no listener is asked for, it may name any."""
+    """Whether the reference names this Gateway. Where no listener or port is asked for, it may name any."""
     return (
         (reference.get("group", GROUP), reference.get("kind", "Gateway")) == (GROUP, "Gateway")
         and (reference.get("namespace", route.metadata.namespace), reference.get("name")) == gateway[:2]
         and gateway.listener in (None, reference.get("sectionName"))
+        and gateway.port in (None, reference.get("port"))
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from controller_runtime.objects import Kind, Object, is_controlled_by
-from ray_api.queries import GatewayReference, hostnames, is_incremental
+from ray_api.queries import GatewayReference, hostnames, is_incremental, referenced_gateway
 from ray_operator.controllers.rayservice.model import (
     DecisionContext,
     GatewayObjects,
@@ -28,6 +28,7 @@ from ray_operator.kube.kinds import SERVICE
 from ray_operator.reconcile.children import delete_children, sync_child
 from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
 from ray_operator.reconcile.reasons import Reason
+from ray_operator.state import stored
 
 _UPDATING = Blocker(ServiceReason.UPDATING, "the HTTPRoute is being updated")
 
@@ -72,7 +73,9 @@ class Route(Traffic):
         clusters = [ctx.clusters[name] for name in shares if name in ctx.clusters]
         parent = chosen_gateway(ctx) or own_gateway(ctx.service)
         if live and not self._follows_spec:
-            parent = http_route.attached_to(ctx.service, live)
+            applied = stored.read(live.metadata.annotations, stored.APPLIED, stored.Applied)
+            taken_over = ctx.owner.applied.get(f"{HTTP_ROUTE.name}/{live.metadata.name}")
+            parent = http_route.attached_to(ctx.service, applied or taken_over)
         plan = Plan.of(
             backends.sync_backends(ctx, clusters, http_route.weights(ctx.service, live)),
             sync_gateway(ctx, self._objects) if self._follows_spec else None,
@@ -87,17 +90,14 @@ class Route(Traffic):
             sync_child(ctx.owner, desired, self._objects.route) if self._follows_spec else None,
             self._set_weights(desired) if only_weights else None,
         )
-        plan = Plan.of(plan, writing)
-        if live is None or _changes_spec(writing):
-            return Move(plan, problem=problem)
+        move = Move(Plan.of(plan, writing), problem=problem, children=[desired])
+        if live is None or problem or _changes_spec(writing):
+            return move
         resolved = all(map(self.reaches, clusters))
-        if problem := problem or http_route.why_not_accepted(
-            live, parent, ctx.observed.now, resolved=resolved
-        ):
-            return Move(plan, problem=problem)
-        return Move(
-            Plan.of(plan, self._delete_unused(parent, plan) if self._follows_spec else None), in_force=True
-        )
+        if problem := http_route.why_not_accepted(live, parent, ctx.observed.now, resolved=resolved):
+            return move._replace(problem=problem)
+        unused = self._delete_unused(parent, move.plan) if self._follows_spec else None
+        return move._replace(plan=Plan.of(move.plan, unused), in_force=True)
 
     def _desired(
         self, clusters: Sequence[ManagedCluster], shares: Shares, parent: GatewayReference
@@ -134,7 +134,10 @@ class Route(Traffic):
 def owned_objects(observed: Observed) -> list[tuple[Kind[Any], Object]]:
     """Returns those of the HTTPRoute and the Gateway that exist and are the RayService's."""
     objects = observed.gateway or GatewayObjects()
-    found = ((HTTP_ROUTE, objects.route), (GATEWAY, objects.gateway))
+    # A Gateway that `gatewayRef` names is the user's, even if the operator once created it.
+    referenced = referenced_gateway(observed.service)
+    is_referenced = referenced is not None and referenced[:2] == own_gateway(observed.service)[:2]
+    found = ((HTTP_ROUTE, objects.route), (GATEWAY, None if is_referenced else objects.gateway))
     return [(kind, live) for kind, live in found if live and belongs_to_service(live, observed.service)]
 
 
