@@ -95,6 +95,7 @@ class Serve:
         self.proxy_location = None
         self.http_options = dict(_HTTP_DEFAULTS)
         self.grpc_options = dict(_GRPC_DEFAULTS)
+        self.tracing_config = self.controller_options = None
         self.target_capacity = None
         self.scaling_up = False
         """Whether `target_capacity` last rose. `initial_replicas` is then the lower bound."""
@@ -124,6 +125,11 @@ class Serve:
             self.proxy_location = config.get("proxy_location", "EveryNode")
             self.http_options |= config.get("http_options", {})
             self.grpc_options |= config.get("grpc_options", {})
+            self.tracing_config, self.controller_options = map(
+                config.get, ("tracing_config", "controller_options")
+            )
+        elif self.version >= (2, 61) and config.get("tracing_config") not in (None, self.tracing_config):
+            raise Refused("tracing_config", "It cannot change while Serve runs", config["tracing_config"])
         capacity = config.get("target_capacity")
         was, self.target_capacity = self.target_capacity, None if capacity is None else float(capacity)
         if {each.get("name", "default") for each in config["applications"]} != self.applications.keys():

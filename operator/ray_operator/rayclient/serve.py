@@ -10,6 +10,7 @@ from ray_operator.rayclient.errors import summarize
 from ray_operator.state.digests import exact_digest
 
 _FIXED_AT_START = {"proxy_location": "EveryNode", "http_options": {"port": 8000}, "grpc_options": {}}
+_UNREPORTED = ("controller_options", "tracing_config")
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
@@ -164,6 +165,19 @@ def start_options(config: ServeConfig) -> Json:
         else:
             options[key] = given or default
     return options
+
+
+def unreported_options(config: ServeConfig) -> dict[str, str]:
+    """Returns a digest of each option that Serve reads only at its start, and never reports."""
+    data: Json = msgspec.json.decode(config.json)
+    return {key: exact_digest(data[key])[:8] for key in _UNREPORTED if data.get(key) is not None}
+
+
+def without_tracing(config: ServeConfig) -> ServeConfig:
+    """Returns the config without `tracing_config`, under the same digest. Serve then keeps the one it has."""
+    data: Json = msgspec.json.decode(config.json)
+    data.pop("tracing_config", None)
+    return ServeConfig(msgspec.json.encode(data, order="sorted"), config.digest)
 
 
 def ignored_options(details: ServeDetails, options: Json) -> list[str]:

@@ -201,6 +201,8 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     """A digest of each field that is edited in place, as last copied from the RayService."""
     start_options_hash: str = field(default="", name="start")
     """A digest of the Serve options that the cluster was created for. Serve reads them only at its start."""
+    started_with: dict[str, str] | None = None
+    """A digest of each such option that Ray does not report, as at Serve's start. None if unknown."""
     proxy_port: _Port = 0
     proxy_tls: bool = False
     served: bool = False

@@ -240,7 +240,7 @@ def _current_state(observed: Observed) -> ServiceState:
 
 
 def _takeover_after(ctx: DecisionContext, takeover: Takeover | None, *moves: Move) -> Takeover | None:
-    """Keeps the record of a takeover until the Services and the route match a spec that has been edited since."""
+    """Keeps the record of a takeover until the Services and the route match an edited spec."""
     if ctx.desired is None:
         return takeover
     children, status = [each for move in moves for each in move.children], ctx.service.status

@@ -21,11 +21,12 @@ from ray_operator.controllers.rayservice.clusters.hashes import (
     in_place_hashes,
     upgrade_hashes,
 )
-from ray_operator.rayclient.serve import start_options
+from ray_operator.rayclient.serve import start_options, unreported_options
 from ray_operator.reconcile.takeover import spec_digest
 from ray_operator.resources.gated_fields import gate_problem, needing_a_gate
 from ray_operator.settings import Settings
 from ray_operator.state.digests import exact_digest
+from ray_operator.state.stored import ClusterRecord
 
 _INCREMENTAL_GATE = "RayServiceIncrementalUpgrade"
 
@@ -41,10 +42,16 @@ class DesiredCluster:
     config_text_digest: str
     """A digest of `serveConfigV2` as text, so that even a new comment retries a config that failed."""
     start_options: Json
+    unreported_options: dict[str, str]
 
     @property
     def start_options_hash(self) -> str:
         return exact_digest(self.start_options)[:8]
+
+    def fits_start_of(self, record: ClusterRecord) -> bool:
+        """Whether the cluster's Serve has these options, of those that it reads only at its start."""
+        same_reported = record.start_options_hash in ("", self.start_options_hash)
+        return same_reported and record.started_with in (None, self.unreported_options)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,6 +81,7 @@ def validate(service: RayService, settings: Settings) -> ValidatedSpec:
         config=config,
         config_text_digest=exact_digest(spec.serve_config_v2),
         start_options=start_options(config),
+        unreported_options=unreported_options(config),
     )
     warnings = [*service_warnings(spec), *incremental_warnings(service)]
     return ValidatedSpec(digest=digest, warnings=warnings, desired=desired)

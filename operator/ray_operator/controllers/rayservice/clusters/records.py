@@ -50,6 +50,7 @@ def manifest(service: RayService, desired: DesiredCluster, name: str) -> Json:
         upgrade_hashes=desired.upgrade_hashes,
         in_place_hashes=desired.in_place_hashes,
         start_options_hash=desired.start_options_hash,
+        started_with=desired.unreported_options,
         suspended=bool(service.spec.ray_cluster_config.suspend),
     )
     ours = record_annotations(with_proxy(record, desired.start_options["http_options"]), active=False)

@@ -4,7 +4,7 @@ The target cluster gets the spec's config. Any other cluster, and one on which t
 gets its last good config. Either is scaled as the cluster's record says; see `scaling`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,6 +24,8 @@ from ray_operator.rayclient.serve import (
     has_config,
     ignored_options,
     rebuild_config,
+    unreported_options,
+    without_tracing,
     worst_application,
 )
 from ray_operator.reconcile.ownership import name_conflict
@@ -92,6 +94,8 @@ class _ConfigDecider:
                 self._record = replace(
                     self._record, sent_config=config.digest, deployed_hash=details.deployed_hash
                 )
+        if desired and self._record.started_with is None:
+            self._learn_start(desired)
         saved = self._save_running_config(details)
         if desired and not self._record.rollback:
             return self._deploy_desired(desired, details, may_send=saved)
@@ -114,6 +118,18 @@ class _ConfigDecider:
             cause = f"Ray refused it: {attempt.error}: {attempt.quote}"
             record = replace(record, rollback=Rollback(config_text_digest=attempt.text_digest, cause=cause))
         self._record = record
+
+    def _learn_start(self, desired: DesiredCluster) -> None:
+        """Notes the options of a cluster from an earlier release, at the first edit that changes them."""
+        # The last good config of a cluster that KubeRay created may be rebuilt, and so lack them.
+        if self._last_good and self._record.start_options_hash:
+            running = unreported_options(self._last_good)
+            if running != desired.unreported_options:
+                self._record = replace(self._record, started_with=running)
+
+    def _changed_since_start(self, options: Mapping[str, str]) -> list[str]:
+        started = options if self._record.started_with is None else self._record.started_with
+        return sorted(key for key in {*options, *started} if options.get(key) != started.get(key))
 
     def _ray_has(self, details: ServeDetails, digest: str) -> bool:
         """Whether this config was the last one sent, at any scale, and nothing has changed it in Ray."""
@@ -145,7 +161,8 @@ class _ConfigDecider:
             self._send(config, text_digest, at_least=_REBUILD_DELAY)
         if not details.all_running:
             return _why_not_running(details)
-        if ignored := ignored_options(details, desired.start_options):
+        unreported = self._changed_since_start(desired.unreported_options)
+        if ignored := [*ignored_options(details, desired.start_options), *unreported]:
             message = (
                 f"spec.serveConfigV2: Serve reads {listing(ignored)} only when it starts; "
                 "edit a Pod template to get a new cluster"
@@ -240,7 +257,11 @@ class _ConfigDecider:
             if (wait := attempt.ended_at + delay - self._ctx.observed.now) > 0:
                 self._parts.append(RequeueAfter(wait))
                 return
-        details = self._managed.serve.details
+        details, options = self._managed.serve.details, unreported_options(config)
+        if details and details.proxy_location is None:  # This config starts Serve.
+            self._record = replace(self._record, started_with=options)
+        elif "tracing_config" in self._changed_since_start(options):
+            config = without_tracing(config)  # From 2.61, Ray would refuse the whole config.
         first = config_to_send_first(details, config) if details else None
         self._calls.append(SendConfig(self._managed.name, config, text_digest, first))
 

@@ -67,11 +67,15 @@ class ServePoller:
         self._deployed_hash = self._sent_digest = ""
         self._proxy_failing: _FailingSince | None = None
         self._secret_due = -math.inf
+        self._generation = 0
         self._drain = DrainMonitor(ray, clock)
 
     async def poll(self, client: Client, service: RayService, managed: ManagedCluster) -> ServeObservation:
         attempt, record = self._attempt, managed.stored_record()
         self._sent_digest = record.sent_config if record else ""
+        if record and record.started_with is None and service.metadata.generation != self._generation:
+            # Only the Secret shows whether the edit changes an option that Serve started with.
+            self._secret_due, self._generation = -math.inf, service.metadata.generation
         if record and record.retired_at:
             details, *_ = await self._details(client, managed, self._ray.full_serve_details)
             due = record.retired_at + deletion_delay(service)

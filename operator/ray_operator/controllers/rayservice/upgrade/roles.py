@@ -104,7 +104,7 @@ def _roles_for_spec(
     records = after_admission(ctx, records)
     active, pending, hashes = current.active, current.pending, desired.upgrade_hashes
     pending_hashes = records[pending].upgrade_hashes if pending in records else None
-    if pending in records and records[pending].start_options_hash not in ("", desired.start_options_hash):
+    if pending in records and not desired.fits_start_of(records[pending]):
         pending_hashes = ()  # Neither a running Serve nor the workers' probes can change to the new options.
     if active and timed_out and not can_update_in_place(records[active].upgrade_hashes, hashes):
         message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another"
