@@ -5,7 +5,7 @@ the very phase that the old one left open.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ray_api import conditions as types
@@ -64,19 +64,22 @@ class Progress(NamedTuple):
     """Why the attempt that has just ended failed, if another follows."""
 
 
-class Children(NamedTuple):
+class Related(NamedTuple):
+    """What is stored beside a status."""
+
+    annotations: Mapping[str, str]
     clusters: Sequence[RayCluster]
     """Those that the resource owns."""
     pods: Callable[[str], Sequence[Pod]]
     """Returns the Pods of the cluster of that name, or for "" those of the resource itself."""
 
 
-def progress(status: HasConditions, generation: int, causes: Causes, children: Children) -> Progress:
+def progress(status: HasConditions, generation: int, causes: Causes, related: Related) -> Progress:
     """Returns how far the edit that made `generation` has come. `status` must describe that generation."""
     conditions = status.conditions
     failure = next(iter(failures(conditions, causes)), None)
     if isinstance(status, RayJobStatus):
-        return _of_job(status, failure, causes, children)
+        return _of_job(status, failure, causes, related)
     if reason_of(conditions, types.UP_TO_DATE) == Reason.NOT_ACCEPTED:
         return Progress(failure=failure)
     if status == type(status)():
@@ -87,10 +90,11 @@ def progress(status: HasConditions, generation: int, causes: Causes, children: C
     done = is_in_effect(conditions, generation)
     phase = None
     if isinstance(status, RayServiceStatus):
-        stage = stage_of(status, _records(children.clusters))
-        phase = _drain(status, stage) if done else _of_service(status, stage, children)
+        state = stored.read(related.annotations, stored.STATE, stored.ServiceState)
+        stage = stage_of(status, state, _records(related.clusters))
+        phase = _drain(status, stage) if done else _of_service(status, stage, related)
     elif isinstance(status, RayClusterStatus) and not done:
-        phase = _of_cluster(status, children)
+        phase = _of_cluster(status, related)
     return Progress([phase] if phase else (), done, failure)
 
 
@@ -132,7 +136,7 @@ def _in_words(reason: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", reason).lower()
 
 
-def _pods(status: RayClusterStatus | None, cluster: str, children: Children) -> Phase | None:
+def _pods(status: RayClusterStatus | None, cluster: str, related: Related) -> Phase | None:
     """Returns what a cluster's Pods wait for. None if they are ready."""
     ready = find(status.conditions, types.READY) if status else None
     if status is None or ready is None:
@@ -144,23 +148,23 @@ def _pods(status: RayClusterStatus | None, cluster: str, children: Children) -> 
         return Phase(_in_words(Reason.SUSPENDING), cluster, since)
     # A head that no kubelet has reported on has the reason Unknown.
     no_head = reason_of(status.conditions, types.HEAD_POD_READY) in (types.HEAD_POD_NOT_FOUND, types.UNKNOWN)
-    placements = (condition(pod, "PodScheduled") for pod in children.pods(cluster))
+    placements = (condition(pod, "PodScheduled") for pod in related.pods(cluster))
     no_node = any(each and each.status == "False" for each in placements)
     if no_head or no_node or is_true(status.conditions, types.REPLICA_FAILURE):
         return Phase(SCHEDULING, cluster, seconds(ready.last_transition_time))
     return Phase(STARTING, cluster, since)
 
 
-def _of_cluster(status: RayClusterStatus, children: Children) -> Phase | None:
-    return _by_reason(status.conditions, "", waiting_since(status.conditions)) or _pods(status, "", children)
+def _of_cluster(status: RayClusterStatus, related: Related) -> Phase | None:
+    return _by_reason(status.conditions, "", waiting_since(status.conditions)) or _pods(status, "", related)
 
 
-def _of_service(status: RayServiceStatus, stage: Stage, children: Children) -> Phase | None:
+def _of_service(status: RayServiceStatus, stage: Stage, related: Related) -> Phase | None:
     pending, since = status.pending_service_status, seconds(status.last_update_time)
     name, cluster = pending.ray_cluster_name, pending.ray_cluster_status
     match stage:
         case Stage.CREATING:
-            return _pods(cluster, name, children)
+            return _pods(cluster, name, related)
         case Stage.DEPLOYING:
             ready = find(cluster.conditions, types.READY) if cluster else None
             return Phase(DEPLOYING, name, seconds(ready.last_transition_time) if ready else 0.0)
@@ -171,17 +175,17 @@ def _of_service(status: RayServiceStatus, stage: Stage, children: Children) -> P
         case Stage.ROLLING_BACK:
             return Phase(ROLLING_BACK, name, waiting_since(status.conditions))
         case Stage.STEADY | Stage.DRAINING:
-            return _of_edit_in_place(status, children)
+            return _of_edit_in_place(status, related)
 
 
-def _of_edit_in_place(status: RayServiceStatus, children: Children) -> Phase | None:
+def _of_edit_in_place(status: RayServiceStatus, related: Related) -> Phase | None:
     active, since = status.active_service_status, seconds(status.last_update_time)
     name = active.ray_cluster_name
     if phase := _by_reason(status.conditions, name, since):
         return phase
     if is_true(status.conditions, types.UP_TO_DATE):
         return Phase(SWITCH, name, since)  # The serve Service has no endpoint yet.
-    return _pods(active.ray_cluster_status, name, children) if name else None
+    return _pods(active.ray_cluster_status, name, related) if name else None
 
 
 def _drain(status: RayServiceStatus, stage: Stage) -> Phase | None:
@@ -198,7 +202,7 @@ def _records(clusters: Sequence[RayCluster]) -> dict[str, ClusterRecord]:
     }
 
 
-def _of_job(status: RayJobStatus, failure: Failure | None, causes: Causes, children: Children) -> Progress:
+def _of_job(status: RayJobStatus, failure: Failure | None, causes: Causes, related: Related) -> Progress:
     """Returns a RayJob's progress by its state, since KubeRay's CRD drops a RayJob's conditions."""
     state, cluster = status.job_deployment_status, status.ray_cluster_name
     if state in (rayjob.FAILED, rayjob.RETRYING):
@@ -211,15 +215,15 @@ def _of_job(status: RayJobStatus, failure: Failure | None, causes: Causes, child
     if state in (rayjob.NEW, rayjob.VALIDATION_FAILED):
         return Progress(failure=failure)
     attempt = Phase(f"attempt {status.failed + 1}", cluster, seconds(status.start_time))
-    return Progress([attempt, _of_attempt(status, children)], failure=failure)
+    return Progress([attempt, _of_attempt(status, related)], failure=failure)
 
 
-def _of_attempt(status: RayJobStatus, children: Children) -> Phase:
+def _of_attempt(status: RayJobStatus, related: Related) -> Phase:
     state, cluster, pods = status.job_deployment_status, status.ray_cluster_name, status.ray_cluster_status
     if state == rayjob.SUSPENDING:
         return Phase(_in_words(state), cluster)
     if status.job_status:
         return Phase(RUN, cluster, seconds(status.ray_job_info.start_time) if status.ray_job_info else 0.0)
-    if state == rayjob.INITIALIZING and (phase := _pods(pods, cluster, children)):
+    if state == rayjob.INITIALIZING and (phase := _pods(pods, cluster, related)):
         return phase
     return Phase(SUBMISSION, cluster, seconds(pods.last_update_time) if pods else 0.0)

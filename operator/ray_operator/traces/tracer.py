@@ -20,9 +20,9 @@ from ray_operator.reconcile.transitions import Failure
 from ray_operator.traces.edit import DELETED, SUPERSEDED, Edit, describe, mark
 from ray_operator.traces.progress import (
     DELETION,
-    Children,
     Phase,
     Progress,
+    Related,
     progress,
     waiting_since,
     with_stall,
@@ -105,7 +105,7 @@ class EditTracer(Observer):
         if status is None or status == type(status)():
             return _Followed(metadata.uid, 0)
         generation = status.observed_generation or metadata.generation
-        found = progress(status, generation, causes, self._children(kind, resource))
+        found = progress(status, generation, causes, self._related(kind, resource))
         if generation == 1:
             began = _created(resource)
         else:
@@ -151,7 +151,7 @@ class EditTracer(Observer):
             return Progress([Phase(DELETION)])
         if status is None:
             return Progress()
-        found = progress(status, resource.metadata.generation, causes, self._children(kind, resource))
+        found = progress(status, resource.metadata.generation, causes, self._related(kind, resource))
         return with_stall(found, status.conditions, causes, began, time.time())
 
     def _owners_edit(self, kind: Kind[Any], resource: Object) -> Edit | None:
@@ -167,7 +167,7 @@ class EditTracer(Observer):
             followed = self._follow(owner_kind, owner) if owner and not other_manager(owner) else None
         return followed.edit if followed and followed.uid == reference.uid else None
 
-    def _children(self, kind: Kind[Any], resource: Object) -> Children:
+    def _related(self, kind: Kind[Any], resource: Object) -> Related:
         namespace, name, uid = resource.metadata.namespace, resource.metadata.name, resource.metadata.uid
 
         def cached(child: Kind[Any], index: Any) -> list[Any]:
@@ -175,7 +175,8 @@ class EditTracer(Observer):
             found = informer.store.select(index) if informer else ()
             return [each for each in found if not isinstance(each, Undecodable)]
 
-        return Children(
+        return Related(
+            annotations=resource.metadata.annotations,
             clusters=cached(RAY_CLUSTER, store.by_owner(namespace, uid)) if kind is RAY_SERVICE else (),
             pods=lambda cluster: cached(POD, store.by_label(namespace, cluster or name)),
         )

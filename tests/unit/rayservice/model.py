@@ -208,7 +208,8 @@ class Model:
         obj = self._tables[kind].get(name)
         if obj and kind is kinds.RAY_CLUSTER:
             up_to_date = _UP_TO_DATE | {"observedGeneration": obj["metadata"]["generation"]}
-            ready = [_SUSPENDED] if obj["spec"].get("suspend") else [_READY] * self.running[name].up
+            up = name in self.running and self.running[name].up
+            ready = [_SUSPENDED] if obj["spec"].get("suspend") else [_READY] * up
             obj = obj | {"status": {"conditions": [up_to_date, *ready]}}
         return obj and typed(obj, kind.type)
 

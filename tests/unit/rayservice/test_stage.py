@@ -7,6 +7,7 @@ import pytest
 from ray_operator.controllers.rayservice.model import ManagedCluster
 from ray_operator.controllers.rayservice.upgrade.stage import stage_of
 from ray_operator.kube import kinds
+from ray_operator.state import stored
 from tests.support.gateways import strategy
 from tests.unit.rayservice.model import DELAY
 from tests.unit.rayservice.test_incremental_steps import Service, cluster
@@ -18,7 +19,9 @@ def stages(service, seconds):
         service.wait(1)
         clusters = (ManagedCluster(cluster=each) for each in service.read_all(kinds.RAY_CLUSTER))
         records = {each.name: each.stored_record() for each in clusters}
-        found.append(stage_of(service.read(kinds.RAY_SERVICE, "demo").status, records).name)
+        resource = service.read(kinds.RAY_SERVICE, "demo")
+        state = stored.read(resource.metadata.annotations, stored.STATE, stored.ServiceState)
+        found.append(stage_of(resource.status, state, records).name)
     return [name for name, _ in itertools.groupby(found)]
 
 

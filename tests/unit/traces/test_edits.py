@@ -289,8 +289,12 @@ def test_warming_and_an_incremental_switch_are_read_from_the_pending_clusters_re
         manifest = ray_cluster("demo-b", annotations=annotations)
         manifest["metadata"] |= {"namespace": "ns", "ownerReferences": [owner]}
         service.stores[RAY_CLUSTER].put(msgspec.convert(manifest, RAY_CLUSTER.type))
-        rollback = {"RollbackInProgress": (reason == "RollingBack", "r", "")}
-        service.reconcile(at, outdated(reason) | rollback, pendingServiceStatus=pending)
+        step = stored.IncrementalUpgrade(
+            active="demo-a", pending="demo-b", rolling_back=reason == "RollingBack"
+        )
+        state = stored.write(stored.ServiceState(v=1, incremental=step))
+        service.manifest["metadata"]["annotations"] = {stored.STATE: state}
+        service.reconcile(at, outdated(reason), pendingServiceStatus=pending)
     service.reconcile(9, SETTLED)
     assert service.spans() == [
         ("Serve deploy", 0, 1, None),

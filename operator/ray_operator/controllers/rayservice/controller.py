@@ -130,7 +130,7 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
             events=[
                 *events,
                 *initializing_timeout_events(old, new),
-                *upgrade_events(old, new, decision.records),
+                *upgrade_events(old, new, decision),
             ],
             requeue=status.unblocks_next_step(old, new),
         )

@@ -136,27 +136,25 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     # The first blocker gives UpToDate its reason, and these are the most useful.
     reports = Plan.of(roles.blocker, progress.plan, timeout, roles.event)
     decision = _decision(
-        ctx, roles, records, synced | retired, reports, Plan.of(move.plan, head.plan, leaving)
+        ctx, roles, state, records, synced | retired, reports, Plan.of(move.plan, head.plan, leaving)
     )
-    return updated(decision, state=state, routes_traffic=traffic is route, incremental=progress.incremental)
+    return updated(decision, routes_traffic=traffic is route, incremental=progress.incremental)
 
 
 def _hold(ctx: DecisionContext, records: _Records, state: ServiceState) -> ServiceDecision:
     """Keeps the clusters serving, and the traffic where it is, while the spec is not supported."""
     roles = assign_roles(ctx, records, state)
     plans = sync_clusters(ctx, roles, records) | _retire_others(ctx, roles, records, [Selector(ctx)])
-    decision = _decision(ctx, roles, _updated(records, plans), plans, Plan.of(_RECHECK), Plan())
-    return updated(
-        decision, state=state, finalizers={}, phase=Phase.UNSUPPORTED, incremental=state.incremental
-    )
+    decision = _decision(ctx, roles, state, _updated(records, plans), plans, Plan.of(_RECHECK), Plan())
+    return updated(decision, finalizers={}, phase=Phase.UNSUPPORTED, incremental=state.incremental)
 
 
 def _give_up(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
     """Deletes the clusters of a first deployment that timed out. They had no endpoint, so none is drained."""
     roles, unserved = Roles("", ""), {name: replace(each, served=False) for name, each in records.items()}
     plans = _retire_others(ctx, roles, unserved, ())
-    decision = _decision(ctx, roles, _updated(records, plans), plans, timeout, Plan())
-    return updated(decision, state=state, phase=Phase.TIMED_OUT)
+    decision = _decision(ctx, roles, state, _updated(records, plans), plans, timeout, Plan())
+    return updated(decision, phase=Phase.TIMED_OUT)
 
 
 def _retire_others(
@@ -185,6 +183,7 @@ def _updated(records: _Records, plans: Mapping[str, ClusterPlan]) -> dict[str, C
 def _decision(
     ctx: DecisionContext,
     roles: Roles,
+    state: ServiceState,
     records: _Records,
     clusters: Mapping[str, ClusterPlan],
     reports: Plan,
@@ -195,12 +194,13 @@ def _decision(
     writes = store_records(ctx, records, updates, active=roles.active)
     plan = Plan.of(reports, *writes.steps, *(each.plan for each in clusters.values()), traffic)
     ray_calls = [call for each in clusters.values() for call in each.ray_calls]
-    stage = stage_of(ctx.service.status, records)
+    stage = stage_of(ctx.service.status, state, records)
     poll = _poll(ctx, roles, stage)
     watching = poll == _POLL_WHILE_STEADY and not ray_calls and _is_at_rest(ctx.observed, plan)
     return ServiceDecision(
         plan=plan if watching else Plan.of(plan, poll),
         finalizers={SERVICE_FINALIZER: True},
+        state=state,
         before_status=writes.first_records,
         stage=stage,
         active=roles.active,

@@ -1,18 +1,19 @@
 """The events that say in words what a change of a RayService's clusters means for its traffic."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from controller_runtime.events import Event
 from ray_api.rayservice import RayServiceStatus
+from ray_operator.controllers.rayservice.model import ServiceDecision
 from ray_operator.controllers.rayservice.upgrade.stage import stage_of
-from ray_operator.state.stored import ClusterRecord
 
 
 def upgrade_events(
-    old: RayServiceStatus, new: RayServiceStatus, records: Mapping[str, ClusterRecord]
+    old: RayServiceStatus, new: RayServiceStatus, decision: ServiceDecision
 ) -> Iterator[Event]:
     was_active, active = (each.active_service_status.ray_cluster_name for each in (old, new))
-    ended = stage_of(old, records).has_pending and not stage_of(new, records).has_pending
+    before, after = (stage_of(each, decision.state, decision.records) for each in (old, new))
+    ended = before.has_pending and not after.has_pending
     if not was_active or not active:
         return
     if active != was_active:

@@ -24,7 +24,7 @@ from ray_operator.reconcile.reconciler import Decision
 from ray_operator.resources.services import origin_labels
 from ray_operator.settings import Settings
 from ray_operator.state import stored
-from ray_operator.state.stored import ClusterRecord, IncrementalUpgrade
+from ray_operator.state.stored import ClusterRecord, IncrementalUpgrade, ServiceState
 
 STEADY_POLL_SECONDS = 5.0
 
@@ -218,9 +218,10 @@ class Phase(Enum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ServiceDecision(Decision):
+    state: ServiceState | None = None
     phase: Phase = Phase.RUNNING
     stage: Stage = Stage.STEADY
-    """As the reconcile found it. A change of the clusters in status brings the next reconcile at once."""
+    """By the status that was observed. A change of its clusters brings the next reconcile at once."""
     active: str = ""
     pending: str = ""
     records: Mapping[str, ClusterRecord] = field(default_factory=dict)

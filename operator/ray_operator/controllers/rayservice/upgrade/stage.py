@@ -9,7 +9,7 @@ from enum import Enum, auto
 from ray_api import conditions as types
 from ray_api.rayservice import RayServiceStatus
 from ray_operator.reconcile.conditions import is_true
-from ray_operator.state.stored import ClusterRecord
+from ray_operator.state.stored import ClusterRecord, ServiceState
 
 
 class Stage(Enum):
@@ -35,13 +35,15 @@ class Stage(Enum):
         return self not in (Stage.STEADY, Stage.DRAINING)
 
 
-def stage_of(status: RayServiceStatus, records: Mapping[str, ClusterRecord]) -> Stage:
-    """Returns the stage that a status and the clusters' records describe."""
+def stage_of(
+    status: RayServiceStatus, state: ServiceState | None, records: Mapping[str, ClusterRecord]
+) -> Stage:
+    """Returns the stage that a status, the service's stored state and its clusters' records describe."""
     active, pending = status.active_service_status, status.pending_service_status
     if not pending.ray_cluster_name:
         retired = any(each.served and name != active.ray_cluster_name for name, each in records.items())
         return Stage.DRAINING if retired else Stage.STEADY
-    if is_true(status.conditions, types.ROLLBACK_IN_PROGRESS):
+    if state and state.incremental and state.incremental.rolling_back:
         return Stage.ROLLING_BACK
     record = records.get(pending.ray_cluster_name)
     if record and record.served:
