@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 import requests
 
 from tests.support.kube import ApiError, condition
+from tests.support.objects import is_ready
+from tests.support.waiting import eventually
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,13 @@ class Node:
         """Give a Pod a node, so that once deleted it stays until it is deleted again with `grace=0`."""
         binding = {"metadata": {"name": pod}, "target": {"kind": "Node", "name": "simulated"}}
         self._kube.request("POST", self._kube.path("Pod", pod, "binding"), json=binding)
+
+    def strand(self, pod):
+        """Leave a Pod Terminating and unready for good, as Kubernetes does with those of a lost node."""
+        self.bind(pod)
+        self.set(pod, UNREADY)
+        eventually(lambda: not is_ready(self._kube.get("Pod", pod)))
+        self._kube.delete("Pod", pod, grace=1)
 
     def refresh(self):
         """Ask the policy again, after something that it reads has changed."""

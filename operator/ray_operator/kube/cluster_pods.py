@@ -16,7 +16,7 @@ class ClusterPods:
     """Pods without an owner count as the cluster's own. Every list is oldest first."""
 
     heads: list[Pod] = field(default_factory=list)
-    """Includes terminating heads, because two heads must never overlap."""
+    """Includes terminating heads, because two heads must not overlap."""
     workers: dict[str, list[Pod]] = field(default_factory=dict)
     """By group, without the terminating ones."""
     terminating_workers: dict[str, list[Pod]] = field(default_factory=dict)

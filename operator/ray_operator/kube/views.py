@@ -128,6 +128,13 @@ class Job(Model, frozen=True, kw_only=True):
         ends = (each for each in self.status.conditions if each.type in ("Complete", "Failed"))
         return next((each for each in ends if each.status == "True"), None)
 
+    @property
+    def coming_end(self) -> StatusCondition | None:
+        """The Complete or Failed condition that it is to get once its last Pod has terminated."""
+        ends = {"SuccessCriteriaMet": "Complete", "FailureTarget": "Failed"}
+        met = (each for each in self.status.conditions if each.type in ends and each.status == "True")
+        return next((replace(each, type=ends[each.type]) for each in met), None)
+
 
 class FieldsEntry(Model, frozen=True, kw_only=True):
     manager: str = ""

@@ -25,6 +25,7 @@ from ray_operator.controllers.raycluster.pods import busy
 from ray_operator.controllers.raycluster.spec import ValidatedSpec, validate
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.stranded import stranded_at, without_stranded
 from ray_operator.kube.times import timestamp
 from ray_operator.rayclient.dashboard import Dashboard
 from ray_operator.rayclient.errors import RayError
@@ -65,14 +66,16 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         settings = self._dependencies.settings
         pods = await context.client.labelled(kinds.POD, resource.metadata.namespace, resource.metadata.name)
         self._release_names(pods)
+        now = context.clock()
         observed = await observe(
             context.client,
             settings,
             Observed(
                 cluster=resource,
                 validated=self.validate(resource),
-                now=context.clock(),
-                pods=pods,
+                now=now,
+                pods=without_stranded(pods, now),
+                stranded=frozenset(pod.name for pod in pods if stranded_at(pod) <= now),
                 pod_names=PodNames(str(self._dependencies.random.getrandbits(64)), self._reserved_names),
                 new_token=_new_token(),
                 last_head=self._last_head,

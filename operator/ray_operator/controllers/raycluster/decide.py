@@ -38,10 +38,11 @@ from ray_operator.controllers.raycluster.pods.outdated import find_outdated
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE, SERVICE_ACCOUNT
+from ray_operator.kube.stranded import stranded_at
 from ray_operator.reconcile.children import Desired
 from ray_operator.reconcile.conditions import is_true, unsupported
 from ray_operator.reconcile.ownership import Owner
-from ray_operator.reconcile.plan import Blocker, Plan, failed_read
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, failed_read
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit, is_awaiting_edit, with_applied
 from ray_operator.resources import names
@@ -51,6 +52,14 @@ from ray_operator.state.stored import AuthMode, ClusterState, Takeover
 
 
 def decide(observed: Observed, settings: Settings) -> ClusterDecision:
+    decision = _decide(observed, settings)
+    # No event announces that a Pod has become stranded.
+    if (due := min(map(stranded_at, decision.pods.terminating), default=math.inf)) < math.inf:
+        return dataclasses.replace(decision, plan=Plan.of(decision.plan, RequeueAfter(due - observed.now)))
+    return decision
+
+
+def _decide(observed: Observed, settings: Settings) -> ClusterDecision:
     cluster, validated = observed.cluster, observed.validated
     pods = ClusterPods.of(cluster, observed.pods)
     if cluster.metadata.deletion_timestamp:

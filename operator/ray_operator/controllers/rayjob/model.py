@@ -85,6 +85,8 @@ class Observed:
     """The Job with the RayJob's name, whoever owns it."""
     submitter_pods: Sequence[Pod] = ()
     """Those that have not ended."""
+    submitter_is_stranded: bool = False
+    """The submitter's only Pods that have not ended are on a node that is gone."""
     service: Child | None = None
     """The Service with the name of the RayJob's own."""
     cluster_service: Child | None = None
@@ -204,7 +206,10 @@ class Observed:
 
     @property
     def submitter_end(self) -> StatusCondition | None:
-        return self.submitter.end if self.submitter else None
+        """Kubernetes does not end a Job while it has a terminating Pod, even a stranded one."""
+        if self.submitter is None:
+            return None
+        return self.submitter.end or (self.submitter.coming_end if self.submitter_is_stranded else None)
 
     @property
     def sidecar(self) -> ContainerState | None:

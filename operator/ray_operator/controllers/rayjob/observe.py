@@ -8,6 +8,8 @@ from controller_runtime.objects import controller_of
 from ray_api import rayjob
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.kube import kinds
+from ray_operator.kube.pod_health import has_stopped
+from ray_operator.kube.stranded import without_stranded
 from ray_operator.resources import names
 
 _LIVE_STATES = (rayjob.INITIALIZING, rayjob.WAITING, rayjob.RUNNING)
@@ -31,12 +33,14 @@ async def observe(client: Client, partial: Observed) -> Observed:
         for pod in await client.labelled(kinds.SUBMITTER_POD, namespace, name)
         if (owner := controller_of(pod)) is None or (owner.kind, owner.name) == ("Job", name)
     ]
+    reachable = without_stranded(submitter_pods, partial.now)
     return replace(
         partial,
         named_cluster=cluster,
-        pods=await client.labelled(kinds.POD, namespace, cluster_name),
+        pods=without_stranded(await client.labelled(kinds.POD, namespace, cluster_name), partial.now),
         named_submitter=await client.get(kinds.SUBMITTER, namespace, name),
-        submitter_pods=submitter_pods,
+        submitter_pods=reachable,
+        submitter_is_stranded=len(reachable) < len(submitter_pods) and all(map(has_stopped, reachable)),
         service=await client.get(kinds.SERVICE, namespace, names.default_head_service(name)),
         cluster_service=await client.get(kinds.SERVICE, namespace, names.head_service(cluster))
         if cluster

@@ -15,7 +15,8 @@ from ray_operator.kube.kinds import POD
 from ray_operator.kube.pod_health import failure_cause, has_ended, was_disrupted
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.conditions import is_true
-from ray_operator.reconcile.plan import Blocker, Create, Delete, Part, Patch, Plan, Step, StepKey
+from ray_operator.reconcile.plan import Blocker, Create, Delete, Part, Patch, Plan, Step, StepKey, target_name
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.undone import changed_pod_labels
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names
@@ -33,9 +34,7 @@ def decide_head(ctx: DecisionContext, *, after: Sequence[StepKey]) -> PodPlan:
     if ended and backoff.may_replace:
         parts.append(_delete(ClusterStep.DELETE_ENDED_HEAD, ended, failure_cause(ended[0])))
     if not ctx.pods.heads and not ctx.observed.account_missing:
-        key, failure = ClusterStep.CREATE_HEAD.key(), types.FAILED_CREATE_HEAD_POD
-        new, check = [creation(ctx)], changed_pod_labels
-        parts.append(Step(key, "Create", "HeadPod", new, after=after, check=check, replica_failure=failure))
+        parts.append(_create(ctx, after))
     if extra := [pod for pod in alive[1:] if has_fingerprint(pod)]:
         parts.append(_delete(ClusterStep.DELETE_SECOND_HEAD, extra, "the cluster already has a head"))
     elif len(alive) > 1:
@@ -51,9 +50,8 @@ def next_name_seed(observed: Observed, pods: ClusterPods, seed: str) -> str:
     """
     name = _generated_name(observed.cluster, seed)
     in_status = observed.cluster.status.head
-    used = name in (observed.last_head, in_status.pod_name if in_status else "") or any(
-        pod.name == name for pod in pods.foreign
-    )
+    taken = (*observed.stranded, *(pod.name for pod in pods.foreign))
+    used = name in (observed.last_head, in_status.pod_name if in_status else "", *taken)
     return exact_digest(name) if used and not any(pod.name == name for pod in pods.heads) else seed
 
 
@@ -77,6 +75,20 @@ def annotate_for_kuberay(ctx: DecisionContext) -> Step | None:
         return None
     patch = {"metadata": {"annotations": kuberay_annotations(ctx.observed.validated.template_hashes)}}
     return Step(ClusterStep.ANNOTATE_HEAD.key(), "Update", "", [Patch(POD, head, patch, unchanged=False)])
+
+
+def _create(ctx: DecisionContext, after: Sequence[StepKey]) -> Part:
+    new = creation(ctx)
+    if (name := target_name(new)) in ctx.observed.stranded:
+        message = (
+            f"the head's name is fixed, and Pod {name} still has it on a node that does not answer; "
+            f"if that node is gone, delete the Node, or run `kubectl delete pod {name} --force`"
+        )
+        return Blocker(Reason.NAME_CONFLICT, message)
+    key, failure = ClusterStep.CREATE_HEAD.key(), types.FAILED_CREATE_HEAD_POD
+    return Step(
+        key, "Create", "HeadPod", [new], after=after, check=changed_pod_labels, replica_failure=failure
+    )
 
 
 def _generated_name(cluster: RayCluster, seed: str) -> str:
