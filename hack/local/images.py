@@ -14,6 +14,7 @@ import tomllib
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from hack.local import system
 from hack.paths import cache_dir, exclusive
@@ -54,15 +55,20 @@ def _fill_base(container: str) -> None:
     run("buildah", "config", f"--env={path}", "--cmd=sleep infinity", container)
 
 
+def release_on_pypi(requirement: str) -> dict[str, Any]:
+    """Return the newest release that meets the requirement, as pylock.toml describes it."""
+    command = (_UV, "pip", "compile", "-", "--quiet", "--no-deps", "--format=pylock.toml")
+    [release] = tomllib.loads(run(*command, "--python-version=3.11", stdin=requirement))["packages"]
+    return dict(release)
+
+
 def _libraries_of_its_time(version: str) -> list[str]:
     """Return the option that keeps uv to the packages that existed in the week of this Ray's release.
 
     Ray puts no upper bound on most of its libraries, and later ones break it: Serve 2.52 fails with the
     newest protobuf. An index that publishes no upload times gives no option.
     """
-    command = (_UV, "pip", "compile", "-", "--quiet", "--no-deps", "--format=pylock.toml")
-    [ray] = tomllib.loads(run(*command, "--python-version=3.11", stdin=f"ray=={version}"))["packages"]
-    released: datetime | None = ray["wheels"][0].get("upload-time")
+    released: datetime | None = release_on_pypi(f"ray=={version}")["wheels"][0].get("upload-time")
     return [f"--exclude-newer={(released + timedelta(weeks=1)).isoformat()}"] if released else []
 
 
