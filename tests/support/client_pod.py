@@ -38,13 +38,13 @@ class Reply:
 class ClientPod:
     name = "client"
 
-    def __init__(self, kube):
+    def __init__(self, kube, node=None):
         self._kube = kube
         self._numbers = itertools.count(1)
         container = {"name": "client", "image": RAY_IMAGE, "command": ["sleep", "infinity"]}
-        spec = {"containers": [container], "terminationGracePeriodSeconds": 0}
+        spec = {"containers": [container], "terminationGracePeriodSeconds": 0, "nodeName": node}
         kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.name}, "spec": spec})
-        # The first use of the image on kind is a download of gigabytes.
+        # The first use of the image with a registry is a download of gigabytes.
         eventually(lambda: condition(kube.get("Pod", self.name), "Ready")["status"], "True", timeout=900)
 
     def run(self, *command, stdin=""):

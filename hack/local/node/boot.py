@@ -34,7 +34,8 @@ def main() -> None:
     # CoreDNS could not answer for Podman's search domain, and a Pod's lookups would fail on it.
     servers = [line for line in Path("/etc/resolv.conf").read_text().splitlines() if "nameserver" in line]
     Path("/run/pods-resolv.conf").write_text("\n".join(servers))
-    _CNI_CONFIG.parent.mkdir(parents=True, exist_ok=True)
+    for folder in (_CNI_CONFIG.parent, Path("/etc/kubernetes/manifests")):
+        folder.mkdir(parents=True, exist_ok=True)
     _keep_running("containerd", ["containerd"])
     subprocess.run(["ctr", "version"], check=False)  # This waits for containerd.
     print("Reached target Multi-User System")  # kind waits for this line.
