@@ -77,7 +77,8 @@ def admin(target):
     """An administrator's client for all namespaces."""
     kube = Kube(target[0])
     for left_over in kube.names("Namespace", _TEST_NAMESPACE):
-        _discard(kube.within(left_over))
+        # A kubelet that is already waiting out a long grace period does not shorten it.
+        _discard(kube.within(left_over), grace=0)
     return kube
 
 
@@ -145,13 +146,13 @@ def _conditions(kube):
     )
 
 
-def _discard(kube):
+def _discard(kube, grace=1):
     """Delete a namespace, and return once its Pods no longer take the next test's processor time."""
     with contextlib.suppress(ApiError):  # it may already be terminating
         kube.delete("Namespace", kube.namespace)
 
     def no_pods():
-        kube.request("DELETE", kube.path("Pod"), json={"gracePeriodSeconds": 1})
+        kube.request("DELETE", kube.path("Pod"), json={"gracePeriodSeconds": grace})
         return not kube.list("Pod")
 
     eventually(no_pods, timeout=120, interval=0.5)
