@@ -2,7 +2,7 @@
 
 from typing import Annotated, Final
 
-from ray_api.meta import Json, Model
+from ray_api.meta import Json, Spec
 from ray_api.schema import DEFAULTED, QUANTITY, Schema, core, keyed_by, networking, one_of
 
 TLS_VOLUME: Final = "ray-tls"
@@ -27,11 +27,11 @@ CLAIM_POLICIES: Final = ("DeleteWithCluster", RETAIN)
 ACCESS_MODES: Final = ("ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany", "ReadOnlyMany")
 
 
-class TlsOptions(Model, frozen=True, kw_only=True):
+class TlsOptions(Spec, frozen=True, kw_only=True):
     enabled: Annotated[bool | None, "Enables mutual TLS between Ray nodes."] = None
 
 
-class NetworkRules(Model, frozen=True, kw_only=True):
+class NetworkRules(Spec, frozen=True, kw_only=True):
     ingress_rules: Annotated[
         tuple[Json, ...], "Additional incoming traffic to allow.", networking("NetworkPolicyIngressRule")
     ] = ()
@@ -44,7 +44,7 @@ class GroupNetworkRules(NetworkRules, frozen=True, kw_only=True):
     group_name: Annotated[str, "The worker group that these rules are for."]
 
 
-class NetworkPolicy(Model, frozen=True, kw_only=True):
+class NetworkPolicy(Spec, frozen=True, kw_only=True):
     mode: Annotated[
         str,
         "Which directions are closed to traffic from outside the Ray cluster.",
@@ -71,7 +71,7 @@ class NetworkPolicy(Model, frozen=True, kw_only=True):
         return next(own, self.worker or NetworkRules())
 
 
-class CollectorOptions(Model, frozen=True, kw_only=True):
+class CollectorOptions(Spec, frozen=True, kw_only=True):
     image: Annotated[str | None, "The collector's image. Defaults to the operator's --collector-image."] = (
         None
     )
@@ -81,11 +81,11 @@ class CollectorOptions(Model, frozen=True, kw_only=True):
     security_context: Annotated[Json | None, "Its security context.", core("SecurityContext")] = None
 
 
-class HistoryServerOptions(Model, frozen=True, kw_only=True):
+class HistoryServerOptions(Spec, frozen=True, kw_only=True):
     collector_options: Annotated[CollectorOptions | None, "The sidecar that ships logs and events."] = None
 
 
-class GcsStorage(Model, frozen=True, kw_only=True):
+class GcsStorage(Spec, frozen=True, kw_only=True):
     claim_name: Annotated[str | None, "An existing PersistentVolumeClaim to use."] = None
     size: Annotated[int | str | None, "The size of a new claim.", QUANTITY] = None
     storage_class_name: Annotated[str | None, "The storage class of a new claim."] = None
@@ -101,21 +101,21 @@ class GcsStorage(Model, frozen=True, kw_only=True):
 _Seconds = Annotated[int, DEFAULTED, Schema({"minimum": 1})]
 
 
-class ActivePassiveHeadOptions(Model, frozen=True, kw_only=True):
+class ActivePassiveHeadOptions(Spec, frozen=True, kw_only=True):
     enabled: Annotated[bool | None, "Asks for a standby head. Not supported."] = None
     lease_duration_seconds: Annotated[_Seconds, "How long the active head's lease lasts."] = 15
     renew_deadline_seconds: Annotated[_Seconds, "How long that head tries to renew it."] = 10
     retry_period_seconds: Annotated[_Seconds, "The time between two tries."] = 2
 
 
-class NodeFieldRef(Model, frozen=True, kw_only=True):
+class NodeFieldRef(Spec, frozen=True, kw_only=True):
     field_path: Annotated[str, "The label, as metadata.labels['KEY'].", Schema({"minLength": 1})]
 
 
-class LabelSource(Model, frozen=True, kw_only=True):
+class LabelSource(Spec, frozen=True, kw_only=True):
     node_ref: Annotated[NodeFieldRef, "A label of the Pod's Kubernetes node."]
 
 
-class LabelRef(Model, frozen=True, kw_only=True):
+class LabelRef(Spec, frozen=True, kw_only=True):
     name: Annotated[str | None, "The Ray label's name.", Schema({"maxLength": 317})] = None
     value_from: Annotated[LabelSource, "Where its value comes from."]

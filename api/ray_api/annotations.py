@@ -34,6 +34,8 @@ HOSTNAMES: Final = "operator.ray.io/hostnames"
 ROLLING: Final = "Rolling"
 
 REDIS_CLEANUP_FINALIZER: Final = "ray.io/gcs-ft-redis-cleanup-finalizer"
+# Ray adds this one before it deletes an idle cluster.
+IDLE_FINALIZER: Final = "ray.io/idle-termination-cleanup-finalizer"
 SERVICE_FINALIZER: Final = "ray.io/rayservice-finalizer"
 JOB_FINALIZER: Final = "ray.io/rayjob-finalizer"
 

@@ -21,6 +21,7 @@ CLUSTER_SUSPENDED: Final = "RayClusterSuspended"
 # Reasons on a RayCluster.
 HEAD_POD_NOT_FOUND: Final = "HeadPodNotFound"
 HEAD_POD_RUNNING_AND_READY: Final = "HeadPodRunningAndReady"
+CLUSTER_IDLE_SUSPENDED: Final = "RayClusterIdleSuspended"
 UNKNOWN: Final = "Unknown"
 PODS_PROVISIONING: Final = "RayClusterPodsProvisioning"
 ALL_PODS_READY_FIRST_TIME: Final = "AllPodRunningAndReadyFirstTime"

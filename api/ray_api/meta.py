@@ -1,6 +1,6 @@
 """The parts that every Kubernetes object shares."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Final
 
 import msgspec
 
@@ -11,6 +11,16 @@ Json = dict[str, Any]
 
 class Model(msgspec.Struct, frozen=True, kw_only=True, gc=False, rename="camel", omit_defaults=True):
     """Base class of the API types. Only the top level is frozen, so treat nested dicts as read-only too."""
+
+
+UNKNOWN: Final = "$unknown"
+
+
+class Spec(Model, frozen=True, kw_only=True):
+    """Base class of a spec and its parts, to which a newer CRD may add fields."""
+
+    unknown: Json | None = msgspec.field(default=None, name=UNKNOWN)
+    """Those fields. `unknown_fields` fills this in, and puts them back when the spec is written."""
 
 
 class OwnerReference(Model, frozen=True, kw_only=True):

@@ -14,7 +14,7 @@ from ray_api.alpha import (
     NetworkPolicy,
     TlsOptions,
 )
-from ray_api.meta import Condition, Json, Model, ObjectMeta
+from ray_api.meta import Condition, Json, Model, ObjectMeta, Spec
 from ray_api.schema import (
     DEFAULTED,
     INT64,
@@ -69,14 +69,14 @@ _Resources = Annotated[
 _Labels = Annotated[dict[str, str], "Ray node labels for scheduling. The Pods get them as labels too."]
 
 
-class IngressOptions(Model, frozen=True, kw_only=True):
+class IngressOptions(Spec, frozen=True, kw_only=True):
     host: Annotated[str | None, "The host name to match. Defaults to any host."] = None
     path: Annotated[str | None, "The URL path of the dashboard. Defaults to /."] = None
     path_type: Annotated[str | None, "How path is matched. Defaults to Prefix.", one_of(*PATH_TYPES)] = None
     tls: Annotated[tuple[Json, ...], "Certificates, as in an Ingress.", networking("IngressTLS")] = ()
 
 
-class HeadGroupSpec(Model, frozen=True, kw_only=True):
+class HeadGroupSpec(Spec, frozen=True, kw_only=True):
     template: _Template
     ray_start_params: _StartParams = {}
     resources: _Resources = {}
@@ -95,11 +95,11 @@ class HeadGroupSpec(Model, frozen=True, kw_only=True):
     ingress_options: Annotated[IngressOptions | None, "Host, path and TLS of that Ingress."] = None
 
 
-class ScaleGate(Model, frozen=True, kw_only=True):
+class ScaleGate(Spec, frozen=True, kw_only=True):
     type: Annotated[str, "Names the gate."]
 
 
-class ScaleStrategy(Model, frozen=True, kw_only=True):
+class ScaleStrategy(Spec, frozen=True, kw_only=True):
     workers_to_delete: Annotated[
         tuple[str, ...], "Pods of this group to delete. They are replaced unless replicas is lowered too."
     ] = ()
@@ -110,7 +110,7 @@ class ScaleStrategy(Model, frozen=True, kw_only=True):
     ] = ()
 
 
-class WorkerGroupSpec(Model, frozen=True, kw_only=True):
+class WorkerGroupSpec(Spec, frozen=True, kw_only=True):
     group_name: Annotated[str, "The group's name, unique in the cluster. It is part of each Pod's name."]
     template: _Template
     replicas: Annotated[
@@ -139,7 +139,7 @@ class WorkerGroupSpec(Model, frozen=True, kw_only=True):
     scale_strategy: Annotated[ScaleStrategy | None, "Which Pods to delete when the group scales down."] = None
 
 
-class AutoscalerOptions(Model, frozen=True, kw_only=True):
+class AutoscalerOptions(Spec, frozen=True, kw_only=True):
     version: Annotated[
         str | None,
         "Which autoscaler runs. If unset, Ray chooses: v2 from Ray 2.47.",
@@ -174,7 +174,7 @@ class AutoscalerOptions(Model, frozen=True, kw_only=True):
     args: Annotated[tuple[str, ...], "Replaces the sidecar's arguments, which start the autoscaler."] = ()
 
 
-class AuthOptions(Model, frozen=True, kw_only=True):
+class AuthOptions(Spec, frozen=True, kw_only=True):
     mode: Annotated[
         str | None,
         "Required. With token, Ray refuses requests that lack the token; this needs Ray 2.52.",
@@ -188,14 +188,14 @@ class AuthOptions(Model, frozen=True, kw_only=True):
     ] = field(default=None, name="enableK8sTokenAuth")
 
 
-class RedisCredential(Model, frozen=True, kw_only=True):
+class RedisCredential(Spec, frozen=True, kw_only=True):
     value: Annotated[str | None, "The value in plain text."] = None
     value_from: Annotated[Json | None, "Where to read the value, such as a Secret.", core("EnvVarSource")] = (
         None
     )
 
 
-class GcsFaultToleranceOptions(Model, frozen=True, kw_only=True):
+class GcsFaultToleranceOptions(Spec, frozen=True, kw_only=True):
     backend: Annotated[
         str | None,
         "Where GCS state is stored. Defaults to redis; rocksdb uses a volume. The value cannot be changed.",
@@ -214,14 +214,14 @@ class GcsFaultToleranceOptions(Model, frozen=True, kw_only=True):
     ] = None
 
 
-class IdleTerminationOptions(Model, frozen=True, kw_only=True):
+class IdleTerminationOptions(Spec, frozen=True, kw_only=True):
     timeout_seconds: Annotated[int, "How long the cluster may have no driver. Serve traffic does not count."]
     policy: Annotated[str, "Whether it is then suspended or deleted.", one_of(*IDLE_POLICIES), DEFAULTED] = (
         IDLE_SUSPEND
     )
 
 
-class RayClusterUpgradeStrategy(Model, frozen=True, kw_only=True):
+class RayClusterUpgradeStrategy(Spec, frozen=True, kw_only=True):
     type: Annotated[
         str | None,
         "Recreate restarts every Pod after an edit that changes them. With None or unset, only new Pods "
@@ -230,7 +230,7 @@ class RayClusterUpgradeStrategy(Model, frozen=True, kw_only=True):
     ] = None
 
 
-class RayClusterSpec(Model, frozen=True, kw_only=True):
+class RayClusterSpec(Spec, frozen=True, kw_only=True):
     head_group_spec: Annotated[HeadGroupSpec, "The head Pod and its Service."]
     worker_group_specs: Annotated[
         tuple[WorkerGroupSpec, ...], "Groups of identical worker Pods.", keyed_by("groupName")

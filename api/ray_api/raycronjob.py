@@ -2,12 +2,13 @@
 
 from typing import Annotated, Final
 
-from ray_api.meta import Condition, Model, ObjectMeta
+from ray_api.meta import Condition, Json, Model, ObjectMeta, Spec
 from ray_api.rayjob import RayJobSpec
-from ray_api.schema import INT64, TIME, Schema, keyed_by, one_of
+from ray_api.schema import ABRIDGED, INT64, TIME, UNCHECKED, Schema, keyed_by, one_of
 
 KIND: Final = "RayCronJob"
 PLURAL: Final = "raycronjobs"
+TEMPLATE_PATH: Final = "spec.jobTemplate"
 
 # Values of spec.concurrencyPolicy.
 ALLOW: Final = "Allow"
@@ -18,11 +19,42 @@ CONCURRENCY_POLICIES: Final = (ALLOW, FORBID, REPLACE)
 _NOT_NEGATIVE = Schema({"minimum": 0})
 
 
-class RayCronJobSpec(Model, frozen=True, kw_only=True):
+class JobTemplate(RayJobSpec, frozen=True, kw_only=True):
+    """Either a RayJob's `metadata` and `spec`, as from KubeRay v1.8.0 on, or its spec itself, as before."""
+
+    metadata: Annotated[
+        Json,
+        "Beside spec: the labels and annotations of each RayJob. Otherwise, what Ray keeps with the job.",
+        UNCHECKED,
+    ] = {}  # noqa: RUF012
+    spec: Annotated[RayJobSpec | None, "The spec of each RayJob.", ABRIDGED] = None
+
+    @property
+    def job_spec(self) -> RayJobSpec:
+        return self.spec or self
+
+    @property
+    def job_spec_path(self) -> str:
+        return f"{TEMPLATE_PATH}.spec" if self.spec else TEMPLATE_PATH
+
+    @property
+    def job_metadata(self) -> Json:
+        return self.metadata if self.spec else {}
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether there is no job in it, as when it is read under a CRD that has only the other shape."""
+        job = self.job_spec
+        return not (job.entrypoint or job.ray_cluster_spec or job.cluster_selector)
+
+
+class RayCronJobSpec(Spec, frozen=True, kw_only=True):
     schedule: Annotated[
         str, "When to run: five cron fields, a name such as @daily, or @every and a duration."
     ]
-    job_template: Annotated[RayJobSpec, "The spec of each RayJob."]
+    job_template: Annotated[
+        JobTemplate, "Each RayJob: its metadata and spec, or else the fields of its spec alone."
+    ]
     time_zone: Annotated[
         str | None,
         "The schedule's time zone, such as Europe/Paris. Unset, the operator's, which is UTC in its image.",

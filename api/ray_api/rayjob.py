@@ -6,7 +6,7 @@ from typing import Annotated, Final
 
 from msgspec import field
 
-from ray_api.meta import Condition, Json, Model, ObjectMeta
+from ray_api.meta import Condition, Json, Model, ObjectMeta, Spec
 from ray_api.raycluster import ManagedBy, RayClusterSpec, RayClusterStatus
 from ray_api.schema import DEFAULTED, INT64, TIME, Schema, core, keyed_by, one_of, rule
 
@@ -60,15 +60,15 @@ STATUS_CHECK_TIMEOUT_EXCEEDED: Final = "JobStatusCheckTimeoutExceeded"
 TRANSITION_GRACE_PERIOD_EXCEEDED: Final = "JobDeploymentStatusTransitionGracePeriodExceeded"
 
 
-class SubmitterConfig(Model, frozen=True, kw_only=True):
+class SubmitterConfig(Spec, frozen=True, kw_only=True):
     backoff_limit: Annotated[int | None, "How often a failed submitter Pod is replaced. Unset, 2."] = None
 
 
-class DeletionPolicy(Model, frozen=True, kw_only=True):
+class DeletionPolicy(Spec, frozen=True, kw_only=True):
     policy: Annotated[str | None, "What to delete.", one_of(*DELETION_POLICIES)] = None
 
 
-class DeletionCondition(Model, frozen=True, kw_only=True):
+class DeletionCondition(Spec, frozen=True, kw_only=True):
     job_status: Annotated[
         str | None, "Matches this value of status.jobStatus.", one_of(JOB_SUCCEEDED, JOB_FAILED)
     ] = None
@@ -80,7 +80,7 @@ class DeletionCondition(Model, frozen=True, kw_only=True):
     ] = 0
 
 
-class DeletionRule(Model, frozen=True, kw_only=True):
+class DeletionRule(Spec, frozen=True, kw_only=True):
     policy: Annotated[str, "What to delete.", one_of(*DELETION_POLICIES)]
     condition: Annotated[
         DeletionCondition,
@@ -92,7 +92,7 @@ class DeletionRule(Model, frozen=True, kw_only=True):
     ]
 
 
-class DeletionStrategy(Model, frozen=True, kw_only=True):
+class DeletionStrategy(Spec, frozen=True, kw_only=True):
     on_success: Annotated[
         DeletionPolicy | None, "Applies ttlSecondsAfterFinished after success. Deprecated: use deletionRules."
     ] = None
@@ -106,7 +106,7 @@ class DeletionStrategy(Model, frozen=True, kw_only=True):
     ] = ()
 
 
-class RayJobSpec(Model, frozen=True, kw_only=True):
+class RayJobSpec(Spec, frozen=True, kw_only=True):
     entrypoint: Annotated[
         str, "The job's command line. In K8sJobMode and SidecarMode the submitter's shell reads it first."
     ] = ""

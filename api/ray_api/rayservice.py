@@ -4,7 +4,7 @@
 
 from typing import Annotated
 
-from ray_api.meta import Condition, Json, Model, ObjectMeta
+from ray_api.meta import Condition, Json, Model, ObjectMeta, Spec
 from ray_api.raycluster import ManagedBy, RayClusterSpec, RayClusterStatus
 from ray_api.schema import DEFAULTED, INT64, TIME, Schema, core, keyed_by
 
@@ -16,14 +16,14 @@ INCREMENTAL = "NewClusterWithIncrementalUpgrade"
 NO_UPGRADE = "None"
 
 
-class GatewayRef(Model, frozen=True, kw_only=True):
+class GatewayRef(Spec, frozen=True, kw_only=True):
     name: Annotated[str, "The Gateway's name."]
     namespace: Annotated[str | None, "Its namespace. Defaults to the RayService's."] = None
     section_name: Annotated[str | None, "Uses only the listener with this name."] = None
     port: Annotated[int | None, "Uses only the listeners on this port."] = None
 
 
-class ClusterUpgradeOptions(Model, frozen=True, kw_only=True):
+class ClusterUpgradeOptions(Spec, frozen=True, kw_only=True):
     gateway_class_name: Annotated[str, "The class of the Gateway to create. Give this or gatewayRef."] = ""
     gateway_ref: Annotated[
         GatewayRef | None, "An existing Gateway to attach the route to. The operator never changes it."
@@ -33,7 +33,7 @@ class ClusterUpgradeOptions(Model, frozen=True, kw_only=True):
     max_surge_percent: Annotated[int, "The share of capacity to add in one step.", DEFAULTED] = 100
 
 
-class RayServiceUpgradeStrategy(Model, frozen=True, kw_only=True):
+class RayServiceUpgradeStrategy(Spec, frozen=True, kw_only=True):
     type: Annotated[
         str | None,
         "NewCluster, the default, creates a second cluster and switches traffic once that is ready. "
@@ -45,7 +45,7 @@ class RayServiceUpgradeStrategy(Model, frozen=True, kw_only=True):
     ] = None
 
 
-class RayServiceSpec(Model, frozen=True, kw_only=True):
+class RayServiceSpec(Spec, frozen=True, kw_only=True):
     ray_cluster_config: Annotated[RayClusterSpec, "The spec of each RayCluster that this service runs on."]
     serve_config_v2: Annotated[
         str, "Ray Serve's config as YAML text, up to 1 MiB. An edit is applied to the running cluster."

@@ -47,6 +47,12 @@ DEFAULTED = object()
 REQUIRED = object()
 """The schema requires the field even though it has a default."""
 
+ABRIDGED = object()
+"""The Kubernetes types inside the field are checked only as deep as the CRD's size allows."""
+
+UNCHECKED = object()
+"""The field is a mapping that is stored whatever it holds."""
+
 INT64 = Schema({"format": "int64"})
 TIME = Schema({"format": "date-time"})
 QUANTITY = Kubernetes("io.k8s.apimachinery.pkg.api.resource.Quantity")

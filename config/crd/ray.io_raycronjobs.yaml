@@ -38,7 +38,7 @@ spec:
                 type: string
               failedJobsHistoryLimit: {description: 'How many Failed or ValidationFailed RayJobs to keep. Unset, all.', format: int32, minimum: 0, type: integer}
               jobTemplate:
-                description: The spec of each RayJob.
+                description: 'Each RayJob: its metadata and spec, or else the fields of its spec alone.'
                 properties:
                   activeDeadlineSeconds: {description: 'Fails the RayJob, with no retry, this long after status.startTime.', format: int32, type: integer}
                   backoffLimit: {default: 0, description: 'How often a failed job is run again, each time on a new cluster.', format: int32, type: integer}
@@ -106,10 +106,7 @@ spec:
                     x-kubernetes-validations:
                     - {message: managedBy cannot be changed; create a new resource, rule: self == oldSelf}
                     - {message: managedBy must be ray.io/kuberay-operator or kueue.x-k8s.io/multikueue, rule: 'self in [''ray.io/kuberay-operator'', ''kueue.x-k8s.io/multikueue'']'}
-                  metadata:
-                    additionalProperties: {type: string}
-                    description: Metadata that Ray keeps with the job.
-                    type: object
+                  metadata: {description: 'Beside spec: the labels and annotations of each RayJob. Otherwise, what Ray keeps with the job.', type: object, x-kubernetes-preserve-unknown-fields: true}
                   preRunningDeadlineSeconds: {description: Fails an attempt that is not Running this long after status.startTime., format: int32, minimum: 1, type: integer}
                   rayClusterSpec:
                     description: The cluster to create for each attempt.
@@ -5496,6 +5493,1286 @@ spec:
                     type: object
                   runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 256 KiB.', type: string}
                   shutdownAfterJobFinishes: {description: Deletes the cluster once the RayJob has finished., type: boolean}
+                  spec:
+                    description: The spec of each RayJob.
+                    properties:
+                      activeDeadlineSeconds: {description: 'Fails the RayJob, with no retry, this long after status.startTime.', format: int32, type: integer}
+                      backoffLimit: {default: 0, description: 'How often a failed job is run again, each time on a new cluster.', format: int32, type: integer}
+                      clusterSelector:
+                        additionalProperties: {type: string}
+                        description: Runs the job on the existing RayCluster that the key ray.io/cluster names, and creates none.
+                        type: object
+                      deletionStrategy:
+                        description: What to delete once the RayJob has finished, depending on its result.
+                        properties:
+                          deletionRules:
+                            description: Steps of clean-up, each with its own delay. Not with shutdownAfterJobFinishes.
+                            items:
+                              properties:
+                                condition:
+                                  description: For which result the rule applies, and when.
+                                  properties:
+                                    jobDeploymentStatus:
+                                      description: Matches this value of status.jobDeploymentStatus.
+                                      enum: [Failed]
+                                      type: string
+                                    jobStatus:
+                                      description: Matches this value of status.jobStatus.
+                                      enum: [SUCCEEDED, FAILED]
+                                      type: string
+                                    ttlSeconds: {default: 0, description: How long to wait after status.endTime., format: int32, minimum: 0, type: integer}
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - {message: give exactly one of jobStatus and jobDeploymentStatus, rule: has(self.jobStatus) != has(self.jobDeploymentStatus)}
+                                policy:
+                                  description: What to delete.
+                                  enum: [DeleteCluster, DeleteWorkers, DeleteSelf, DeleteNone]
+                                  type: string
+                              required: [condition, policy]
+                              type: object
+                            minItems: 1
+                            type: array
+                          onFailure:
+                            description: 'Applies ttlSecondsAfterFinished after failure. Deprecated: use deletionRules.'
+                            properties:
+                              policy:
+                                description: What to delete.
+                                enum: [DeleteCluster, DeleteWorkers, DeleteSelf, DeleteNone]
+                                type: string
+                            type: object
+                          onSuccess:
+                            description: 'Applies ttlSecondsAfterFinished after success. Deprecated: use deletionRules.'
+                            properties:
+                              policy:
+                                description: What to delete.
+                                enum: [DeleteCluster, DeleteWorkers, DeleteSelf, DeleteNone]
+                                type: string
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - {message: 'give either deletionRules, or both onSuccess and onFailure', rule: has(self.onSuccess) == has(self.onFailure) && has(self.onSuccess) != has(self.deletionRules)}
+                      entrypoint: {description: The job's command line. In K8sJobMode and SidecarMode the submitter's shell reads it first., type: string}
+                      entrypointNumCpus: {description: CPUs to reserve for the driver., type: number}
+                      entrypointNumGpus: {description: GPUs to reserve for the driver., type: number}
+                      entrypointResources: {description: 'Other resources to reserve for the driver, as a JSON object of numbers.', type: string}
+                      jobId: {description: 'Ray''s submission ID. Unset, one is generated; in InteractiveMode, set it to the ID you submit.', type: string}
+                      managedBy:
+                        description: The controller that manages this resource. With kueue.x-k8s.io/multikueue, this operator ignores it. The value cannot be changed.
+                        type: string
+                        x-kubernetes-validations:
+                        - {message: managedBy cannot be changed; create a new resource, rule: self == oldSelf}
+                        - {message: managedBy must be ray.io/kuberay-operator or kueue.x-k8s.io/multikueue, rule: 'self in [''ray.io/kuberay-operator'', ''kueue.x-k8s.io/multikueue'']'}
+                      metadata:
+                        additionalProperties: {type: string}
+                        description: Metadata that Ray keeps with the job.
+                        type: object
+                      preRunningDeadlineSeconds: {description: Fails an attempt that is not Running this long after status.startTime., format: int32, minimum: 1, type: integer}
+                      rayClusterSpec:
+                        description: The cluster to create for each attempt.
+                        properties:
+                          authOptions:
+                            description: Token authentication for Ray's own endpoints.
+                            properties:
+                              enableK8sTokenAuth: {description: Uses Kubernetes service account tokens instead of a Secret. Needs Ray 2.55., type: boolean}
+                              mode:
+                                description: Required. With token, Ray refuses requests that lack the token; this needs Ray 2.52.
+                                enum: [disabled, token]
+                                type: string
+                              secretName: {description: 'A Secret with the token under the key auth_token. If unset, one is generated.', type: string}
+                            type: object
+                          autoscalerOptions:
+                            description: Settings of that autoscaler.
+                            properties:
+                              args:
+                                description: Replaces the sidecar's arguments, which start the autoscaler.
+                                items: {type: string}
+                                type: array
+                              command:
+                                description: Replaces the sidecar's command, a shell.
+                                items: {type: string}
+                                type: array
+                              env:
+                                description: More environment variables for the sidecar.
+                                items:
+                                  properties:
+                                    name: {type: string}
+                                    value: {type: string}
+                                    valueFrom: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  type: object
+                                type: array
+                              envFrom:
+                                description: Sources of environment variables for the sidecar.
+                                items:
+                                  properties:
+                                    configMapRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    prefix: {type: string}
+                                    secretRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  type: object
+                                type: array
+                              idleTimeoutSeconds: {description: How long a worker may be idle before it is removed. Defaults to 60., format: int32, type: integer}
+                              image: {description: The sidecar's image. Defaults to the image of the head's Ray container., type: string}
+                              imagePullPolicy: {description: When to pull that image. Defaults to IfNotPresent., type: string}
+                              resources:
+                                description: Replaces the sidecar's 500m CPU and 512Mi of memory.
+                                properties:
+                                  claims:
+                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    type: array
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              securityContext:
+                                description: The sidecar's security context.
+                                properties:
+                                  allowPrivilegeEscalation: {type: boolean}
+                                  appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  privileged: {type: boolean}
+                                  procMount: {type: string}
+                                  readOnlyRootFilesystem: {type: boolean}
+                                  runAsGroup: {format: int64, type: integer}
+                                  runAsNonRoot: {type: boolean}
+                                  runAsUser: {format: int64, type: integer}
+                                  seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                  windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: object
+                              upscalingMode:
+                                description: Conservative limits how many workers start at once; the other two do not.
+                                enum: [Default, Aggressive, Conservative]
+                                type: string
+                              version:
+                                description: 'Which autoscaler runs. If unset, Ray chooses: v2 from Ray 2.47.'
+                                enum: [v1, v2]
+                                type: string
+                              volumeMounts:
+                                description: Volumes of the head Pod to mount in the sidecar.
+                                items:
+                                  properties:
+                                    bindMountOptions:
+                                      items: {type: string}
+                                      type: array
+                                    mountPath: {type: string}
+                                    mountPropagation: {type: string}
+                                    name: {type: string}
+                                    readOnly: {type: boolean}
+                                    recursiveReadOnly: {type: string}
+                                    subPath: {type: string}
+                                    subPathExpr: {type: string}
+                                  type: object
+                                type: array
+                            type: object
+                          enableInTreeAutoscaling: {description: Runs Ray's autoscaler in the head Pod. It then sets each group's replicas., type: boolean}
+                          gcsFaultToleranceOptions:
+                            description: Keeps the head's state in Redis or on a volume, so that workers survive a head restart.
+                            properties:
+                              activePassiveHeadOptions:
+                                description: A standby head. Not supported.
+                                properties:
+                                  enabled: {description: Asks for a standby head. Not supported., type: boolean}
+                                  leaseDurationSeconds: {default: 15, description: How long the active head's lease lasts., format: int32, minimum: 1, type: integer}
+                                  renewDeadlineSeconds: {default: 10, description: How long that head tries to renew it., format: int32, minimum: 1, type: integer}
+                                  retryPeriodSeconds: {default: 2, description: The time between two tries., format: int32, minimum: 1, type: integer}
+                                type: object
+                              backend:
+                                description: Where GCS state is stored. Defaults to redis; rocksdb uses a volume. The value cannot be changed.
+                                enum: [redis, rocksdb]
+                                type: string
+                                x-kubernetes-validations:
+                                - {message: backend cannot be changed; create a new resource, rule: self == oldSelf}
+                              externalStorageNamespace: {description: Separates this cluster's keys from others in Redis. Defaults to the RayCluster's UID., type: string}
+                              redisAddress: {description: 'Redis as host:port, or as a redis:// or rediss:// URL.', type: string}
+                              redisPassword:
+                                description: The password for Redis.
+                                properties:
+                                  value: {description: The value in plain text., type: string}
+                                  valueFrom:
+                                    description: Where to read the value, such as a Secret.
+                                    properties:
+                                      configMapKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      fileKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      secretKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    type: object
+                                type: object
+                              redisUsername:
+                                description: The user to log in to Redis as.
+                                properties:
+                                  value: {description: The value in plain text., type: string}
+                                  valueFrom:
+                                    description: Where to read the value, such as a Secret.
+                                    properties:
+                                      configMapKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      fieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      fileKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      resourceFieldRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      secretKeyRef: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    type: object
+                                type: object
+                              storage:
+                                description: The volume of the rocksdb backend.
+                                properties:
+                                  accessModes:
+                                    description: The access modes of a new claim.
+                                    items: {type: string}
+                                    type: array
+                                  claimName: {description: An existing PersistentVolumeClaim to use., type: string}
+                                  deletionPolicy:
+                                    description: Whether a new claim is kept after the cluster is deleted.
+                                    enum: [DeleteWithCluster, Retain]
+                                    type: string
+                                  size:
+                                    anyOf:
+                                    - {type: integer}
+                                    - {type: string}
+                                    description: The size of a new claim.
+                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                    x-kubernetes-int-or-string: true
+                                  storageClassName: {description: The storage class of a new claim., type: string}
+                                  subPath: {description: The directory to use within the volume., type: string}
+                                type: object
+                            type: object
+                          headGroupSpec:
+                            description: The head Pod and its Service.
+                            properties:
+                              enableIngress: {description: Publishes the dashboard through an Ingress., type: boolean}
+                              headService:
+                                description: A template for the head Service. Its selector and namespace are ignored. Setting it, even empty, turns off the headless default; headServiceCustomLabels adds labels and keeps that default.
+                                properties:
+                                  apiVersion: {type: string}
+                                  kind: {type: string}
+                                  metadata:
+                                    properties:
+                                      annotations:
+                                        additionalProperties: {type: string}
+                                        type: object
+                                      finalizers:
+                                        items: {type: string}
+                                        type: array
+                                      labels:
+                                        additionalProperties: {type: string}
+                                        type: object
+                                      name: {type: string}
+                                      namespace: {type: string}
+                                    type: object
+                                  spec:
+                                    properties:
+                                      allocateLoadBalancerNodePorts: {type: boolean}
+                                      clusterIP: {type: string}
+                                      clusterIPs:
+                                        items: {type: string}
+                                        type: array
+                                      externalIPs:
+                                        items: {type: string}
+                                        type: array
+                                      externalName: {type: string}
+                                      externalTrafficPolicy: {type: string}
+                                      healthCheckNodePort: {format: int32, type: integer}
+                                      internalTrafficPolicy: {type: string}
+                                      ipFamilies:
+                                        items: {type: string}
+                                        type: array
+                                      ipFamilyPolicy: {type: string}
+                                      loadBalancerClass: {type: string}
+                                      loadBalancerIP: {type: string}
+                                      loadBalancerSourceRanges:
+                                        items: {type: string}
+                                        type: array
+                                      ports:
+                                        items:
+                                          properties:
+                                            appProtocol: {type: string}
+                                            name: {type: string}
+                                            nodePort: {format: int32, type: integer}
+                                            port: {format: int32, type: integer}
+                                            protocol: {type: string}
+                                            targetPort:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              x-kubernetes-int-or-string: true
+                                          type: object
+                                        type: array
+                                      publishNotReadyAddresses: {type: boolean}
+                                      selector:
+                                        additionalProperties: {type: string}
+                                        type: object
+                                      sessionAffinity: {type: string}
+                                      sessionAffinityConfig: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      trafficDistribution: {type: string}
+                                      type: {type: string}
+                                    type: object
+                                  status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: object
+                              ingressOptions:
+                                description: Host, path and TLS of that Ingress.
+                                properties:
+                                  host: {description: The host name to match. Defaults to any host., type: string}
+                                  path: {description: The URL path of the dashboard. Defaults to /., type: string}
+                                  pathType:
+                                    description: How path is matched. Defaults to Prefix.
+                                    enum: [Exact, Prefix, ImplementationSpecific]
+                                    type: string
+                                  tls:
+                                    description: Certificates, as in an Ingress.
+                                    items:
+                                      properties:
+                                        hosts:
+                                          items: {type: string}
+                                          type: array
+                                        secretName: {type: string}
+                                      type: object
+                                    type: array
+                                type: object
+                              labels:
+                                additionalProperties: {type: string}
+                                description: Ray node labels for scheduling. The Pods get them as labels too.
+                                type: object
+                              rayStartParams:
+                                additionalProperties: {type: string}
+                                description: Options for `ray start`, without their dashes. "true" gives a bare flag and "false" leaves it out. The shell expands values.
+                                type: object
+                              resources:
+                                additionalProperties: {type: string}
+                                description: 'Ray''s logical resources per node, as quantities: CPU, GPU, memory or custom names. Replaces the start parameters num-cpus, num-gpus, memory and resources.'
+                                type: object
+                              serviceType: {description: 'The type of the head and serve Services. If unset or ClusterIP, the head Service is headless.', type: string}
+                              template:
+                                description: The Pod to run. Ray starts in its first container, whatever its name.
+                                properties:
+                                  metadata:
+                                    properties:
+                                      annotations:
+                                        additionalProperties: {type: string}
+                                        type: object
+                                      finalizers:
+                                        items: {type: string}
+                                        type: array
+                                      labels:
+                                        additionalProperties: {type: string}
+                                        type: object
+                                      name: {type: string}
+                                      namespace: {type: string}
+                                    type: object
+                                  spec:
+                                    properties:
+                                      activeDeadlineSeconds: {format: int64, type: integer}
+                                      affinity: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      automountServiceAccountToken: {type: boolean}
+                                      containers:
+                                        items:
+                                          properties:
+                                            args:
+                                              items: {type: string}
+                                              type: array
+                                            command:
+                                              items: {type: string}
+                                              type: array
+                                            env:
+                                              items:
+                                                properties:
+                                                  name: {type: string}
+                                                  value: {type: string}
+                                                  valueFrom: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                type: object
+                                              type: array
+                                            envFrom:
+                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              type: array
+                                            image: {type: string}
+                                            imagePullPolicy: {type: string}
+                                            lifecycle: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            livenessProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            name: {type: string}
+                                            ports:
+                                              items:
+                                                properties:
+                                                  containerPort: {format: int32, type: integer}
+                                                  hostIP: {type: string}
+                                                  hostPort: {format: int32, type: integer}
+                                                  name: {type: string}
+                                                  protocol: {type: string}
+                                                type: object
+                                              type: array
+                                            readinessProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            resizePolicy:
+                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              type: array
+                                            resources:
+                                              properties:
+                                                claims:
+                                                  items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: array
+                                                limits:
+                                                  additionalProperties:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  type: object
+                                                requests:
+                                                  additionalProperties:
+                                                    anyOf:
+                                                    - {type: integer}
+                                                    - {type: string}
+                                                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                    x-kubernetes-int-or-string: true
+                                                  type: object
+                                              type: object
+                                            restartPolicy: {type: string}
+                                            restartPolicyRules:
+                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              type: array
+                                            securityContext: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            startupProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            stdin: {type: boolean}
+                                            stdinOnce: {type: boolean}
+                                            terminationMessagePath: {type: string}
+                                            terminationMessagePolicy: {type: string}
+                                            tty: {type: boolean}
+                                            volumeDevices:
+                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              type: array
+                                            volumeMounts:
+                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              type: array
+                                            workingDir: {type: string}
+                                          type: object
+                                        type: array
+                                      dnsConfig: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      dnsPolicy: {type: string}
+                                      enableServiceLinks: {type: boolean}
+                                      ephemeralContainers:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      evictionResponders:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      hostAliases:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      hostIPC: {type: boolean}
+                                      hostNetwork: {type: boolean}
+                                      hostPID: {type: boolean}
+                                      hostUsers: {type: boolean}
+                                      hostname: {type: string}
+                                      hostnameOverride: {type: string}
+                                      imagePullSecrets:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      initContainers:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      nodeName: {type: string}
+                                      nodeSelector:
+                                        additionalProperties: {type: string}
+                                        type: object
+                                      os: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      overhead:
+                                        additionalProperties:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                      preemptionPolicy: {type: string}
+                                      priority: {format: int32, type: integer}
+                                      priorityClassName: {type: string}
+                                      readinessGates:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      resourceClaims:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      resources:
+                                        properties:
+                                          claims:
+                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            type: array
+                                          limits:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                          requests:
+                                            additionalProperties:
+                                              anyOf:
+                                              - {type: integer}
+                                              - {type: string}
+                                              pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                              x-kubernetes-int-or-string: true
+                                            type: object
+                                        type: object
+                                      restartPolicy: {type: string}
+                                      runtimeClassName: {type: string}
+                                      schedulerName: {type: string}
+                                      schedulingGates:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      schedulingGroup: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      securityContext: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      serviceAccount: {type: string}
+                                      serviceAccountName: {type: string}
+                                      setHostnameAsFQDN: {type: boolean}
+                                      shareProcessNamespace: {type: boolean}
+                                      subdomain: {type: string}
+                                      terminationGracePeriodSeconds: {format: int64, type: integer}
+                                      tolerations:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      topologySpreadConstraints:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      volumes:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                    type: object
+                                type: object
+                            required: [template]
+                            type: object
+                          headServiceAnnotations:
+                            additionalProperties: {type: string}
+                            description: Annotations for the head Service.
+                            type: object
+                          headServiceCustomLabels:
+                            additionalProperties: {type: string}
+                            description: Labels for the head Service. They never override the operator's labels and are not added to the selector.
+                            type: object
+                          historyServerOptions:
+                            description: Collection for Ray's history server.
+                            properties:
+                              collectorOptions:
+                                description: The sidecar that ships logs and events.
+                                properties:
+                                  env:
+                                    description: Its environment variables.
+                                    items:
+                                      properties:
+                                        name: {type: string}
+                                        value: {type: string}
+                                        valueFrom: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      type: object
+                                    type: array
+                                  image: {description: The collector's image. Defaults to the operator's --collector-image., type: string}
+                                  imagePullPolicy: {description: When to pull that image., type: string}
+                                  resources:
+                                    description: Its requests and limits.
+                                    properties:
+                                      claims:
+                                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: array
+                                      limits:
+                                        additionalProperties:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                      requests:
+                                        additionalProperties:
+                                          anyOf:
+                                          - {type: integer}
+                                          - {type: string}
+                                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                          x-kubernetes-int-or-string: true
+                                        type: object
+                                    type: object
+                                  securityContext:
+                                    description: Its security context.
+                                    properties:
+                                      allowPrivilegeEscalation: {type: boolean}
+                                      appArmorProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      capabilities: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      privileged: {type: boolean}
+                                      procMount: {type: string}
+                                      readOnlyRootFilesystem: {type: boolean}
+                                      runAsGroup: {format: int64, type: integer}
+                                      runAsNonRoot: {type: boolean}
+                                      runAsUser: {format: int64, type: integer}
+                                      seLinuxOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      seccompProfile: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      windowsOptions: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    type: object
+                                type: object
+                            type: object
+                          idleSuspend: {description: 'Set by Ray when the cluster is idle, and acts like suspend. Set it to false to resume.', type: boolean}
+                          idleTerminationOptions:
+                            description: Lets Ray suspend or delete the cluster when it is idle. Needs autoscaler v2 and Ray 2.60.
+                            properties:
+                              policy:
+                                default: Suspend
+                                description: Whether it is then suspended or deleted.
+                                enum: [Delete, Suspend]
+                                type: string
+                              timeoutSeconds: {description: How long the cluster may have no driver. Serve traffic does not count., format: int32, type: integer}
+                            required: [timeoutSeconds]
+                            type: object
+                          managedBy:
+                            description: The controller that manages this resource. With kueue.x-k8s.io/multikueue, this operator ignores it. The value cannot be changed.
+                            type: string
+                            x-kubernetes-validations:
+                            - {message: managedBy cannot be changed; create a new resource, rule: self == oldSelf}
+                            - {message: managedBy must be ray.io/kuberay-operator or kueue.x-k8s.io/multikueue, rule: 'self in [''ray.io/kuberay-operator'', ''kueue.x-k8s.io/multikueue'']'}
+                          networkPolicy:
+                            description: NetworkPolicies for the Pods.
+                            properties:
+                              head:
+                                description: Exceptions for the head.
+                                properties:
+                                  egressRules:
+                                    description: Additional outgoing traffic to allow.
+                                    items:
+                                      properties:
+                                        ports:
+                                          items:
+                                            properties:
+                                              endPort: {format: int32, type: integer}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                            type: object
+                                          type: array
+                                        to:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                      type: object
+                                    type: array
+                                  ingressRules:
+                                    description: Additional incoming traffic to allow.
+                                    items:
+                                      properties:
+                                        from:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        ports:
+                                          items:
+                                            properties:
+                                              endPort: {format: int32, type: integer}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                            type: object
+                                          type: array
+                                      type: object
+                                    type: array
+                                type: object
+                              mode:
+                                default: DenyAll
+                                description: Which directions are closed to traffic from outside the Ray cluster.
+                                enum: [DenyAll, DenyAllIngress, DenyAllEgress]
+                                type: string
+                              worker:
+                                description: Exceptions for workers.
+                                properties:
+                                  egressRules:
+                                    description: Additional outgoing traffic to allow.
+                                    items:
+                                      properties:
+                                        ports:
+                                          items:
+                                            properties:
+                                              endPort: {format: int32, type: integer}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                            type: object
+                                          type: array
+                                        to:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                      type: object
+                                    type: array
+                                  ingressRules:
+                                    description: Additional incoming traffic to allow.
+                                    items:
+                                      properties:
+                                        from:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        ports:
+                                          items:
+                                            properties:
+                                              endPort: {format: int32, type: integer}
+                                              port:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                x-kubernetes-int-or-string: true
+                                              protocol: {type: string}
+                                            type: object
+                                          type: array
+                                      type: object
+                                    type: array
+                                type: object
+                              workerGroups:
+                                description: Exceptions for single worker groups.
+                                items:
+                                  properties:
+                                    egressRules:
+                                      description: Additional outgoing traffic to allow.
+                                      items:
+                                        properties:
+                                          ports:
+                                            items:
+                                              properties:
+                                                endPort: {format: int32, type: integer}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
+                                              type: object
+                                            type: array
+                                          to:
+                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            type: array
+                                        type: object
+                                      type: array
+                                    groupName: {description: The worker group that these rules are for., type: string}
+                                    ingressRules:
+                                      description: Additional incoming traffic to allow.
+                                      items:
+                                        properties:
+                                          from:
+                                            items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                            type: array
+                                          ports:
+                                            items:
+                                              properties:
+                                                endPort: {format: int32, type: integer}
+                                                port:
+                                                  anyOf:
+                                                  - {type: integer}
+                                                  - {type: string}
+                                                  x-kubernetes-int-or-string: true
+                                                protocol: {type: string}
+                                              type: object
+                                            type: array
+                                        type: object
+                                      type: array
+                                  required: [groupName]
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys: [groupName]
+                                x-kubernetes-list-type: map
+                            type: object
+                          rayVersion: {description: 'The version of Ray in the images. It selects probes and features, not the image.', type: string}
+                          suspend: {description: Deletes all Pods while true. Services are kept., type: boolean}
+                          tlsOptions:
+                            description: Mutual TLS between nodes, with cert-manager.
+                            properties:
+                              enabled: {description: Enables mutual TLS between Ray nodes., type: boolean}
+                            type: object
+                          upgradeStrategy:
+                            description: What an edit does to running Pods. Cannot be set inside a RayService.
+                            properties:
+                              type:
+                                description: Recreate restarts every Pod after an edit that changes them. With None or unset, only new Pods get the edit.
+                                enum: [Recreate, None]
+                                type: string
+                            type: object
+                          workerGroupSpecs:
+                            description: Groups of identical worker Pods.
+                            items:
+                              properties:
+                                groupName: {description: 'The group''s name, unique in the cluster. It is part of each Pod''s name.', type: string}
+                                idleTimeoutSeconds: {description: Overrides autoscalerOptions.idleTimeoutSeconds for this group. Needs autoscaler v2., format: int32, type: integer}
+                                labelRefs:
+                                  description: Ray labels from the node's labels. Not supported.
+                                  items:
+                                    properties:
+                                      name: {description: The Ray label's name., maxLength: 317, type: string}
+                                      valueFrom:
+                                        description: Where its value comes from.
+                                        properties:
+                                          nodeRef:
+                                            description: A label of the Pod's Kubernetes node.
+                                            properties:
+                                              fieldPath: {description: 'The label, as metadata.labels[''KEY''].', minLength: 1, type: string}
+                                            required: [fieldPath]
+                                            type: object
+                                        required: [nodeRef]
+                                        type: object
+                                    required: [valueFrom]
+                                    type: object
+                                  type: array
+                                labels:
+                                  additionalProperties: {type: string}
+                                  description: Ray node labels for scheduling. The Pods get them as labels too.
+                                  type: object
+                                maxReplicas: {default: 2147483647, description: The maximum number of replicas., format: int32, type: integer}
+                                minReplicas: {default: 0, description: The minimum number of replicas., format: int32, type: integer}
+                                numOfHosts: {default: 1, description: Pods per replica. The Pods of a replica are created and deleted together., format: int32, type: integer}
+                                priority: {default: 0, description: The autoscaler prefers groups with a higher value. Needs autoscaler v2 and Ray 2.56., format: int32, type: integer}
+                                rayStartParams:
+                                  additionalProperties: {type: string}
+                                  description: Options for `ray start`, without their dashes. "true" gives a bare flag and "false" leaves it out. The shell expands values.
+                                  type: object
+                                replicas: {default: 0, description: 'How many replicas to run, within minReplicas and maxReplicas. Ray''s autoscaler sets it.', format: int32, type: integer}
+                                resources:
+                                  additionalProperties: {type: string}
+                                  description: 'Ray''s logical resources per node, as quantities: CPU, GPU, memory or custom names. Replaces the start parameters num-cpus, num-gpus, memory and resources.'
+                                  type: object
+                                scaleStrategy:
+                                  description: Which Pods to delete when the group scales down.
+                                  properties:
+                                    scaleGate:
+                                      description: Set by another controller while the group cannot grow. The operator does not act on it.
+                                      items:
+                                        properties:
+                                          type: {description: Names the gate., type: string}
+                                        required: [type]
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-map-keys: [type]
+                                      x-kubernetes-list-type: map
+                                    workersToDelete:
+                                      description: Pods of this group to delete. They are replaced unless replicas is lowered too.
+                                      items: {type: string}
+                                      type: array
+                                  type: object
+                                suspend: {description: Deletes the group's Pods while true. Cannot be used with autoscaling., type: boolean}
+                                template:
+                                  description: The Pod to run. Ray starts in its first container, whatever its name.
+                                  properties:
+                                    metadata:
+                                      properties:
+                                        annotations:
+                                          additionalProperties: {type: string}
+                                          type: object
+                                        finalizers:
+                                          items: {type: string}
+                                          type: array
+                                        labels:
+                                          additionalProperties: {type: string}
+                                          type: object
+                                        name: {type: string}
+                                        namespace: {type: string}
+                                      type: object
+                                    spec:
+                                      properties:
+                                        activeDeadlineSeconds: {format: int64, type: integer}
+                                        affinity: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        automountServiceAccountToken: {type: boolean}
+                                        containers:
+                                          items:
+                                            properties:
+                                              args:
+                                                items: {type: string}
+                                                type: array
+                                              command:
+                                                items: {type: string}
+                                                type: array
+                                              env:
+                                                items:
+                                                  properties:
+                                                    name: {type: string}
+                                                    value: {type: string}
+                                                    valueFrom: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                  type: object
+                                                type: array
+                                              envFrom:
+                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                type: array
+                                              image: {type: string}
+                                              imagePullPolicy: {type: string}
+                                              lifecycle: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              livenessProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              name: {type: string}
+                                              ports:
+                                                items:
+                                                  properties:
+                                                    containerPort: {format: int32, type: integer}
+                                                    hostIP: {type: string}
+                                                    hostPort: {format: int32, type: integer}
+                                                    name: {type: string}
+                                                    protocol: {type: string}
+                                                  type: object
+                                                type: array
+                                              readinessProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              resizePolicy:
+                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                type: array
+                                              resources:
+                                                properties:
+                                                  claims:
+                                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                    type: array
+                                                  limits:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                  requests:
+                                                    additionalProperties:
+                                                      anyOf:
+                                                      - {type: integer}
+                                                      - {type: string}
+                                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                      x-kubernetes-int-or-string: true
+                                                    type: object
+                                                type: object
+                                              restartPolicy: {type: string}
+                                              restartPolicyRules:
+                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                type: array
+                                              securityContext: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              startupProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              stdin: {type: boolean}
+                                              stdinOnce: {type: boolean}
+                                              terminationMessagePath: {type: string}
+                                              terminationMessagePolicy: {type: string}
+                                              tty: {type: boolean}
+                                              volumeDevices:
+                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                type: array
+                                              volumeMounts:
+                                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                                type: array
+                                              workingDir: {type: string}
+                                            type: object
+                                          type: array
+                                        dnsConfig: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        dnsPolicy: {type: string}
+                                        enableServiceLinks: {type: boolean}
+                                        ephemeralContainers:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        evictionResponders:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        hostAliases:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        hostIPC: {type: boolean}
+                                        hostNetwork: {type: boolean}
+                                        hostPID: {type: boolean}
+                                        hostUsers: {type: boolean}
+                                        hostname: {type: string}
+                                        hostnameOverride: {type: string}
+                                        imagePullSecrets:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        initContainers:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        nodeName: {type: string}
+                                        nodeSelector:
+                                          additionalProperties: {type: string}
+                                          type: object
+                                        os: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        overhead:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        preemptionPolicy: {type: string}
+                                        priority: {format: int32, type: integer}
+                                        priorityClassName: {type: string}
+                                        readinessGates:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        resourceClaims:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        resources:
+                                          properties:
+                                            claims:
+                                              items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                              type: array
+                                            limits:
+                                              additionalProperties:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                x-kubernetes-int-or-string: true
+                                              type: object
+                                            requests:
+                                              additionalProperties:
+                                                anyOf:
+                                                - {type: integer}
+                                                - {type: string}
+                                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                                x-kubernetes-int-or-string: true
+                                              type: object
+                                          type: object
+                                        restartPolicy: {type: string}
+                                        runtimeClassName: {type: string}
+                                        schedulerName: {type: string}
+                                        schedulingGates:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        schedulingGroup: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        securityContext: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        serviceAccount: {type: string}
+                                        serviceAccountName: {type: string}
+                                        setHostnameAsFQDN: {type: boolean}
+                                        shareProcessNamespace: {type: boolean}
+                                        subdomain: {type: string}
+                                        terminationGracePeriodSeconds: {format: int64, type: integer}
+                                        tolerations:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        topologySpreadConstraints:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        volumes:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                      type: object
+                                  type: object
+                              required: [groupName, maxReplicas, minReplicas, template]
+                              type: object
+                            type: array
+                            x-kubernetes-list-map-keys: [groupName]
+                            x-kubernetes-list-type: map
+                        required: [headGroupSpec]
+                        type: object
+                      runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 256 KiB.', type: string}
+                      shutdownAfterJobFinishes: {description: Deletes the cluster once the RayJob has finished., type: boolean}
+                      submissionMode: {default: K8sJobMode, description: 'Who submits the job: a Kubernetes Job (K8sJobMode), the operator (HTTPMode), a container in the head Pod (SidecarMode) or you (InteractiveMode).', type: string}
+                      submitterConfig:
+                        description: Settings of the submitter's Kubernetes Job.
+                        properties:
+                          backoffLimit: {description: 'How often a failed submitter Pod is replaced. Unset, 2.', format: int32, type: integer}
+                        type: object
+                      submitterPodTemplate:
+                        description: Replaces the submitter's Pod in K8sJobMode. It needs an image and a restartPolicy. If its first container has a command, that command must submit the job.
+                        properties:
+                          metadata:
+                            properties:
+                              annotations:
+                                additionalProperties: {type: string}
+                                type: object
+                              finalizers:
+                                items: {type: string}
+                                type: array
+                              labels:
+                                additionalProperties: {type: string}
+                                type: object
+                              name: {type: string}
+                              namespace: {type: string}
+                            type: object
+                          spec:
+                            properties:
+                              activeDeadlineSeconds: {format: int64, type: integer}
+                              affinity: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              automountServiceAccountToken: {type: boolean}
+                              containers:
+                                items:
+                                  properties:
+                                    args:
+                                      items: {type: string}
+                                      type: array
+                                    command:
+                                      items: {type: string}
+                                      type: array
+                                    env:
+                                      items:
+                                        properties:
+                                          name: {type: string}
+                                          value: {type: string}
+                                          valueFrom: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                        type: object
+                                      type: array
+                                    envFrom:
+                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      type: array
+                                    image: {type: string}
+                                    imagePullPolicy: {type: string}
+                                    lifecycle: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    livenessProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    name: {type: string}
+                                    ports:
+                                      items:
+                                        properties:
+                                          containerPort: {format: int32, type: integer}
+                                          hostIP: {type: string}
+                                          hostPort: {format: int32, type: integer}
+                                          name: {type: string}
+                                          protocol: {type: string}
+                                        type: object
+                                      type: array
+                                    readinessProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    resizePolicy:
+                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      type: array
+                                    resources:
+                                      properties:
+                                        claims:
+                                          items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                          type: array
+                                        limits:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            anyOf:
+                                            - {type: integer}
+                                            - {type: string}
+                                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                            x-kubernetes-int-or-string: true
+                                          type: object
+                                      type: object
+                                    restartPolicy: {type: string}
+                                    restartPolicyRules:
+                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      type: array
+                                    securityContext: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    startupProbe: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    stdin: {type: boolean}
+                                    stdinOnce: {type: boolean}
+                                    terminationMessagePath: {type: string}
+                                    terminationMessagePolicy: {type: string}
+                                    tty: {type: boolean}
+                                    volumeDevices:
+                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      type: array
+                                    volumeMounts:
+                                      items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                      type: array
+                                    workingDir: {type: string}
+                                  type: object
+                                type: array
+                              dnsConfig: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              dnsPolicy: {type: string}
+                              enableServiceLinks: {type: boolean}
+                              ephemeralContainers:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              evictionResponders:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              hostAliases:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              hostIPC: {type: boolean}
+                              hostNetwork: {type: boolean}
+                              hostPID: {type: boolean}
+                              hostUsers: {type: boolean}
+                              hostname: {type: string}
+                              hostnameOverride: {type: string}
+                              imagePullSecrets:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              initContainers:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              nodeName: {type: string}
+                              nodeSelector:
+                                additionalProperties: {type: string}
+                                type: object
+                              os: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              overhead:
+                                additionalProperties:
+                                  anyOf:
+                                  - {type: integer}
+                                  - {type: string}
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                              preemptionPolicy: {type: string}
+                              priority: {format: int32, type: integer}
+                              priorityClassName: {type: string}
+                              readinessGates:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              resourceClaims:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              resources:
+                                properties:
+                                  claims:
+                                    items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                    type: array
+                                  limits:
+                                    additionalProperties:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                  requests:
+                                    additionalProperties:
+                                      anyOf:
+                                      - {type: integer}
+                                      - {type: string}
+                                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+))?$
+                                      x-kubernetes-int-or-string: true
+                                    type: object
+                                type: object
+                              restartPolicy: {type: string}
+                              runtimeClassName: {type: string}
+                              schedulerName: {type: string}
+                              schedulingGates:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              schedulingGroup: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              securityContext: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                              serviceAccount: {type: string}
+                              serviceAccountName: {type: string}
+                              setHostnameAsFQDN: {type: boolean}
+                              shareProcessNamespace: {type: boolean}
+                              subdomain: {type: string}
+                              terminationGracePeriodSeconds: {format: int64, type: integer}
+                              tolerations:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              topologySpreadConstraints:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                              volumes:
+                                items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                                type: array
+                            type: object
+                        type: object
+                      suspend: {description: Stops the job and deletes its cluster while true. Resuming runs the job from the start. Needs shutdownAfterJobFinishes., type: boolean}
+                      ttlSecondsAfterFinished: {default: 0, description: How long that deletion waits. Needs shutdownAfterJobFinishes., format: int32, type: integer}
+                    type: object
                   submissionMode: {default: K8sJobMode, description: 'Who submits the job: a Kubernetes Job (K8sJobMode), the operator (HTTPMode), a container in the head Pod (SidecarMode) or you (InteractiveMode).', type: string}
                   submitterConfig:
                     description: Settings of the submitter's Kubernetes Job.

@@ -64,6 +64,9 @@ class Definitions:
     def from_snapshot(cls) -> Self:
         return cls(json.loads(SNAPSHOT.read_bytes())["definitions"])
 
+    def for_abridged_fields(self) -> "Definitions":
+        return self
+
     def schema(self, name: str) -> Json:
         """The named type with every reference expanded."""
         if name in _REPLACED:

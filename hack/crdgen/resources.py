@@ -7,7 +7,7 @@ import msgspec
 
 from hack.crdgen.embedded import Definitions
 from hack.crdgen.structs import struct_schema
-from hack.crdgen.types_only import ShallowDefinitions, types_only
+from hack.crdgen.types_only import AbridgingDefinitions, ShallowDefinitions, types_only
 from ray_api import API_VERSION, GROUP, VERSION, raycluster, raycronjob, rayjob, rayservice
 from ray_api.meta import Json
 
@@ -114,9 +114,9 @@ def _version(resource: Resource, name: str, schema: Json) -> Json:
 
 
 def crd(resource: Resource, definitions: Definitions) -> Json:
-    """Returns the CRD, with as deep a schema for v1alpha1 as fits."""
-    current = _version(resource, VERSION, _schema(resource, definitions))
+    """Returns the CRD, with as deep a schema for v1alpha1 and for abridged fields as fits."""
     for depth in range(_DEEPEST, 0, -1):
+        current = _version(resource, VERSION, _schema(resource, AbridgingDefinitions(definitions, depth)))
         deprecated = [_deprecated_version(resource, definitions, depth)] if resource.serves_v1alpha1 else []
         manifest = _manifest(resource, [current, *deprecated])
         if len(json.dumps(manifest, separators=(",", ":"))) <= _MAX_BYTES:

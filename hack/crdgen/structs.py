@@ -6,8 +6,8 @@ from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 import msgspec
 
 from hack.crdgen.embedded import Definitions
-from ray_api.meta import Json, ObjectMeta
-from ray_api.schema import DEFAULTED, REQUIRED, Kubernetes, Schema
+from ray_api.meta import UNKNOWN, Json, ObjectMeta
+from ray_api.schema import ABRIDGED, DEFAULTED, REQUIRED, UNCHECKED, Kubernetes, Schema
 
 _PLAIN: dict[Any, Json] = {
     str: {"type": "string"},
@@ -24,6 +24,8 @@ def struct_schema(struct: type[msgspec.Struct], definitions: Definitions) -> Jso
     hints = get_type_hints(struct, include_extras=True)
     properties, required = {}, []
     for field in msgspec.structs.fields(struct):
+        if field.encode_name == UNKNOWN:
+            continue
         marks = getattr(hints[field.name], "__metadata__", ())
         schema = _schema(hints[field.name], definitions)
         properties[field.encode_name] = schema | ({"default": field.default} if DEFAULTED in marks else {})
@@ -48,7 +50,11 @@ def _schema(hint: Any, definitions: Definitions) -> Json:
 
 def _marked_schema(hint: Any, marks: tuple[object, ...], definitions: Definitions) -> Json:
     embedded = next((mark for mark in marks if isinstance(mark, Kubernetes)), None)
-    if embedded is None:
+    if ABRIDGED in marks:
+        definitions = definitions.for_abridged_fields()
+    if UNCHECKED in marks:
+        schema: Json = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    elif embedded is None:
         schema = dict(_schema(hint, definitions))
     elif get_origin(hint) is tuple:
         schema = {"type": "array", "items": definitions.schema(embedded.definition)}

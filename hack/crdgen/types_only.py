@@ -1,4 +1,4 @@
-"""Schemas that give types and nothing more, for the deprecated v1alpha1.
+"""Schemas that give types and nothing more, for the deprecated v1alpha1 and for abridged fields.
 
 KubeRay cannot list a kind once one stored object has a value of the wrong type, so v1alpha1 must refuse
 those. A second full schema would not fit, so Kubernetes' own types are described only down to some depth.
@@ -30,7 +30,17 @@ class ShallowDefinitions(Definitions):
         self._depth = depth
 
     def schema(self, name: str) -> Json:
-        return _cut(self._full.schema(name), self._depth)
+        return types_only(_cut(self._full.schema(name), self._depth))
+
+
+class AbridgingDefinitions(ShallowDefinitions):
+    """Kubernetes' types in full, except inside a field that is marked ABRIDGED."""
+
+    def schema(self, name: str) -> Json:
+        return self._full.schema(name)
+
+    def for_abridged_fields(self) -> Definitions:
+        return ShallowDefinitions(self._full, self._depth)
 
 
 def _cut(schema: Json, depth: int) -> Json:

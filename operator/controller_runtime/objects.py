@@ -119,6 +119,8 @@ class Kind(Generic[T]):
     """A label selector that the server applies to lists and watches."""
     index_label: str | None = None
     """A label to index by, for objects that may have no owner reference."""
+    complete: Callable[[T, bytes | msgspec.Raw], T] | None = None
+    """A function that adds to a decoded object what its type alone cannot read from the JSON."""
     trim: Callable[[T], T] | None = None
     """A function that drops the fields that need not stay in memory."""
     free_form: bool = False
@@ -155,6 +157,8 @@ class Kind(Generic[T]):
         try:
             try:
                 decoded = self._decoder.decode(raw)
+                if self.complete:
+                    decoded = self.complete(decoded, raw)
             except msgspec.ValidationError as error:
                 return _undecodable(bytes(raw), str(error))
         except RecursionError:

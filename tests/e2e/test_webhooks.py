@@ -16,14 +16,14 @@ def test_the_deployed_webhooks_refuse_an_invalid_cluster_until_they_are_switched
         try:
             kube.create(manifest, dry_run=True)
         except ApiError as error:
-            return "is also an earlier group's name" in error.message or pytest.fail(error.message)
+            return "is the head's group" in error.message or pytest.fail(error.message)
         return False
 
     certificate, key = tmp_path / "tls.crt", tmp_path / "tls.key"
     write_self_signed(certificate, key, addresses=[], names=[f"{WEBHOOK}.{DEFAULT_NAMESPACE}.svc"])
     deployed.kube.delete("Secret", WEBHOOK, missing_ok=True)
     deployed.kube.kubectl("create", "secret", "tls", WEBHOOK, f"--cert={certificate}", f"--key={key}")
-    invalid = ray_cluster(groups=[group(), group()])
+    invalid = ray_cluster(groups=[group("headgroup")])
     try:
         deployed.deploy(WEBHOOKS=1)
         eventually(lambda: refuses(invalid))

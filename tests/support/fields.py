@@ -63,6 +63,11 @@ FIELDS = {
     "autoscalerOptions.volumeMounts": Edits(MOUNTS, SCALING),
     "autoscalerOptions.command": Edits([["a"], ["b"]], SCALING),
     "autoscalerOptions.args": Edits([["a"], ["b"]], SCALING),
+    "idleSuspend": Edits([True, False, True]),
+    "idleTerminationOptions.timeoutSeconds": Edits([1, 2], IDLE, inert=True),
+    "idleTerminationOptions.policy": Edits(
+        ["Delete", "Suspend"], IDLE | {"idleTerminationOptions": {"timeoutSeconds": 1}}
+    ),
     "authOptions.mode": Edits(["token", "disabled"]),
     "authOptions.secretName": Edits(["a", "b"], TOKEN),
     "authOptions.enableK8sTokenAuth": Edits([True, False], TOKEN),
@@ -124,7 +129,10 @@ def own_fields(info, path=""):
         return [path] if inner == [f"{path}[]"] else inner
     if isinstance(info, msgspec.inspect.StructType) and info.cls.__module__ == RayClusterSpec.__module__:
         return [
-            each for field in info.fields for each in own_fields(field.type, f"{path}.{field.encode_name}")
+            each
+            for field in info.fields
+            if field.name != "unknown"
+            for each in own_fields(field.type, f"{path}.{field.encode_name}")
         ]
     return [path]
 

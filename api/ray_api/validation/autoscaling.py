@@ -6,7 +6,7 @@ from ray_api.problems import Problem
 from ray_api.queries import AUTOSCALER_V2_ENV, autoscaler_v2, env_value, ray_container
 from ray_api.raycluster import AUTOSCALER_VERSIONS, UPSCALING_MODES, AutoscalerOptions, RayClusterSpec
 from ray_api.validation import shapes, syntax
-from ray_api.versions import GROUP_PRIORITY
+from ray_api.versions import AUTOSCALER_V2_ALLOWS_RESTARTS, GROUP_PRIORITY, at_least
 
 _GENERATED_COMMAND_ENV = "KUBERAY_GEN_AUTOSCALER_START_CMD"
 
@@ -45,10 +45,15 @@ def check_version_switch(spec: RayClusterSpec, root: str) -> Iterator[Problem]:
 
 
 def check_restart_policy(spec: RayClusterSpec, pod: shapes.PodSpec, path: str) -> Iterator[Problem]:
+    if at_least(spec.ray_version, AUTOSCALER_V2_ALLOWS_RESTARTS):
+        return
     # Check only an explicit v2. Existing clusters where Ray chooses v2 by default run with any policy.
     explicit_v2 = spec.autoscaler_options is not None and spec.autoscaler_options.version == "v2"
     if spec.enable_in_tree_autoscaling and explicit_v2 and pod.restart_policy not in ("", "Never"):
-        yield Problem(f"{path}.spec.restartPolicy", "must be Never with autoscaler v2; change or remove it")
+        yield Problem(
+            f"{path}.spec.restartPolicy",
+            f"must be Never with autoscaler v2 before Ray {AUTOSCALER_V2_ALLOWS_RESTARTS}; remove it",
+        )
 
 
 def check_group_scaling(spec: RayClusterSpec, root: str, *, head_readable: bool) -> Iterator[Problem]:

@@ -17,7 +17,15 @@ from ray_api.limits import MAX_WORKER_GROUPS
 from ray_api.problems import Problem
 from ray_api.queries import image_ray_version, made_by_service, parse_max_unavailable
 from ray_api.raycluster import AUTH_MODES, PATH_TYPES, UPGRADE_TYPES, AuthOptions, RayCluster, RayClusterSpec
-from ray_api.validation import autoscaling, fault_tolerance, groups, optional_fields, shapes, syntax
+from ray_api.validation import (
+    autoscaling,
+    fault_tolerance,
+    groups,
+    idle_termination,
+    optional_fields,
+    shapes,
+    syntax,
+)
 from ray_api.versions import KUBERNETES_TOKEN_AUTH, TOKEN_AUTH, at_least
 
 # A Service's name has at most 63 characters, and the longest suffix, `-serve-svc`, takes 10.
@@ -32,6 +40,7 @@ def validate_cluster(cluster: RayCluster) -> list[Problem]:
         problems += check_rolling(metadata.annotations)
     owner_kind = metadata.labels.get(labels.ORIGINATED_FROM_CRD)
     problems += check_upgrade_strategy(spec, owner_kind, "spec")
+    problems += idle_termination.check_owner(spec, owner_kind, "spec")
     problems += check_spec(spec, metadata.name, metadata.annotations, "spec")
     problems += _check_head_service_name(cluster)
     return in_order(problems)
@@ -57,6 +66,7 @@ def check_spec(spec: RayClusterSpec, name: str, annotations: Mapping[str, str], 
                 head = pod.containers[0]
     problems += groups.check_groups(spec, name, root)
     problems += autoscaling.check_group_scaling(spec, root, head_readable=head is not None)
+    problems += idle_termination.check(spec, root, head_readable=head is not None)
     problems += fault_tolerance.check_redis_options(spec, annotations, root)
     if head:
         problems += autoscaling.check_version_switch(spec, root)

@@ -26,10 +26,8 @@ _NEEDED_BY_AZURE_MODE = {
 def check(options: HistoryServerOptions, pods: Mapping[str, shapes.PodSpec], root: str) -> list[Problem]:
     collector, path = options.collector_options, f"{root}.historyServerOptions.collectorOptions"
     if collector is None:
-        return [Problem(path, "is required; add it, with the collector's image and env")]
+        return [Problem(path, "is required; add it, with the collector's env")]
     problems = list(_check_names(pods))
-    if not collector.image:
-        problems.append(Problem(f"{path}.image", "is required; name the collector's image"))
     given = {"name": COLLECTOR_CONTAINER, "env": collector.env, "resources": collector.resources or {}}
     if container := shapes.read(given, shapes.Container, path, problems):
         shapes.check_quantities(container.resources, f"{path}.resources", problems)

@@ -14,7 +14,7 @@ from ray_api.problems import Problem
 from ray_api.raycluster import RayClusterSpec
 from ray_api.rayjob import RayJob, RayJobSpec
 from ray_api.runtime_env import RuntimeEnvError, convert_runtime_env
-from ray_api.validation import cluster, deletion, shapes, syntax
+from ray_api.validation import cluster, deletion, idle_termination, shapes, syntax
 
 # A cluster's name may have 53 characters, and adds a dash and five to its RayJob's.
 LONGEST_NAME = 47
@@ -54,6 +54,7 @@ def check_spec(spec: RayJobSpec, name: str, annotations: Mapping[str, str], root
         problems += _check_auth(config, path)
         if not spec.cluster_selector:
             problems += cluster.check_upgrade_strategy(config, rayjob.KIND, path)
+            problems += idle_termination.check_owner(config, rayjob.KIND, path)
             problems += cluster.check_rolling(annotations)
     elif not spec.cluster_selector:
         problems.append(

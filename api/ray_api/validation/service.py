@@ -9,7 +9,7 @@ from ray_api.queries import is_incremental, is_serve_port
 from ray_api.raycluster import RayClusterSpec
 from ray_api.rayservice import RayService, RayServiceSpec
 from ray_api.serve_config import ServeConfigError, convert_serve_config
-from ray_api.validation import cluster, shapes, syntax
+from ray_api.validation import cluster, idle_termination, shapes, syntax
 from ray_api.validation.incremental import check_incremental
 
 CLUSTER_ROOT = "spec.rayClusterConfig"
@@ -57,6 +57,7 @@ def _check_upgrades(spec: RayServiceSpec) -> Iterator[Problem]:
 def _check_replaceable(config: RayClusterSpec) -> Iterator[Problem]:
     """Reject settings that are valid on a standalone RayCluster but not on one that a RayService manages."""
     yield from cluster.check_upgrade_strategy(config, rayservice.KIND, CLUSTER_ROOT)
+    yield from idle_termination.check_owner(config, rayservice.KIND, CLUSTER_ROOT)
     if config.auth_options and config.auth_options.enable_k8s_token_auth:
         yield Problem(
             f"{CLUSTER_ROOT}.authOptions.enableK8sTokenAuth",

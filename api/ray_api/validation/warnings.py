@@ -10,7 +10,7 @@ from ray_api.quantity import parse_quantity
 from ray_api.queries import drains, is_gpu_key, is_serve_port, parse_ray_resources, ray_container
 from ray_api.raycluster import HeadGroupSpec, RayClusterSpec, WorkerGroupSpec
 from ray_api.rayservice import RayServiceSpec
-from ray_api.validation import optional_fields, shapes
+from ray_api.validation import idle_termination, optional_fields, shapes
 from ray_api.validation.groups import each_group
 from ray_api.validation.serve_schema import serve_config_warnings
 from ray_api.validation.service import CLUSTER_ROOT
@@ -47,6 +47,7 @@ def cluster_warnings(spec: RayClusterSpec, annotations: Mapping[str, str] | None
         else:
             warnings += _restarts_under_v1(spec, template.spec, path)
             warnings += _stops_ray_at_once(group, path)
+    warnings += idle_termination.warnings(spec, annotations or {})
     return [*warnings, *optional_fields.warnings(spec, annotations or {})]
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from ray_api import labels, rayjob
 from ray_api.job_queries import has_own_submitter_command, submission_mode, submits_through_shell
 from ray_api.problems import Problem
-from ray_api.raycronjob import RayCronJobSpec
+from ray_api.raycronjob import TEMPLATE_PATH, RayCronJobSpec
 from ray_api.rayjob import RayJobSpec
 from ray_api.runtime_env import convert_runtime_env
 from ray_api.schedule import Interval, parse_schedule
 from ray_api.validation import optional_fields
-from ray_api.validation.cron_job import TEMPLATE_ROOT
+from ray_api.validation.syntax import shown
 
 # What a shell takes as plain text: an escaped character, and anything in quotes.
 _QUOTED = re.compile(r"""\\.|'[^']*'?|"(?:[^"\\]|\\.)*+"?""", re.DOTALL)
@@ -33,7 +33,13 @@ def job_warnings(spec: RayJobSpec, root: str = "spec") -> list[Problem]:
 
 def cron_job_warnings(spec: RayCronJobSpec) -> list[Problem]:
     """Returns the warnings for a valid spec, those of its job template too."""
-    return [*_repeated_runs(spec), *job_warnings(spec.job_template, TEMPLATE_ROOT)]
+    template = spec.job_template
+    unused = (
+        Problem(f"{TEMPLATE_PATH}.metadata", f"runs get only labels and annotations; remove {shown(key)}")
+        for key, value in template.job_metadata.items()
+        if value and key not in ("labels", "annotations")
+    )
+    return [*_repeated_runs(spec), *unused, *job_warnings(template.job_spec, template.job_spec_path)]
 
 
 def _nothing_to_run(spec: RayJobSpec, root: str) -> Iterator[Problem]:
@@ -98,7 +104,8 @@ def _read_by_the_shell(spec: RayJobSpec, root: str) -> Iterator[Problem]:
 
 
 def _repeated_runs(spec: RayCronJobSpec) -> Iterator[Problem]:
-    schedule, template = parse_schedule(spec.schedule, None), spec.job_template
+    schedule = parse_schedule(spec.schedule, None)
+    template, root = spec.job_template.job_spec, spec.job_template.job_spec_path
     if isinstance(schedule, Interval):
         if schedule.seconds < 60:
             yield Problem(
@@ -108,13 +115,13 @@ def _repeated_runs(spec: RayCronJobSpec) -> Iterator[Problem]:
             yield Problem("spec.timeZone", "has no effect with @every; remove it")
     if template.cluster_selector and template.job_id:
         yield Problem(
-            f"{TEMPLATE_ROOT}.jobId",
+            f"{root}.jobId",
             "is the same for every run, and a cluster accepts an ID only once; remove it",
         )
     cleans_up = template.shutdown_after_job_finishes or template.deletion_strategy
     pruned = spec.successful_jobs_history_limit is not None and spec.failed_jobs_history_limit is not None
     if not (template.cluster_selector or cleans_up or pruned):
         yield Problem(
-            f"{TEMPLATE_ROOT}.shutdownAfterJobFinishes",
+            f"{root}.shutdownAfterJobFinishes",
             "is not set, so each run leaves a cluster running; set it to true",
         )

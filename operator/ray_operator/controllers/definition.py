@@ -81,6 +81,8 @@ class ControllerDefinition:
     """Called once for each resource."""
     watches: Sequence[Watch] = ()
     finalizer: str = ""
+    rays_finalizers: Sequence[str] = ()
+    """Those that Ray adds, and leaves to the operator to remove."""
     required: bool = False
     """The operator does not start without the kind's CRD. Otherwise it waits for CRD and RBAC."""
     gate: str = ""
@@ -115,6 +117,7 @@ class ControllerDefinition:
             self.kind,
             partial(self.reconciler, dependencies),
             finalizer=self.finalizer,
+            rays_finalizers=self.rays_finalizers,
             observer=dependencies.observer,
         )
 

@@ -6,7 +6,7 @@ from msgspec import Raw, json
 from msgspec.structs import replace
 
 from controller_runtime.objects import Kind
-from ray_api import labels, raycluster, raycronjob, rayjob, rayservice
+from ray_api import labels, raycluster, raycronjob, rayjob, rayservice, unknown_fields
 from ray_operator.kube import finished_jobs
 from ray_operator.kube.sharing import share_metadata, share_service, shared
 from ray_operator.kube.views import Child, Container, EndpointSlice, Job, Pod, PodSpec, Secret
@@ -75,6 +75,7 @@ RAY_CLUSTER = Kind(
     plural=raycluster.PLURAL,
     type=raycluster.RayCluster,
     index_label=labels.ORIGINATED_FROM_NAME,
+    complete=unknown_fields.restore,
     free_form=True,
 )
 RAY_SERVICE = Kind(
@@ -82,6 +83,7 @@ RAY_SERVICE = Kind(
     name=rayservice.KIND,
     plural=rayservice.PLURAL,
     type=rayservice.RayService,
+    complete=unknown_fields.restore,
     free_form=True,
 )
 RAY_JOB = Kind(
@@ -91,6 +93,7 @@ RAY_JOB = Kind(
     type=rayjob.RayJob,
     index_label=labels.CRON_JOB_NAME,
     trim=finished_jobs.trim_ray_job,
+    complete=unknown_fields.restore,
     free_form=True,
 )
 RAY_CRON_JOB = Kind(
@@ -98,6 +101,7 @@ RAY_CRON_JOB = Kind(
     name=raycronjob.KIND,
     plural=raycronjob.PLURAL,
     type=raycronjob.RayCronJob,
+    complete=unknown_fields.restore,
     free_form=True,
 )
 POD = Kind(

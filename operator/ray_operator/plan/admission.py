@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from ray_api import VERSION
+from ray_api import VERSION, raycronjob, rayjob
 from ray_api.meta import Json
 from ray_api.problems import Problem
 from ray_api.validation.decoding import TYPE_NAMES, mismatch
@@ -58,6 +58,9 @@ def crd_schema(plural: str) -> Json:
     crd = yaml.load(crds.path(plural).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     (version,) = (each for each in crd["spec"]["versions"] if each["name"] == VERSION)
     properties = version["schema"]["openAPIV3Schema"]["properties"] | {"metadata": _METADATA}
+    if plural == raycronjob.PLURAL:  # Its CRD abridges this, but each RayJob must pass the full check.
+        template = properties["spec"]["properties"]["jobTemplate"]
+        template["properties"]["spec"] = crd_schema(rayjob.PLURAL)["properties"]["spec"]
     return {"type": "object", "properties": properties, "required": ["metadata", "spec"]}
 
 

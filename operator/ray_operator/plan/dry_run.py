@@ -11,6 +11,8 @@ from controller_runtime.client import Client
 from controller_runtime.errors import DecodeError
 from controller_runtime.objects import Kind, Object, Undecodable, key_of
 from controller_runtime.reconcile import Context, Slot
+from ray_api import unknown_fields
+from ray_api.meta import Spec
 from ray_api.validation import decode_problem
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies
 from ray_operator.controllers.registry import CONTROLLERS
@@ -101,6 +103,8 @@ def to_forecast(
     problems = forecaster.problems(first.observed)
     problems = definition.validate(resource) if problems is None else problems
     token = None if problems else tokens.remark(resource, first, settings, from_file=from_file)
+    spec = getattr(resource, "spec", None)
+    unknown = unknown_fields.warnings(spec) if isinstance(spec, Spec) else []
     return Forecast(
         subject=subject_of(kind, resource),
         steps=listed,
@@ -110,6 +114,7 @@ def to_forecast(
         remarks=[
             *forecaster.remarks(last.observed, last.decision, from_file=from_file),
             *filter(None, [token]),
+            *map(str, unknown),
         ],
     )
 

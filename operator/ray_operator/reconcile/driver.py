@@ -81,11 +81,13 @@ class Driver:
         new_reconciler: Callable[[], AnyReconciler],
         *,
         finalizer: str = "",
+        rays_finalizers: Sequence[str] = (),
         observer: Observer = NO_OBSERVER,
     ) -> None:
         self._kind = kind
         self._new_reconciler = new_reconciler
         self._finalizer = finalizer
+        self._removable = (finalizer, *rays_finalizers)
         self._observer = observer
         self._memories: dict[Request, _Memory] = {}
         self._large_specs = FairLimit(1)
@@ -116,7 +118,7 @@ class Driver:
             resource = await context.client.get(self._kind, *request)
         except DecodeError as error:
             with _ignoring_not_found():
-                await handle_undecodable(context, self._kind, error.object, self._finalizer, self._observer)
+                await handle_undecodable(context, self._kind, error.object, self._removable, self._observer)
             return None
         if resource is None or other_manager(resource):
             self._memories.pop(request, None)
@@ -236,7 +238,7 @@ def _recording(context: Context, resource: Object, events: Sequence[Event]) -> I
         for event in events:
             context.record(resource, event)
             if resource.metadata.deletion_timestamp:  # A namespace that is being deleted accepts no events.
-                log.warning("%s", event.note)
+                log.log(logging.WARNING if event.warning else logging.INFO, "%s", event.note)
 
     try:
         yield

@@ -1,5 +1,6 @@
 """Handles a resource that does not fit its type, such as one with text where a number belongs."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -30,7 +31,11 @@ class _OnlyStatus(Model, frozen=True, kw_only=True):
 
 
 async def handle_undecodable(
-    context: Context, kind: Kind[Any], obj: Undecodable, finalizer: str, observer: Observer = NO_OBSERVER
+    context: Context,
+    kind: Kind[Any],
+    obj: Undecodable,
+    finalizers: Sequence[str],
+    observer: Observer = NO_OBSERVER,
 ) -> None:
     """Reports what is wrong, leaves the resource's children alone, and never blocks its deletion."""
     observer.saw(kind, obj)
@@ -39,7 +44,7 @@ async def handle_undecodable(
     with suppress(DecodeError):
         if not obj.metadata.deletion_timestamp:
             await _report(context, kind, obj, problems, observer)
-        elif patch := metadata_patch(obj, {}, {finalizer: False}):
+        elif patch := metadata_patch(obj, {}, dict.fromkeys(finalizers, False)):
             note = f"Deleted without clean-up, since the spec cannot be read: {problems[0]}"
             context.record(obj, Event(f"Invalid{kind.name}Spec", "Cleanup", note, warning=True))
             await context.client.patch(kind, obj, patch)

@@ -1,7 +1,6 @@
 """Writes the spec of a RayCluster that the operator creates or edits."""
 
-import msgspec
-
+from ray_api import unknown_fields
 from ray_api.meta import Json
 from ray_api.raycluster import RayClusterSpec
 
@@ -12,7 +11,7 @@ def spec_as_json(spec: RayClusterSpec) -> Json:
     Encoding leaves out an empty map or list, which means the same to us as none. But the autoscaler reads
     the RayCluster too, and raises KeyError without `workerGroupSpecs` or, before Ray 2.45, `rayStartParams`.
     """
-    data: Json = msgspec.json.decode(msgspec.json.encode(spec))
+    data = unknown_fields.as_json(spec)
     if spec.enable_in_tree_autoscaling:
         for group in (data["headGroupSpec"], *data.setdefault("workerGroupSpecs", [])):
             group.setdefault("rayStartParams", {})

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from ray_api.meta import UNKNOWN
 from ray_api.quantity import canonical_quantity
 
 # Kubernetes fields where false or 0 means unset. KubeRay drops them when it copies a spec.
@@ -25,8 +26,8 @@ _ZERO_MEANS_UNSET = frozenset(
 _SIGNIFICANT_WHEN_EMPTY = frozenset(
     ("labelSelector", "namespaceSelector", "headService", "authOptions", "gcsFaultToleranceOptions")
 )
-# Other controllers write these, and a change of them is no edit.
-_IGNORED = frozenset(("scaleGate",))
+# Other controllers write the first, and nothing is built from the second.
+_IGNORED = frozenset(("scaleGate", UNKNOWN))
 _QUANTITY_MAPS = frozenset(("limits", "requests", "overhead"))
 _STRING_MAPS = frozenset(
     (

@@ -50,7 +50,7 @@ def _essence(obj):
 
 
 def at_rest(cluster):
-    if cluster.get()["spec"].get("suspend"):
+    if any(map(cluster.get()["spec"].get, ("suspend", "idleSuspend"))):
         cluster.reaches("RayClusterSuspended", "True")
     else:
         cluster.ready()

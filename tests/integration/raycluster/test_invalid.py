@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.fields import ZONE
 from tests.support.manifests import group, head, ray_cluster, template
 from tests.support.node import failed
 from tests.support.objects import name_of
@@ -9,7 +10,6 @@ from tests.support.waiting import eventually
 
 GROUP = "spec.workerGroupSpecs[0]"
 INVALID = {
-    "spec.workerGroupSpecs[1].groupName": {"groups": [group(), group()]},
     f"{GROUP}.groupName": {"groups": [group("headgroup")]},
     f"{GROUP}.numOfHosts": {"groups": [group(numOfHosts=0)]},
     f"{GROUP}.minReplicas": {"groups": [group(minReplicas=2, maxReplicas=1)]},
@@ -44,7 +44,7 @@ def test_a_name_that_no_service_can_have_is_reported(site):
 @pytest.mark.crds("ours", "kuberay")
 def test_an_invalid_edit_leaves_the_pods_running_and_status_true_until_it_is_fixed(site, cluster):
     before = cluster.start().names()
-    cluster.patch(workerGroupSpecs=[group("a", 3), group("a", 3)]).reaches("Accepted", "False")
+    cluster.patch(workerGroupSpecs=[group("a", 3), group("headgroup", 3)]).reaches("Accepted", "False")
     assert cluster.event("InvalidRayClusterSpec")["type"] == "Warning"
     site.cluster().start()
     assert cluster.names() == before
@@ -65,6 +65,18 @@ def test_a_cluster_is_never_run_without_a_feature_that_it_asks_for(cluster, fiel
     assert not cluster.pods() and not cluster.kube.find("Service", cluster.head_service)
     cluster.kube.delete("RayCluster", cluster.name)
     eventually(lambda: cluster.kube.find("RayCluster", cluster.name), None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "gate"),
+    [
+        ({"groups": [group(labelRefs=[ZONE])]}, "NodeLabelDelivery"),
+        ({"gcsFaultToleranceOptions": {"activePassiveHeadOptions": {"enabled": True}}}, "ActivePassiveHead"),
+    ],
+)
+def test_kuberays_newest_alpha_features_are_unsupported(cluster, fields, gate):
+    cluster.create(**fields).reaches("Accepted", "False", reason="Unsupported", saying=[gate])
+    assert not cluster.pods()
 
 
 def test_a_running_cluster_that_asks_for_an_unsupported_feature_is_left_as_it_is(cluster):

@@ -22,6 +22,7 @@ ADDED_FIELDS = {
     "rayservices": {".spec.upgradeStrategy.clusterUpgradeOptions.gatewayRef"},
     "rayjobs": {".status.conditions"},
     "raycronjobs": {
+        ".spec.jobTemplate.spec",
         ".spec.concurrencyPolicy",
         ".spec.startingDeadlineSeconds",
         ".spec.successfulJobsHistoryLimit",
@@ -41,7 +42,7 @@ NEWER_CLUSTER_FIELDS = (
     "historyServerOptions.collectorOptions.securityContext",
 )
 NEWER_POD_FIELDS = {"bindMountOptions", "defaultUser", "evictionResponders", "mode", "protocol", "user"}
-UNCHECKED = ".ephemeralContainers[]"
+UNCHECKED = re.compile(r"\.ephemeralContainers\[]|\.jobTemplate\.metadata")
 UP_TO_DATE = ["up-to-date", "up-to-date reason", "spec"]
 ADDED_COLUMNS = {"rayjobs": ["reason", *UP_TO_DATE], "raycronjobs": ["next schedule", "accepted", "reason"]}
 
@@ -96,7 +97,7 @@ def test_a_crd_fits_the_annotation_of_kubectl_apply(plural):
 @pytest.mark.parametrize("plural", PLURALS)
 def test_no_field_of_kuberays_is_missing_and_only_the_documented_ones_are_added(plural):
     ours, theirs = fields(crd(plural)), fields(crd(plural, RECORDED / "crd"))
-    assert {path for path in theirs.keys() - ours.keys() if UNCHECKED not in path} == set()
+    assert {path for path in theirs.keys() - ours.keys() if not UNCHECKED.search(path)} == set()
     outermost = {path for path in ours.keys() - theirs.keys() if re.sub(r"(\.\w+|\[])$", "", path) in theirs}
     own = {path for path in outermost if path.rpartition(".")[2] not in NEWER_POD_FIELDS}
     in_cluster = (
@@ -110,7 +111,7 @@ def test_no_field_of_kuberays_is_missing_and_only_the_documented_ones_are_added(
 def test_fields_are_stored_and_merged_as_under_kuberays_crds_and_no_more_is_refused(plural):
     ours, differences = fields(crd(plural)), []
     for path, theirs in fields(crd(plural, RECORDED / "crd")).items():
-        if UNCHECKED in path:
+        if UNCHECKED.search(path):
             continue
         if path.endswith(".workerGroupSpecs"):  # As in v1.8.0.
             theirs |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["groupName"]}

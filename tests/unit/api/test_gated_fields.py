@@ -96,7 +96,6 @@ def typed(fields):
         ),
         (rocksdb() | on_head(pod={"volumes": [{"name": "gcs-storage"}]}), f"{HEAD}.volumes[0].name"),
         ({"historyServerOptions": {}}, COLLECTOR),
-        (collector(image=""), f"{COLLECTOR}.image"),
         (collector(""), f"{COLLECTOR}.env"),
         (collector("gcs"), f"{COLLECTOR}.env"),
         (collector("S3"), f"{COLLECTOR}.env"),

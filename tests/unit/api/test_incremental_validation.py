@@ -8,7 +8,7 @@ from ray_api.validation import validate_service
 from ray_operator.controllers.rayservice.spec import all_warnings, validate
 from ray_operator.settings import Settings
 from tests.support.gateways import INCREMENTAL, strategy
-from tests.support.manifests import cluster_spec, head, ray_service, template
+from tests.support.manifests import cluster_spec, head, merged, ray_service, template
 
 OPTIONS = "spec.upgradeStrategy.clusterUpgradeOptions"
 GATEWAY, HOSTNAMES = "operator.ray.io/gateway", "operator.ray.io/hostnames"
@@ -23,9 +23,18 @@ def shared(gateway="public", hostnames="a.example", **fields):
     return service(annotations={GATEWAY: gateway, HOSTNAMES: hostnames}, **fields)
 
 
+def referring(gateway_class=None, annotations=None, **ref):
+    options = {"gatewayClassName": gateway_class, "gatewayRef": {"name": "public", **ref}}
+    return service(
+        annotations=annotations, upgradeStrategy=merged(strategy(), {"clusterUpgradeOptions": options})
+    )
+
+
 @pytest.mark.parametrize(
     "valid",
     [
+        referring(),
+        referring(namespace="edge", sectionName="https", port=443, annotations={HOSTNAMES: "a.example"}),
         service(name="x" * 47),
         service(upgradeStrategy=strategy(surge=1, step=1)),
         service(upgradeStrategy=strategy(surge=100, step=100)),
@@ -48,6 +57,12 @@ _NO_SERVE_PORT = head(template=template(ports=[{"name": "dashboard", "containerP
     [
         (service(cluster=cluster_spec()), "spec.rayClusterConfig.enableInTreeAutoscaling"),
         (service(upgradeStrategy={"type": INCREMENTAL}), OPTIONS),
+        (referring(gateway_class="istio"), f"{OPTIONS}.gatewayClassName"),
+        (referring(annotations={GATEWAY: "a", HOSTNAMES: "a.example"}), f"metadata.annotations[{GATEWAY}]"),
+        *(
+            (referring(**{field: value}), f"{OPTIONS}.gatewayRef.{field}")
+            for field, value in (("name", ""), ("namespace", "a.b"), ("sectionName", "A"), ("port", 0))
+        ),
         *((service(upgradeStrategy=strategy(surge=n)), f"{OPTIONS}.maxSurgePercent") for n in (-1, 0, 101)),
         *((service(upgradeStrategy=strategy(step=n)), f"{OPTIONS}.stepSizePercent") for n in (0, 51, 101)),
         (service(upgradeStrategy=strategy(interval=0)), f"{OPTIONS}.intervalSeconds"),

@@ -82,8 +82,8 @@ INVALID_CLUSTERS = [
         for v in (None, "nightly", "2.55.9")
     ),
     (with_group(AUTOSCALED, suspend=True), f"{GROUP}.suspend"),
-    (with_group(V2, template=RESTARTING), f"{GROUP}.template.spec.restartPolicy"),
-    (with_head(V2, template=RESTARTING), f"{HEAD}.template.spec.restartPolicy"),
+    (with_group(V2 | {"rayVersion": "2.55.1"}, template=RESTARTING), f"{GROUP}.template.spec.restartPolicy"),
+    (with_head(V2 | {"rayVersion": None}, template=RESTARTING), f"{HEAD}.template.spec.restartPolicy"),
     (with_head_env("RAY_enable_autoscaler_v2"), "spec.enableInTreeAutoscaling"),
     (with_head_env("RAY_enable_autoscaler_v2", V2), "spec.autoscalerOptions.version"),
     (ray_cluster(autoscalerOptions={"version": "v3"}), "spec.autoscalerOptions.version"),
@@ -246,3 +246,7 @@ def test_no_value_in_any_place_makes_validation_raise():
                 spec = msgspec.convert(manifest, RayService).spec
                 validation.service_warnings(spec)
                 validation.cluster_warnings(spec.ray_cluster_config)
+
+
+def test_autoscaler_v2_allows_any_restart_policy_from_ray_2_56():
+    assert problems(with_group(V2 | {"rayVersion": "2.56.0"}, template=RESTARTING)) == []

@@ -1,5 +1,6 @@
 """What TLS, the collector and the rocksdb backend add to Pods, and which of their edits outdate one."""
 
+import dataclasses
 import os
 import subprocess
 import sys
@@ -104,7 +105,14 @@ def other_collector(**options):
         ({}, collector(), "headgroup small"),
         (collector(), other_collector(image="new"), "headgroup small"),
         (collector(), other_collector(resources={}), "headgroup small"),
+        (collector(), other_collector(securityContext={"runAsUser": 1}), "headgroup small"),
         ({"gcsFaultToleranceOptions": {}}, rocksdb(), "headgroup"),
+        (
+            {"gcsFaultToleranceOptions": {}},
+            {"gcsFaultToleranceOptions": {"activePassiveHeadOptions": {"enabled": False}}},
+            "",
+        ),
+        ({}, {"idleSuspend": False, "idleTerminationOptions": {"timeoutSeconds": 1}}, ""),
         (rocksdb(), rocksdb(storage={"size": "9Gi", "deletionPolicy": "Retain"}), ""),
         (rocksdb(), rocksdb(storage={"subPath": "a"}), "headgroup"),
         (rocksdb(), rocksdb(storage={"claimName": "a"}), "headgroup"),
@@ -114,6 +122,16 @@ def test_only_an_edit_that_changes_a_pod_outdates_it(before, after, outdated):
     old, new = (fingerprints(pod_context_of(**fields)) for fields in (before, after))
     assert [group for group in old if old[group] != new[group]] == outdated.split()
     assert (old["small"].join != new["small"].join) == (after is TLS)
+
+
+def test_the_collector_takes_its_security_context_and_without_an_image_the_operators():
+    cluster = cluster_of(**other_collector(image=None, securityContext={"runAsNonRoot": True}))
+    pods = created(
+        decision_for(cluster, settings=dataclasses.replace(GATES_ON, collector_image="mirror/c:1")), "Pod"
+    )
+    assert len(pods) == 2
+    for found in (container_of(pod, COLLECTOR) for pod in pods):
+        assert (found["image"], found["securityContext"]) == ("mirror/c:1", {"runAsNonRoot": True})
 
 
 def deleted(**fields):
@@ -126,7 +144,7 @@ def deleted(**fields):
 
 def test_under_rocksdb_a_leftover_redis_finalizer_is_removed_with_no_job():
     decision = deleted(**rocksdb())
-    assert decision.finalizers == {REDIS_CLEANUP_FINALIZER: False} and not decision.plan.steps
+    assert decision.finalizers[REDIS_CLEANUP_FINALIZER] is False and not decision.plan.steps
 
 
 def test_the_redis_clean_up_needs_no_certificate():

@@ -33,6 +33,9 @@ def options(limits=None, requests=None, **fields):
         ({"limits": {"cpu": "0", "nvidia.com/gpu": 0}, "requests": {"cpu": 3}}, {"--num-cpus=3"}),
         ({"limits": {"nvidia.com/gpu": 2, "amd.com/gpu": 1}}, {"--num-gpus=1"}),
         ({"limits": {"nvidia.com/mig-1g.10gb": 2}}, {"--num-gpus=2"}),
+        ({"limits": {"huawei.com/Ascend910": 4}}, {"""--resources='{"NPU":4}'"""}),
+        ({"limits": {"huawei.com/npu": 1, "huawei.com/ascend-core": 8}}, {"""--resources='{"NPU":1}'"""}),
+        ({"limits": {"huawei.com/Ascend910-memory": 8}}, set()),
         ({"limits": {"aws.amazon.com/neuroncore": 2}}, {"""--resources='{"neuron_cores":2}'"""}),
         ({"limits": {"cpu": 4}, "rayStartParams": {"num-cpus": "0"}}, {"--num-cpus=0"}),
         (

@@ -84,7 +84,7 @@ def test_a_rayjob_has_the_template_and_the_labels_but_not_the_annotations():
         labels={"kueue.x-k8s.io/queue-name": "q", "ray.io/cronjob-name": "x"}, annotations={"a": "b"}
     )
     made = msgspec.convert(jobs.new_job(cron_job, at("01:00")).manifest, RayJob)
-    assert made.spec == cron_job.spec.job_template
+    assert msgspec.to_builtins(made.spec) == msgspec.to_builtins(cron_job.spec.job_template)
     assert made.metadata.name == "demo-29979420"
     assert made.metadata.labels == {"kueue.x-k8s.io/queue-name": "q", "ray.io/cronjob-name": "demo"}
     assert made.metadata.annotations == {"ray.io/cronjob-scheduled-timestamp": "2027-01-01T01:00:00Z"}

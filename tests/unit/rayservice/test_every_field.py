@@ -25,6 +25,7 @@ OWN_FIELDS = {
 # Spelling these out means the same as leaving them unset, so nothing needs to reach the cluster.
 DEFAULTS = {
     "suspend": False,
+    "idleSuspend": False,
     "managedBy": "ray.io/kuberay-operator",
     "authOptions.enableK8sTokenAuth": False,
     "gcsFaultToleranceOptions.backend": "redis",
@@ -72,7 +73,9 @@ def check_edit(model, config, expected, path):
 
 
 def test_every_field_of_the_spec_is_covered():
-    fields = {field.encode_name for field in msgspec.structs.fields(RayServiceSpec)}
+    fields = {
+        field.encode_name for field in msgspec.structs.fields(RayServiceSpec) if field.name != "unknown"
+    }
     assert fields == {
         *OWN_FIELDS,
         "rayClusterConfig",
@@ -89,7 +92,8 @@ def test_after_an_edit_a_service_is_like_a_new_one(field):
         assert snapshot(model) == snapshot(serving(spec))
 
 
-@pytest.mark.parametrize("path", FIELDS)
+# A RayService may not have the options of idle termination.
+@pytest.mark.parametrize("path", [path for path in FIELDS if not path.startswith("idleTermination")])
 def test_an_edit_of_the_cluster_reaches_the_one_that_serves_or_is_reported(path):
     edits = FIELDS[path]
     base = cluster_spec(**edits.given)

@@ -24,7 +24,7 @@ SAMPLES = [
 ]
 INVALID = [
     ray_cluster("x" * 54),
-    ray_cluster(groups=[group(), group()]),
+    ray_cluster(groups=[group("headgroup")]),
     ray_cluster(annotations={"operator.ray.io/worker-updates": "rolling"}),
     ray_job(ttlSecondsAfterFinished=5),
     ray_job(cluster=cluster_spec(groups=[BAD])),

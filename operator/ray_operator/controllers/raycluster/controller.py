@@ -3,13 +3,15 @@
 import base64
 import logging
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from controller_runtime.objects import Object, Request
 from controller_runtime.reconcile import Context
 from ray_api import labels
-from ray_api.annotations import REDIS_CLEANUP_FINALIZER
+from ray_api.annotations import IDLE_FINALIZER, REDIS_CLEANUP_FINALIZER
 from ray_api.raycluster import KIND, RayCluster
 from ray_api.validation import cluster_warnings, validate_cluster
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies, Watch, generation_is_new
@@ -22,9 +24,11 @@ from ray_operator.controllers.raycluster.forecast import ClusterForecaster
 from ray_operator.controllers.raycluster.model import ClusterDecision, Observed
 from ray_operator.controllers.raycluster.observe import find_orphans, observe
 from ray_operator.controllers.raycluster.pods import busy
+from ray_operator.controllers.raycluster.poller import ServeWatch
 from ray_operator.controllers.raycluster.spec import ValidatedSpec, validate
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.pod_health import is_ready
 from ray_operator.kube.stranded import stranded_at, without_stranded
 from ray_operator.kube.times import timestamp
 from ray_operator.rayclient.dashboard import Dashboard
@@ -46,6 +50,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         "_last_head",
         "_may_have_orphans",
         "_reserved_names",
+        "_serve",
         "_validated",
     )
 
@@ -56,6 +61,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
         self._last_head = ""
         self._may_have_orphans = True
         self._dashboard = Dashboard()
+        self._serve: ServeWatch | None = None
 
     def validate(self, resource: RayCluster) -> ValidatedSpec:
         return self._validated.get(resource, lambda: validate(resource, self._dependencies.settings))
@@ -79,6 +85,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
                 pod_names=PodNames(str(self._dependencies.random.getrandbits(64)), self._reserved_names),
                 new_token=_new_token(),
                 last_head=self._last_head,
+                runs_serve=self._serve is not None and self._serve.found,
                 failing={key: failure.cause for key, failure in failures.items()},
             ),
         )
@@ -124,6 +131,16 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
             requeue=decision.suspended,  # A suspension advances through its conditions.
         )
 
+    def ray_watch(
+        self, context: Context, observed: Observed, decision: ClusterDecision
+    ) -> Callable[[], Coroutine[Any, Any, None]] | None:
+        cluster, head = observed.cluster, decision.pods.head
+        if not (cluster.spec.idle_termination_options and head) or observed.validated.problems:
+            self._serve = None
+            return None
+        self._serve = self._serve or ServeWatch(self._dependencies.ray, self._dashboard)
+        return partial(self._serve.until_changed, context.client, cluster, head) if is_ready(head) else None
+
     def _release_names(self, pods: Iterable[Object]) -> None:
         """Ends the reservation of names that Pods now have, so that a replacement gets another."""
         if self._reserved_names:
@@ -151,6 +168,7 @@ RAY_CLUSTER_CONTROLLER = ControllerDefinition(
     reconciler=ClusterReconciler,
     watches=(Watch(kinds.POD, _cluster_of_pod), Watch(kinds.JOB), *map(Watch, CHILD_KINDS)),
     finalizer=REDIS_CLEANUP_FINALIZER,
+    rays_finalizers=(IDLE_FINALIZER,),
     required=True,
     has_new_edit=generation_is_new,
     starts_early=lambda cluster: not cluster.status.conditions,

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
-from ray_api.annotations import REDIS_CLEANUP_FINALIZER
+from ray_api.annotations import IDLE_FINALIZER, REDIS_CLEANUP_FINALIZER
 from ray_operator.controllers.raycluster import (
     auth_token,
     children,
     desired,
+    idle,
     kept_auth,
     redis_cleanup,
     restore,
@@ -64,7 +65,8 @@ def _decide(observed: Observed, settings: Settings) -> ClusterDecision:
     pods = ClusterPods.of(cluster, observed.pods)
     if cluster.metadata.deletion_timestamp:
         plan, keep_finalizer = redis_cleanup.decide(observed, pods, settings)
-        finalizers = {REDIS_CLEANUP_FINALIZER: keep_finalizer}
+        finalizers = {REDIS_CLEANUP_FINALIZER: keep_finalizer, IDLE_FINALIZER: False}
+        plan = Plan.of(idle.deletion_event(cluster), plan)
         return ClusterDecision(
             plan=plan, pods=pods, state=takeover.stored_state(cluster), finalizers=finalizers
         )
@@ -93,7 +95,11 @@ def _decide(observed: Observed, settings: Settings) -> ClusterDecision:
 
 def _suspension(observed: Observed, pods: ClusterPods, state: ClusterState) -> Plan | None:
     """Returns the plan for a cluster that is to have no Pods, and None for any other."""
-    asked, conditions = observed.cluster.spec.suspend, observed.cluster.status.conditions
+    conditions = observed.cluster.status.conditions
+    given = [
+        each for each in (observed.cluster.spec.suspend, idle.asks_to_suspend(observed)) if each is not None
+    ]
+    asked = any(given) if given else None
     begun, done = is_true(conditions, types.CLUSTER_SUSPENDING), is_true(conditions, types.CLUSTER_SUSPENDED)
     blocker = None
     if asked is None and done and is_awaiting_edit(state.takeover):
@@ -104,7 +110,8 @@ def _suspension(observed: Observed, pods: ClusterPods, state: ClusterState) -> P
         blocker = Blocker(Reason.SUSPENDING, "a suspension has begun, and ends once every Pod is gone")
     # Pods are deleted only after status says Suspending, so a suspension finishes even if it is reverted.
     if pods.active and (begun or done):
-        return Plan.of(blocker, delete_all(ClusterStep.SUSPEND, pods.active, "the cluster is suspended"))
+        why = "the cluster is idle" if idle.is_why_suspended(observed.cluster) else "the cluster is suspended"
+        return Plan.of(blocker, delete_all(ClusterStep.SUSPEND, pods.active, why))
     return Plan.of(blocker)
 
 

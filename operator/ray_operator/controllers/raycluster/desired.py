@@ -67,6 +67,8 @@ def rbac(pod_context: PodContext, head: Pod | None) -> list[Desired]:
     # A head keeps its account for life, and its autoscaler must go on working until it is replaced.
     if head and any(container.name == "autoscaler" for container in head.spec.containers):
         accounts = list(dict.fromkeys([*accounts, head.spec.service_account_name or accounts[0]]))
+    idle = pod_context.spec.idle_termination_options
+    deletes_itself = idle is not None and idle.policy == raycluster.IDLE_DELETE
     rules = [
         {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list", "watch", "patch"]},
         {"apiGroups": [""], "resources": ["pods/resize"], "verbs": ["patch"]},
@@ -74,7 +76,7 @@ def rbac(pod_context: PodContext, head: Pod | None) -> list[Desired]:
             "apiGroups": ["ray.io"],
             "resources": ["rayclusters"],
             "resourceNames": [pod_context.name],
-            "verbs": ["get", "patch"],
+            "verbs": ["get", "patch", "delete"] if deletes_itself else ["get", "patch"],
         },
     ]
     binding = {

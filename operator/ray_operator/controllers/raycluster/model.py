@@ -69,6 +69,8 @@ class Observed:
     """The steps that failed in the last reconcile, each with the API server's cause, if it gave one."""
     work: Mapping[str, Work] = field(default_factory=dict)
     """What runs in each Pod, by name. Ray is asked only when that decides which workers are deleted."""
+    runs_serve: bool = False
+    """Ray last said that it has Serve applications. Only a cluster with idle termination is asked."""
 
 
 class OutdatedPods(NamedTuple):

@@ -7,6 +7,7 @@ from ray_api import conditions as types
 from ray_api import labels
 from ray_api.queries import image_ray_version, made_by_service, target_replicas
 from ray_api.versions import TOKEN_BY_DEFAULT, at_least
+from ray_operator.controllers.raycluster.idle import is_why_suspended
 from ray_operator.controllers.raycluster.model import ClusterDecision, Observed
 from ray_operator.controllers.raycluster.pods.replicas import HealthCheck
 from ray_operator.controllers.raycluster.steps import ClusterStep
@@ -61,7 +62,8 @@ def why_not_ready(
     if decision.suspended:
         left = [*pods.terminating, *pods.active]
         waiting = f"; {count(len(left), 'Pod')} must still be deleted: {_describe(left)}" if left else ""
-        return Blocker("Suspended", f"The cluster is suspended{waiting}")
+        why = " for being idle, until spec.idleSuspend is false" if is_why_suspended(observed.cluster) else ""
+        return Blocker("Suspended", f"The cluster is suspended{why}{waiting}")
     lines: list[Blocker] = []
     heads = [pod.name for pod in pods.heads if not pod.terminating and not has_ended(pod)]
     head_is_ready = pods.head is not None and is_ready(pods.head) and len(heads) == 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ray_api import unknown_fields
 from ray_api.problems import Problem
 from ray_api.quantity import Quantity, sum_quantities
 from ray_api.queries import is_gpu_key, target_replicas
@@ -51,7 +52,10 @@ def validate(cluster: RayCluster, settings: Settings) -> ValidatedSpec:
         return ValidatedSpec(problems=problems, template_hashes={})
     return ValidatedSpec(
         problems=problems,
-        warnings=tuple(cluster_warnings(cluster.spec, cluster.metadata.annotations)),
+        warnings=(
+            *unknown_fields.warnings(cluster.spec),
+            *cluster_warnings(cluster.spec, cluster.metadata.annotations),
+        ),
         template_hashes=fingerprints(PodContext.of(cluster, settings)),
         totals=_totals(cluster.spec),
     )

@@ -8,7 +8,7 @@ from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api.meta import Json
 from ray_api.raycluster import HeadInfo, RayClusterStatus
-from ray_operator.controllers.raycluster import readiness
+from ray_operator.controllers.raycluster import idle, readiness
 from ray_operator.controllers.raycluster.model import ClusterDecision, Observed
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import POD, SERVICE
@@ -29,7 +29,9 @@ def compute(
     pods = _pods_after(observed, decision, outcome)
     not_ready = readiness.why_not_ready(observed, decision, pods, outcome.failures)
     conditions = Conditions(old.conditions, cluster.metadata.generation, observed.now)
-    conditions.set_accepted(observed.validated.problems, observed.validated.warnings)
+    conditions.set_accepted(
+        observed.validated.problems, [*idle.serve_warnings(observed), *observed.validated.warnings]
+    )
     if not_ready:
         conditions.set_false(types.READY, not_ready)
     else:
@@ -105,7 +107,9 @@ def _set_kuberay_conditions(
         message = "The cluster is suspended" if suspended else "Not all Pods have been ready yet"
         conditions.set(types.PROVISIONED, False, types.PODS_PROVISIONING, message)
     conditions.set(types.CLUSTER_SUSPENDING, decision.suspended and not suspended, types.CLUSTER_SUSPENDING)
-    conditions.set(types.CLUSTER_SUSPENDED, suspended, types.CLUSTER_SUSPENDED)
+    for_idleness = suspended and idle.is_why_suspended(observed.cluster)
+    reason = types.CLUSTER_IDLE_SUSPENDED if for_idleness else types.CLUSTER_SUSPENDED
+    conditions.set(types.CLUSTER_SUSPENDED, suspended, reason)
     if failure := next((each for each in outcome.failures.values() if each.replica_failure), None):
         message = f"{failure.replica_failure}\n{failure.error}"
         conditions.set(types.REPLICA_FAILURE, True, failure.replica_failure, message)

@@ -51,7 +51,9 @@ class CronReconciler(ResourceReconciler[RayCronJob, Observed, CronDecision]):
     def decide(self, observed: Observed) -> CronDecision:
         return decide(observed)
 
-    def status(self, observed: Observed, decision: CronDecision, outcome: Outcome) -> StatusUpdate:
+    def status(self, observed: Observed, decision: CronDecision, outcome: Outcome) -> StatusUpdate | None:
+        if observed.may_be_hidden:
+            return None
         old, (new, causes) = observed.cron_job.status, status.compute(observed, decision, outcome)
         events = [*status.events(observed, decision)]
         self._last_scheduled = status.progress_after(decision, outcome).last

@@ -16,6 +16,7 @@ from ray_operator.controllers.raycronjob import jobs
 from ray_operator.controllers.raycronjob.model import CronDecision, CronStep, Observed, Progress, Run
 from ray_operator.kube.kinds import RAY_JOB
 from ray_operator.kube.times import seconds, timestamp
+from ray_operator.reconcile.conditions import problem_event
 from ray_operator.reconcile.plan import Delete, Plan, Remark, RequeueAfter, Step
 from ray_operator.reconcile.wording import count, listing
 
@@ -29,7 +30,11 @@ def decide(observed: Observed) -> CronDecision:
     own = jobs.own_jobs(cron_job, observed.jobs)
     last = _last_scheduled(observed, own)
     if schedule is None:
-        return CronDecision(plan=Plan(), progress=Progress(last))
+        # Otherwise the event goes with the change of status.
+        event = (
+            problem_event(raycronjob.KIND, observed.validated.problems) if observed.may_be_hidden else None
+        )
+        return CronDecision(plan=Plan.of(event), progress=Progress(last))
     if cron_job.spec.suspend:
         decision = CronDecision(plan=Plan(), progress=Progress(last))
     else:

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import msgspec
-
 from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
-from ray_api import API_VERSION, annotations, labels, rayjob
+from ray_api import API_VERSION, annotations, labels, rayjob, unknown_fields
 from ray_api.raycronjob import RayCronJob
 from ray_api.rayjob import RayJob
 from ray_operator.controllers.raycronjob.model import CronStep
@@ -26,8 +24,9 @@ def job_name(cron_job: RayCronJob, time: int) -> str:
 
 
 def new_job(cron_job: RayCronJob, time: int) -> Create:
-    metadata, template = cron_job.metadata, cron_job.spec.job_template
-    spec = msgspec.to_builtins(template)
+    metadata, given = cron_job.metadata, cron_job.spec.job_template.job_metadata
+    template = cron_job.spec.job_template.job_spec
+    spec = unknown_fields.as_json(template)
     if template.ray_cluster_spec:
         spec["rayClusterSpec"] = spec_as_json(template.ray_cluster_spec)
     manifest = {
@@ -36,8 +35,8 @@ def new_job(cron_job: RayCronJob, time: int) -> Create:
         "metadata": {
             "name": job_name(cron_job, time),
             "namespace": metadata.namespace,
-            "labels": {**metadata.labels, labels.CRON_JOB_NAME: metadata.name},
-            "annotations": {annotations.SCHEDULED_TIMESTAMP: timestamp(time)},
+            "labels": {**metadata.labels, **given.get("labels", {}), labels.CRON_JOB_NAME: metadata.name},
+            "annotations": {**given.get("annotations", {}), annotations.SCHEDULED_TIMESTAMP: timestamp(time)},
             "ownerReferences": [owner_reference(RAY_CRON_JOB, cron_job)],
         },
         "spec": spec,

@@ -38,6 +38,11 @@ class Observed:
     remembered: int = 0
     """The latest scheduled time that this process ran or skipped, even if it could not write the status."""
 
+    @property
+    def may_be_hidden(self) -> bool:
+        """Whether the CRD may be hiding a template of the other shape. Any write would then erase it."""
+        return self.cron_job.spec.job_template.is_empty and not self.cron_job.status.conditions
+
 
 @dataclass(frozen=True, slots=True)
 class Progress:

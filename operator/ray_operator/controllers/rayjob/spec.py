@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
-from ray_api import rayjob
+from ray_api import rayjob, unknown_fields
 from ray_api.problems import Problem
 from ray_api.rayjob import RayJob
 from ray_api.validation import cluster_warnings, job_warnings, validate_job
@@ -54,14 +52,16 @@ class ValidatedSpec:
 
 
 def validate(job: RayJob, settings: Settings) -> ValidatedSpec:
-    fields = msgspec.to_builtins(job.spec)
+    fields = unknown_fields.as_json(job.spec)
     found = problems(job, deletion_policy_gate=settings.job_deletion_policy)
     if not is_finished(job) and not job.spec.cluster_selector:
         found = [*needing_a_gate(job.spec.ray_cluster_spec, "spec.rayClusterSpec", settings), *found]
         found += scheduler_problems(job.metadata, settings)
     return ValidatedSpec(
         problems=found,
-        warnings=() if found or is_finished(job) else job_warnings(job.spec),
+        warnings=()
+        if found or is_finished(job)
+        else [*unknown_fields.warnings(job.spec), *job_warnings(job.spec)],
         digests={name: digest(fields[name])[:8] for name in _USED_ONCE if name in fields},
     )
 

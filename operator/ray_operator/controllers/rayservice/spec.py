@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from ray_api import rayservice
+from ray_api import rayservice, unknown_fields
 from ray_api.duration import parse_duration
 from ray_api.meta import Json
 from ray_api.problems import Problem
@@ -83,7 +83,7 @@ def validate(service: RayService, settings: Settings) -> ValidatedSpec:
         start_options=start_options(config),
         unreported_options=unreported_options(config),
     )
-    warnings = [*service_warnings(spec), *incremental_warnings(service)]
+    warnings = [*unknown_fields.warnings(spec), *service_warnings(spec), *incremental_warnings(service)]
     return ValidatedSpec(digest=digest, warnings=warnings, desired=desired)
 
 

@@ -32,12 +32,14 @@ def add_collector(pod_context: PodContext, options: CollectorOptions, pod: Json,
         mount(pod, ray, _LOGS, _LOG_FOLDER)
     collector: Json = {
         "name": COLLECTOR_CONTAINER,
-        "image": options.image,
+        "image": options.image or pod_context.settings.collector_image,
         "imagePullPolicy": options.image_pull_policy or "IfNotPresent",
         "resources": _RESOURCES if options.resources is None else options.resources,
         "env": _environment(pod_context, options, head=head),
         "volumeMounts": [_log_mount(ray)],
     }
+    if options.security_context:
+        collector["securityContext"] = options.security_context
     auth.configure(pod_context, pod, collector)
     append(pod, "containers", [collector])
 

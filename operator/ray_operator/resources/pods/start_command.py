@@ -20,6 +20,7 @@ from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.ports import Group
 
 _ACCELERATORS = {"aws.amazon.com/neuroncore": "neuron_cores", "google.com/tpu": "TPU"}
+_NPU = re.compile(r"huawei\.com/(npu|ascend.*)(?<!-memory)(?<!-core)", re.IGNORECASE)
 _TAKE_A_BOOLEAN = ("log-color", "include-dashboard", "include-log-monitor")
 _RAISE_FILE_LIMIT = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}"
 _PARSES_THE_VARIABLE = re.compile(r"\beval\b|\$\(KUBERAY_GEN_RAY_START_CMD\)")
@@ -112,11 +113,12 @@ def _logical_resources(resources: Mapping[str, str]) -> dict[str, str]:
 
 def _with_accelerator(given: str, container: Json) -> str | None:
     limits = _quantities(amounts(container, "limits"))
-    key = next((key for key in _ACCELERATORS if limits.get(key)), None)
+    known = _ACCELERATORS | {key: "NPU" for key in limits if _NPU.fullmatch(key)}
+    key = next((key for key in known if limits.get(key)), None)
     resources = parse_ray_resources(given) if key else None
-    if key is None or resources is None or resources.keys() & _ACCELERATORS.values():
+    if key is None or resources is None or resources.keys() & known.values():
         return None
-    return _as_argument({**resources, _ACCELERATORS[key]: float(limits[key])})
+    return _as_argument({**resources, known[key]: float(limits[key])})
 
 
 def _as_argument(resources: Mapping[str, float]) -> str:

@@ -12,7 +12,13 @@ from msgspec.structs import replace
 
 from ray_api.meta import Json
 from ray_api.raycluster import RayCluster
-from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, Path, can_update_in_place, key_of
+from ray_operator.controllers.rayservice.clusters.hashes import (
+    GROUPS,
+    Path,
+    can_update_in_place,
+    is_unknown,
+    key_of,
+)
 from ray_operator.controllers.rayservice.model import DecisionContext
 from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.resources.cluster_spec import spec_as_json
@@ -94,6 +100,7 @@ def _edited(desired: DesiredCluster, record: ClusterRecord) -> list[Path]:
         path
         for path in paths
         if path[1] not in ("authOptions", "networkPolicy", "gcsFaultToleranceOptions")
+        and not is_unknown(path)
         and (
             path[1] != GROUPS
             or (path[2] in groups and (path[3] != "replicas" or path in desired.in_place_fields))
@@ -122,11 +129,15 @@ def assign(cluster: Json, path: Path, value: Any) -> None:
     target, (*parents, last) = found
     for part in parents:
         target = target.get(part, {}) if value is None else target.setdefault(part, {})
-    if last == "scaleStrategy" and (gates := target.get(last, {}).get("scaleGate")):
+    if (
+        path[1] == GROUPS
+        and path[3:] == ("scaleStrategy",)
+        and (gates := target.get(last, {}).get("scaleGate"))
+    ):
         value = {**(value or {}), "scaleGate": gates}  # Another controller put them there.
     if value is None:
         target.pop(last, None)
-        if last == "mode" and not target:
+        if path[:2] == ("spec", "authOptions") and not target:
             cluster["spec"].pop("authOptions", None)  # Left empty, it would be invalid.
     else:
         target[last] = _copied(value)

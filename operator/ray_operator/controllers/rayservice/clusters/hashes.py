@@ -3,15 +3,13 @@
 The hashes of both are stored, so they must never change for the same spec: see `state.digests`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import msgspec
-
-from ray_api import annotations, labels, rayservice
+from ray_api import annotations, labels, rayservice, unknown_fields
 from ray_api.meta import Json, ObjectMeta
 from ray_api.queries import gcs_storage
-from ray_api.raycluster import RayCluster, RayClusterSpec
+from ray_api.raycluster import RayCluster, RayClusterSpec, WorkerGroupSpec
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.fingerprint import PLACEMENT_FIELDS, fingerprint
 from ray_operator.settings import Settings
@@ -70,7 +68,7 @@ def in_place_fields(
     spec: RayClusterSpec, own_labels: Mapping[str, str], own_annotations: Mapping[str, str]
 ) -> dict[Path, Any]:
     """Returns the fields that are edited in place, without those that are unset."""
-    data: Json = msgspec.to_builtins(spec)
+    data = unknown_fields.as_json(spec)
     found: dict[Path, Any] = dict(_values(data, ("spec",), _CLUSTER_FIELDS))
     if spec.auth_options and spec.auth_options.mode == "disabled":
         found["spec", "authOptions", "mode"] = "disabled"
@@ -78,6 +76,12 @@ def in_place_fields(
     for group in data.get(GROUPS, ()):
         group.get("scaleStrategy", {}).pop("scaleGate", None)
         found.update(_values(group, ("spec", GROUPS, group["groupName"]), paths))
+    # No Pod is built from an unknown field, so a new cluster would gain nothing. Ray may read it, though.
+    found.update(
+        (path, value)
+        for path, value in _unknown(spec)
+        if not any(path[:length] in found for length in range(len(path)))
+    )
     origin = (labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME)
     found.update(
         (("metadata", "labels", key), value) for key, value in own_labels.items() if key not in origin
@@ -88,6 +92,25 @@ def in_place_fields(
     return found
 
 
+def _unknown(spec: RayClusterSpec) -> Iterator[tuple[Path, Any]]:
+    """Yields the unknown fields that a `Path` can name, which leaves out those inside other lists."""
+    for path, value in unknown_fields.find(spec):
+        match path:
+            case ("workerGroupSpecs", int(index), *rest):
+                path = (GROUPS, spec.worker_group_specs[index].group_name, *rest)
+        if all(isinstance(part, str) and " " not in part for part in path):
+            yield ("spec", *map(str, path)), value
+
+
+def is_unknown(path: Sequence[str]) -> bool:
+    match path:
+        case ["spec", "workerGroupSpecs", _, *rest]:
+            return bool(rest) and unknown_fields.is_unknown(WorkerGroupSpec, rest)
+        case ["spec", *rest] if rest:
+            return unknown_fields.is_unknown(RayClusterSpec, rest)
+    return False
+
+
 def key_of(path: Path) -> str:
     """Returns the path as the key that is stored. No part of a path contains a space."""
     return " ".join(path)
@@ -96,6 +119,8 @@ def key_of(path: Path) -> str:
 def is_in_place_key(key: str) -> bool:
     """Whether a stored key names a field that `in_place_fields` can return."""
     match key.split(" "):
+        case whole if is_unknown(whole):
+            return True
         case ["metadata", "labels" | "annotations", _] | ["spec", "authOptions", "mode"]:
             return True
         case ["spec", "workerGroupSpecs", _, *path]:
