@@ -6,9 +6,10 @@ from typing import NamedTuple
 _SERIES = re.compile(r"^apiserver_request_total\{(.*)\} (\S+)$", re.MULTILINE)
 _LABEL = re.compile(r'(\w+)="([^"]*)"')
 _WRITES = {"POST", "PUT", "PATCH", "APPLY", "DELETE", "DELETECOLLECTION"}
-# Lease renewals, and the writes of the control plane and the simulated nodes.
+# Lease renewals, checks of permissions, and the writes of the control plane and the simulated nodes.
 _IGNORED = {
     "leases",
+    "selfsubjectaccessreviews",
     "ipaddresses",
     "flowschemas",
     "prioritylevelconfigurations",

@@ -7,6 +7,7 @@ import pytest
 from tests.support.node import Node
 from tests.support.operator_process import Operator
 from tests.support.planes import new_namespace
+from tests.support.proxy_fixtures import make_proxy, proxy  # noqa: F401
 
 
 @pytest.fixture

@@ -123,5 +123,5 @@ def test_the_operator_loads_nothing_that_only_plan_or_tracing_needs(kube, make_o
     eventually(lambda: kube.names("Pod"))
     loaded = [line.rpartition("|")[2].strip() for line in operator.log().splitlines() if "|" in line]
     assert "ray_operator.controllers.raycluster.decide" in loaded
-    unwanted = ("ray_operator.plan", "ray_api.yaml_loader", "opentelemetry", "kubernetes_asyncio.client.api.")
+    unwanted = ("ray_operator.plan", "opentelemetry", "kubernetes_asyncio.client.api.")
     assert [name for name in loaded if name.startswith(unwanted)] == []

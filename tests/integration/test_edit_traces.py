@@ -88,7 +88,6 @@ def test_an_upgrade_is_one_trace_although_its_leader_is_killed(kube, node, ray, 
     eventually(lambda: has_ended("scheduling"))
     # The Pods start while no operator runs, so the next one must end a phase that it has not seen.
     operator.kill()
-    kube.patch("Lease", "ray-operator-leader", {"spec": {"leaseDurationSeconds": 1}})
     node.policy = ray.policy
     eventually(lambda: {pod["status"]["phase"] for pod in service.pods(new)}, {"Running"})
     with operator.without_tracebacks():

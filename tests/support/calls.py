@@ -4,7 +4,7 @@ import json
 import time
 
 _WRITES = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
-_BOOKKEEPING = ("leases", "events")
+_BOOKKEEPING = ("leases", "events", "selfsubjectaccessreviews")
 
 
 class Call:
@@ -36,7 +36,7 @@ class Call:
 
     @property
     def write(self):
-        """Whether it asks to change something other than a Lease or an Event."""
+        """Whether it asks to change something other than a Lease or an Event. An access review does not."""
         return (
             self.method in _WRITES
             and self.resource not in _BOOKKEEPING

@@ -207,6 +207,9 @@ class Proxy:
     def calls(self, verb=None, resource=None, name=None, *, where=None):
         return [call for call in list(self._calls) if call.matches(verb, resource, name, where)]
 
+    def writes_and_events(self):
+        return self.calls(where=lambda call: call.write or call.resource == "events")
+
     def open_watches(self, resource=None):
         return [stream.call for stream in self._open_streams(resource)]
 

@@ -113,7 +113,7 @@ def test_a_head_is_replaced_although_pods_may_not_be_watched(plane, own_site, ow
     [old] = eventually(own_cluster.names)
     own_site.kube.delete("Pod", old)
     eventually(lambda: own_cluster.names() - {old}, timeout=60)
-    assert "cannot watch" in own_site.operator.log()
+    eventually(lambda: "cannot watch" in own_site.operator.log())
 
 
 def test_a_secret_that_cannot_be_read_is_reported_and_stops_no_repair(plane, own_site, own_cluster, tmp_path):

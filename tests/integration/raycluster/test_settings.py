@@ -73,7 +73,7 @@ def test_kuberays_environment_variables_are_honoured(own_site, own_cluster):
 
 
 @pytest.mark.crds("ours", "kuberay")
-def test_nothing_is_written_while_idle_or_after_a_restart(own_site):
+def test_nothing_is_written_while_idle_or_after_a_restart(own_site, proxy):
     operator = own_site.operator
     operator.env["RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV"] = "1"
     operator.start()
@@ -110,6 +110,7 @@ def test_nothing_is_written_while_idle_or_after_a_restart(own_site):
 
     eventually(writes_in_a_round, 0)  # The last events may still be on their way.
     assert writes_in_a_round() == 0
+    operator.kubeconfig = proxy.kubeconfig
     operator.restart()
     writes_in_a_round()
-    assert operator.writes() == 0
+    assert proxy.writes_and_events() == []

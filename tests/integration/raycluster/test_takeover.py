@@ -34,7 +34,7 @@ def without_selector(service):
 
 
 @pytest.mark.crds("ours", "kuberay")
-def test_a_takeover_restarts_nothing_and_then_writes_nothing(own_site):
+def test_a_takeover_restarts_nothing_and_then_writes_nothing(own_site, proxy):
     tuned = template(
         env=[
             {"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
@@ -60,9 +60,10 @@ def test_a_takeover_restarts_nothing_and_then_writes_nothing(own_site):
         own_site.operator.start()
         for cluster in clusters:
             assert cluster.settled().status()["stateTransitionTimes"] == {"ready": "2025-01-01T00:00:00Z"}
+        own_site.operator.kubeconfig = proxy.kubeconfig
         own_site.operator.restart()
         eventually(lambda: own_site.operator.metric("controller_runtime_reconcile_total") >= len(clusters))
-        assert own_site.operator.writes() == 0
+        assert proxy.writes_and_events() == []
     assert pods.names("ADDED") == pods.names("DELETED") == []
     assert [without_selector(cluster.service()) for cluster in clusters] == services
     assert not annotations_of(own_site.kube.get("Ingress", "published-head-ingress"))

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from functools import partial
 
 import pytest
 import yaml
@@ -59,7 +60,7 @@ def test_a_rayservice_gets_a_cluster_then_its_config_then_two_services(world):
     )
     for metric, value in (("ready", "true"), ("upgrade_in_progress", "false")):
         series = {"name": service.name, "uid": owner["metadata"]["uid"], "condition": value}
-        assert world.operator.metric(f"kuberay_service_condition_{metric}", **series) == 1
+        eventually(partial(world.operator.metric, f"kuberay_service_condition_{metric}", **series), 1)
 
 
 def test_the_head_takes_traffic_only_while_its_proxy_is_healthy(world):

@@ -86,7 +86,7 @@ def test_hung_dashboards_delay_no_other_service(own_world):
     assert world.words(service.wait_until_settled()) == ["new"]
 
 
-def test_nothing_is_written_or_sent_while_idle_or_after_a_restart(own_world):
+def test_nothing_is_written_or_sent_while_idle_or_after_a_restart(own_world, proxy):
     world = own_world
     world.operator.start()
     steady, mistyped, upgrading = services = [world.create() for _ in range(3)]
@@ -110,6 +110,7 @@ def test_nothing_is_written_or_sent_while_idle_or_after_a_restart(own_world):
     _, puts = before = activity()
     consistently(activity, before, duration=6, interval=1)
 
+    world.operator.kubeconfig = proxy.kubeconfig
     world.operator.restart(graceful=False)
     world.wait_for_polls(steady.active(), 2)
-    assert activity() == (0, puts)
+    assert (proxy.writes_and_events(), activity()[1]) == ([], puts)
