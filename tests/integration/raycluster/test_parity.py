@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import recorded
 from tests.support.kube import condition
-from tests.support.objects import env_of, labels_of, name_of
+from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
 
 SAMPLES = recorded.sample_names("ray-cluster")
@@ -226,7 +226,7 @@ def test_a_recorded_manifest_gives_what_kuberay_created(site, name_is_free, name
         [ours] = kube.list("Pod", cluster.selector | place)
         check_pod(pod, ours, given["spec"])
     ours = owned(kube, uid, OTHER_KINDS)
-    if "RAY_AUTH_SKIP_METRICS" in env_of(cluster.head()):
+    if "RAY_AUTH_SKIP_METRICS" in json.dumps(cluster.head()):
         del ours["Secret", cluster.name]
     assert ours.keys() == theirs.keys()
     for key in ours:
