@@ -137,6 +137,18 @@ def test_no_task_is_lost_in_a_scale_down_an_eviction_or_a_rolling_update(kube):
     wait_until_gone(kube, *last)
 
 
+def test_a_worker_that_is_deleted_before_it_has_joined_does_not_use_its_grace_period(kube):
+    spec = echo_cluster(kube)
+    [workers] = spec["workerGroupSpecs"]
+    workers["rayStartParams"]["address"] = "127.0.0.1:1"
+    workers["template"] = merged(workers["template"], {"spec": {"terminationGracePeriodSeconds": GRACE}})
+    kube.create(ray_cluster() | {"spec": spec})
+    [worker] = eventually(lambda: kube.list("Pod", {"ray.io/group": "small"}))
+    eventually(lambda: "Failed to connect to GCS" in kube.logs(name_of(worker)), timeout=PATIENCE)
+    kube.delete("RayCluster", "demo")
+    wait_until_gone(kube, worker)
+
+
 @pytest.mark.versions
 def test_no_request_is_lost_when_a_serve_worker_is_evicted(kube, client, show_on_failure):
     secured = at_least(RAY_VERSION, TOKEN_AUTH)

@@ -10,6 +10,7 @@ import contextlib
 import importlib
 import multiprocessing
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -31,14 +32,28 @@ def processes() -> list[Path]:
     return [each for each in Path("/proc").iterdir() if each.name.isdigit()]
 
 
+def is_in_this_pod(process: Path) -> bool:
+    """With hostPID, the processes of other Pods are visible too."""
+    return "RAY_CLOUD_INSTANCE_ID=" + os.environ["RAY_CLOUD_INSTANCE_ID"] in words(process / "environ")
+
+
 def find_raylet() -> tuple[Path, dict[str, str]] | None:
-    # With hostPID, the raylets of other Pods are visible too.
-    this_pod = "RAY_CLOUD_INSTANCE_ID=" + os.environ["RAY_CLOUD_INSTANCE_ID"]
     for process in processes():
         program, *options = words(process / "cmdline")
-        if program.endswith("/raylet") and this_pod in words(process / "environ"):
+        if program.endswith("/raylet") and is_in_this_pod(process):
             return process, {key: value for key, _, value in (each.partition("=") for each in options)}
     return None
+
+
+def interrupt_start() -> None:
+    """End a `ray start` that has no raylet yet. As process 1, it ignores SIGTERM until then."""
+    for process in processes():
+        if [Path(each).name for each in words(process / "cmdline")[1:3]] == [
+            "ray",
+            "start",
+        ] and is_in_this_pod(process):
+            with contextlib.suppress(OSError):
+                os.kill(int(process.name), signal.SIGINT)
 
 
 def log_like_parent(process: Path) -> None:
@@ -95,7 +110,10 @@ def help_serve(address: str, node: str, deadline: float, serve_follows_drains_fr
 def main(seconds: int, *serve_follows_drains_from: int) -> None:
     deadline = time.time() + seconds
     raylet = find_raylet()
-    if raylet is None or not answers(raylet[1]["--gcs-address"]):
+    if raylet is None:
+        interrupt_start()
+        return
+    if not answers(raylet[1]["--gcs-address"]):
         return
     process, address, node = raylet[0], raylet[1]["--gcs-address"], raylet[1]["--node_id"]
     log_like_parent(process)
