@@ -21,7 +21,9 @@ def remark(resource: object, first: Reconciled, settings: Settings, *, from_file
         case RayCluster() if isinstance(first.decision, ClusterDecision):
             return _of_cluster(first.observed, first.decision, settings)
         case RayCronJob():
-            return _of_next_cluster(resource.metadata, resource.spec.job_template.ray_cluster_spec, settings)
+            return _of_next_cluster(
+                resource.metadata, resource.spec.job_template.job_spec.ray_cluster_spec, settings
+            )
         case _ if from_file:
             return None  # The cluster that it creates has a remark of its own.
         case RayService():

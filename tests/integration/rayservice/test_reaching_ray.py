@@ -3,7 +3,7 @@
 import base64
 import json
 
-from tests.support.manifests import cluster_spec
+from tests.support.manifests import cluster_spec, head, template
 from tests.support.neighbours import token_secret
 from tests.support.ray_services import serve_config
 from tests.support.waiting import consistently, eventually
@@ -20,6 +20,16 @@ def test_each_cluster_is_called_with_its_own_token(world):
     assert len({None, old.token, new.token}) == 3
     assert world.words(old.name) == world.words(new.name) == ["hello"]
     service.wait(lambda: old.jobs)
+
+
+def test_switching_a_default_token_off_and_on_takes_effect_through_upgrades(world):
+    pods = template(image="rayproject/ray:2.61.0")
+    service = world.serving(cluster=cluster_spec(head=head(template=pods), groups=[]))
+    tokens = [world.ray.cluster(service.active()).token]
+    for options in ({"mode": "disabled"}, None):
+        service.patch(rayClusterConfig={"authOptions": options})
+        tokens.append(world.ray.cluster(service.wait_until_settled()).token)
+    assert [bool(each) for each in tokens] == [True, False, True]
 
 
 def test_a_token_that_is_missing_or_wrong_is_reported(world):

@@ -422,3 +422,12 @@ def test_a_scheduler_and_openshift_can_be_planned_for(plan):
     }
     [error] = plan(ray_cluster(labels=labels), flags=flags).errors
     assert "write a whole number" in error
+
+
+@pytest.mark.parametrize("shape", [lambda spec: spec, lambda spec: {"spec": spec}], ids=["v1.7.0", "v1.8.0"])
+def test_it_says_which_new_clusters_will_demand_a_token(plan, shape):
+    new = cluster_spec(head=head(template=template(image="rayproject/ray:2.61.0")))
+    cron = ray_cron_job(job=shape(ray_job(cluster=new)["spec"]))
+    assert "will need the token" in plan(cron).out
+    assert "will need the token" in plan(ray_job(cluster=new)).out
+    assert "token" not in plan(ray_job(cluster=new | {"authOptions": {"mode": "disabled"}})).out

@@ -10,6 +10,7 @@ from ray_api.duration import parse_duration
 from ray_api.meta import Json
 from ray_api.problems import Problem
 from ray_api.queries import is_incremental
+from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig, convert_serve_config
 from ray_api.validation import cluster_warnings, service_warnings, validate_service
@@ -17,17 +18,21 @@ from ray_api.validation.incremental import incremental_warnings
 from ray_api.validation.serve_schema import repeated_key_warnings
 from ray_operator.controllers.rayservice.clusters.hashes import (
     Path,
+    can_update_in_place,
     in_place_fields,
     in_place_hashes,
+    key_of,
     upgrade_hashes,
 )
 from ray_operator.rayclient.serve import start_options, unreported_options
 from ray_operator.reconcile.takeover import spec_digest
 from ray_operator.resources.gated_fields import gate_problem, needing_a_gate
+from ray_operator.resources.pods.auth_mode import WITH_TOKEN, default_mode
 from ray_operator.settings import Settings
 from ray_operator.state.digests import exact_digest
 from ray_operator.state.stored import ClusterRecord
 
+_AUTH_MODE = key_of(("spec", "authOptions", "mode"))
 _INCREMENTAL_GATE = "RayServiceIncrementalUpgrade"
 
 
@@ -43,10 +48,21 @@ class DesiredCluster:
     """A digest of `serveConfigV2` as text, so that even a new comment retries a config that failed."""
     start_options: Json
     unreported_options: dict[str, str]
+    has_token_by_default: bool
 
     @property
     def start_options_hash(self) -> str:
         return exact_digest(self.start_options)[:8]
+
+    def fits(self, record: ClusterRecord) -> bool:
+        """Whether edits in place can bring the cluster to this spec."""
+        return can_update_in_place(record.upgrade_hashes, self.upgrade_hashes) and self.fits_auth_of(record)
+
+    def fits_auth_of(self, record: ClusterRecord) -> bool:
+        """Whether `mode: disabled` is as the cluster has it, or makes no difference to its Pods."""
+        return not self.has_token_by_default or (_AUTH_MODE in record.in_place_hashes) == (
+            _AUTH_MODE in self.in_place_hashes
+        )
 
     def fits_start_of(self, record: ClusterRecord) -> bool:
         """Whether the cluster's Serve has these options, of those that it reads only at its start."""
@@ -74,8 +90,10 @@ def validate(service: RayService, settings: Settings) -> ValidatedSpec:
         return ValidatedSpec(digest=digest, problems=problems)
     config = convert_serve_config(spec.serve_config_v2)
     fields = in_place_fields(spec.ray_cluster_config, metadata.labels, metadata.annotations)
+    cluster = RayCluster(metadata=metadata, spec=spec.ray_cluster_config)
     desired = DesiredCluster(
         upgrade_hashes=upgrade_hashes(spec.ray_cluster_config),
+        has_token_by_default=default_mode(cluster, settings) in WITH_TOKEN,
         in_place_fields=fields,
         in_place_hashes=in_place_hashes(fields),
         config=config,

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from controller_runtime.patches import merge_patch
 from ray_api.meta import Json
 from ray_api.raycluster import RayClusterSpec
-from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, can_update_in_place, upgrade_hashes
+from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, upgrade_hashes
 from ray_operator.controllers.rayservice.clusters.records import record_annotations
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.steps import ServiceStep
@@ -51,7 +51,7 @@ def find_admission(ctx: DecisionContext, managed: ManagedCluster, record: Cluste
     """Returns the admission, if those fields are all that keeps a suspended cluster from the spec."""
     if not (ctx.desired and record.suspended and managed.cluster.spec.suspend and managed.valid):
         return None
-    if can_update_in_place(record.upgrade_hashes, ctx.desired.upgrade_hashes):
+    if ctx.desired.fits(record):
         return None
     spec, wanted = spec_as_json(managed.cluster.spec), spec_as_json(ctx.service.spec.ray_cluster_config)
     for template, source in zip(_templates(spec), _templates(wanted), strict=False):
@@ -61,9 +61,8 @@ def find_admission(ctx: DecisionContext, managed: ManagedCluster, record: Cluste
             elif template.get(part):
                 template[part].pop(name, None)
     hashes = upgrade_hashes(msgspec.convert(spec, RayClusterSpec))
-    if not can_update_in_place(hashes, ctx.desired.upgrade_hashes):
-        return None
-    return Admission(managed, spec, replace(record, upgrade_hashes=hashes))
+    admitted = replace(record, upgrade_hashes=hashes)
+    return Admission(managed, spec, admitted) if ctx.desired.fits(admitted) else None
 
 
 def after_admission(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) -> dict[str, ClusterRecord]:

@@ -15,7 +15,6 @@ from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayservice.clusters.hashes import (
     GROUPS,
     Path,
-    can_update_in_place,
     is_unknown,
     key_of,
 )
@@ -48,11 +47,7 @@ def find(ctx: DecisionContext, desired: DesiredCluster, cluster: RayCluster, rec
     due_keys = [key_of(path) for path in due]
     in_place = {key: value for key, value in record.in_place_hashes.items() if key not in due_keys}
     in_place.update((key, desired.in_place_hashes[key]) for key in due_keys if key in desired.in_place_hashes)
-    hashes = (
-        desired.upgrade_hashes
-        if can_update_in_place(record.upgrade_hashes, desired.upgrade_hashes)
-        else record.upgrade_hashes
-    )
+    hashes = desired.upgrade_hashes if desired.fits(record) else record.upgrade_hashes
     return Edits(
         cluster=copy,
         record=replace(record, upgrade_hashes=hashes, in_place_hashes=in_place),
@@ -73,7 +68,7 @@ def _copied(value: Any) -> Any:
 def _append_groups(
     cluster: Json, ctx: DecisionContext, desired: DesiredCluster, record: ClusterRecord
 ) -> list[str]:
-    if not can_update_in_place(record.upgrade_hashes, desired.upgrade_hashes):
+    if not desired.fits(record):
         return []
     present = {group["groupName"] for group in cluster["spec"].get(GROUPS, ())}
     groups = spec_as_json(ctx.service.spec.ray_cluster_config).get(GROUPS, [])
@@ -91,7 +86,7 @@ def _edited(desired: DesiredCluster, record: ClusterRecord) -> list[Path]:
         if desired.in_place_hashes.get(key) != record.in_place_hashes.get(key)
     ]
     paths = [tuple(key.split(" ")) for key in keys]
-    if can_update_in_place(record.upgrade_hashes, desired.upgrade_hashes):
+    if desired.fits(record):
         return paths
     # The spec needs a new cluster. On this one, a group that the spec lacks keeps its size, and so does
     # every group when one of the two autoscales and the other does not.

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from controller_runtime.objects import controller_of
 from ray_api.annotations import NUM_WORKER_GROUPS
-from ray_operator.controllers.rayservice.clusters.hashes import can_update_in_place
 from ray_operator.controllers.rayservice.model import DecisionContext, Roles
 from ray_operator.state.stored import ClusterRecord
 
@@ -26,7 +25,7 @@ def with_restored_clusters(ctx: DecisionContext, records: Mapping[str, ClusterRe
 
     def matches_spec(name: str) -> bool:
         desired = ctx.desired
-        return bool(desired and can_update_in_place(records[name].upgrade_hashes, desired.upgrade_hashes))
+        return bool(desired and desired.fits(records[name]))
 
     def was_active(name: str) -> bool:
         return NUM_WORKER_GROUPS in ctx.clusters[name].cluster.metadata.annotations

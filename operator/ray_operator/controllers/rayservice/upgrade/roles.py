@@ -104,9 +104,11 @@ def _roles_for_spec(
     records = after_admission(ctx, records)
     active, pending, hashes = current.active, current.pending, desired.upgrade_hashes
     pending_hashes = records[pending].upgrade_hashes if pending in records else None
-    if pending in records and not desired.fits_start_of(records[pending]):
+    if pending in records and not (
+        desired.fits_start_of(records[pending]) and desired.fits_auth_of(records[pending])
+    ):
         pending_hashes = ()  # Neither a running Serve nor the workers' probes can change to the new options.
-    if active and timed_out and not can_update_in_place(records[active].upgrade_hashes, hashes):
+    if active and timed_out and not desired.fits(records[active]):
         message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another"
         return Roles(
             active, "", blocker=Blocker(ServiceReason.UPGRADE_TIMED_OUT, message, quote=timed_out.cause)
@@ -114,7 +116,7 @@ def _roles_for_spec(
     # Checked before the revert below, so that an upgrade which KubeRay began for an in-place field finishes.
     if pending_hashes == hashes:
         return Roles(active, pending, pending)
-    if active and can_update_in_place(records[active].upgrade_hashes, hashes):
+    if active and desired.fits(records[active]):
         return Roles(active, "", active)
     if pending_hashes is not None and can_update_in_place(pending_hashes, hashes):
         return Roles(active, pending, pending)
