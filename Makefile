@@ -28,7 +28,7 @@ $(VENV): requirements/dev.txt pyproject.toml
 
 test: $(VENV) ## Run the unit tests and those on a real API server (no Docker, no root) [KUBERNETES=1.25]
 	@$(BIN)/python -m hack.tools kubectl kube-apiserver jq helm >/dev/null
-	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m 'not kuberay_crds' $(ARGS)
+	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m 'not other_crds' $(ARGS)
 
 test-install: $(VENV) ## Test make deploy, the chart and the wheel on a real API server
 	$(PYTEST) -n $(JOBS) --dist worksteal tests/install $(ARGS)

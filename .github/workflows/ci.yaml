@@ -25,6 +25,7 @@ jobs:
           python-version: "3.11"
       - run: make lint
       - run: make test
+      - run: make test ARGS="-m other_crds"
       - run: make test-install
       - run: make faults
 

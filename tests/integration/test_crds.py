@@ -30,7 +30,7 @@ def test_every_sample_is_accepted_with_no_unknown_field(kube, crd_set):
         kube.create(obj, strict=True, dry_run=True)
 
 
-@pytest.mark.kuberay_crds
+@pytest.mark.other_crds
 def test_kuberays_samples_are_stored_as_under_its_own_crds_and_as_plan_expects(shared_plane):
     ours, theirs = (shared_plane(name).kube.within("default") for name in ("ours", "kuberay"))
     for name in recorded.sample_names("ray-"):

@@ -45,7 +45,7 @@ def test_a_deletion_strategy_has_rules_or_else_both_policies_and_a_rule_matches_
     ] == [["jobStatus"], ["jobDeploymentStatus"]]
 
 
-@pytest.mark.kuberay_crds
+@pytest.mark.other_crds
 def test_kuberays_samples_are_stored_as_under_its_own_crds_and_as_plan_expects(shared_plane):
     ours, theirs = (shared_plane(name).kube.within("default") for name in ("ours", "kuberay"))
     for name in recorded.job_names():

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import subprocess
 
 import pytest
 
@@ -12,10 +11,10 @@ from ray_operator.plan.reader import Reader, refuse_writes
 from ray_operator.rayclient.client import RayClient
 from ray_operator.settings import Settings
 from tests.support import recorded
+from tests.support.forked import run_forked
 from tests.support.gateways import strategy
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, head, ray_cluster, ray_job, ray_service, template
-from tests.support.operator_process import COMMAND
 from tests.support.ray_services import RayService, serve_config
 from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
@@ -26,9 +25,7 @@ LONG_AGO = "2025-06-01T00:00:00Z"
 
 def plan(kube, kubeconfig=None):
     flags = [f"--kubeconfig={kubeconfig or kube.kubeconfig}", f"--watch-namespace={kube.namespace}"]
-    return subprocess.run(
-        [COMMAND, "plan", "--keep-crds", *flags], capture_output=True, text=True, check=False
-    )
+    return run_forked("plan", "--keep-crds", *flags)
 
 
 def by_resource(outcome):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import subprocess
 
 import yaml
 
@@ -12,6 +11,7 @@ from ray_operator.plan.file_check import FileCheck
 from ray_operator.plan.ray_answers import RayAnswers
 from ray_operator.plan.reader import Reader
 from ray_operator.settings import Settings
+from tests.support.forked import run_forked
 from tests.support.kube import condition
 from tests.support.manifests import (
     cluster_spec,
@@ -22,7 +22,6 @@ from tests.support.manifests import (
     ray_service,
     template,
 )
-from tests.support.operator_process import COMMAND
 from tests.support.ray_services import RayService, autoscaled_config
 from tests.support.ray_stand_in import SERVE_PATH, RayStandIn
 from tests.support.waiting import eventually
@@ -82,9 +81,7 @@ async def plan_with_ray_in_reach(kube, path):
 
 def command(kube, path, *flags, kubeconfig=None):
     arguments = ["plan", "-f", path, "--live", f"--kubeconfig={kubeconfig or kube.kubeconfig}", *flags]
-    return subprocess.run(
-        [COMMAND, *arguments, "-n", kube.namespace], capture_output=True, text=True, check=False
-    )
+    return run_forked(*arguments, "-n", kube.namespace)
 
 
 def test_it_says_what_an_edit_of_each_kind_then_does_and_writes_nothing(

@@ -1,23 +1,20 @@
 """`ray-operator plan --preflight-only`, which `make deploy` runs first."""
 
 import json
-import subprocess
 
 import pytest
 
+from tests.support.forked import run_forked
 from tests.support.neighbours import bare_crd, deployment, kuberay_operator
-from tests.support.operator_process import COMMAND
 from tests.support.planes import new_namespace
 from tests.support.waiting import eventually
 
 # It looks at the whole cluster. Each KubeRay here watches one test's namespace, so only that test sees it.
 
 
-def preflight(kube, *flags, stdin=None):
-    command = [COMMAND, "plan", "--preflight-only", "--keep-crds", f"--kubeconfig={kube.kubeconfig}"]
-    done = subprocess.run(
-        [*command, f"--watch-namespace={kube.namespace}", *flags], input=stdin, capture_output=True, text=True
-    )
+def preflight(kube, *flags):
+    where = f"--kubeconfig={kube.kubeconfig}", f"--watch-namespace={kube.namespace}"
+    done = run_forked("plan", "--preflight-only", "--keep-crds", *where, *flags)
     return done.returncode, (done.stdout + done.stderr).splitlines()
 
 
@@ -62,7 +59,7 @@ def test_kuberay_blocks_its_namespaces_until_its_last_pod_has_ended(kube):
     assert preflight(kube) == (0, [])
 
 
-def test_kuberays_settings_are_compared_with_the_deployed_or_the_given_deployment(kube):
+def test_kuberays_settings_are_compared_with_the_deployed_or_the_given_deployment(kube, tmp_path):
     domain = [{"name": "CLUSTER_DOMAIN", "value": "corp.test"}]
     kube.create(
         kuberay_operator(f"--watch-namespace={kube.namespace}", "--enable-metrics", replicas=0, env=domain)
@@ -71,8 +68,11 @@ def test_kuberays_settings_are_compared_with_the_deployed_or_the_given_deploymen
     code, [line] = preflight(kube)
     assert code == 0
     assert line.startswith("warning: ") and "CLUSTER_DOMAIN=corp.test" in line
-    assert preflight(kube, "-f", "-", stdin=json.dumps(ours(kube, "--enable-metrics", env=domain))) == (0, [])
-    code, [line] = preflight(kube, "-f", "-", stdin="kind: Deployment")
+    given = tmp_path / "given.yaml"
+    given.write_text(json.dumps(ours(kube, "--enable-metrics", env=domain)))
+    assert preflight(kube, "-f", given) == (0, [])
+    given.write_text("kind: Deployment")
+    code, [line] = preflight(kube, "-f", given)
     assert code == 1 and "has no valid Deployment of ray-operator" in line
 
 

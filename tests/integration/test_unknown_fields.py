@@ -64,6 +64,7 @@ def check_named(kube, kind, name, root, planned):
     assert all(f"{root}.{path}: is unknown" in planned for path in PATHS), planned
 
 
+@pytest.mark.other_crds
 @pytest.mark.private_plane
 def test_an_invented_field_is_kept_passed_on_and_named(kube, node, make_operator):
     install_newer_crds(kube)

@@ -45,6 +45,7 @@ def test_two_new_groups_of_one_name_are_refused(kube):
         kube.create(ray_cluster(groups=[group(), group()]))
 
 
+@pytest.mark.other_crds
 @pytest.mark.private_plane
 def test_clusters_that_were_stored_under_an_atomic_list_go_on_working(kube, node, make_operator):
     install(kube, with_atomic_groups())

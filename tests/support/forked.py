@@ -4,18 +4,33 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
+import tempfile
 import threading
+from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["tests.support.preloaded"])
 
 
-class ForkedOperator:
-    """Stands in for the `Daemon` of an `Operator`."""
+def run_forked(*arguments):
+    """Run the command to its end, and return what `subprocess.run` would."""
+    with tempfile.TemporaryDirectory() as folder:
+        output, errors = Path(folder, "output"), Path(folder, "errors")
+        with contextlib.ExitStack() as stack:
+            command = ForkedCommand(list(map(str, arguments)), output, errors, {})
+            stack.callback(command.kill)
+            code = command.wait(300)
+        return subprocess.CompletedProcess(arguments, code, output.read_text(), errors.read_text())
 
-    def __init__(self, arguments, log, env):
-        self._process = _CONTEXT.Process(target=_run, args=(arguments, log, os.environ | env), daemon=True)
+
+class ForkedCommand:
+    """Stands in for a `Daemon`. It appends to the files `output` and `errors`."""
+
+    def __init__(self, arguments, output, errors, env):
+        given = (arguments, output, errors, os.environ | env)
+        self._process = _CONTEXT.Process(target=_run, args=given, daemon=True)
         self._process.start()
         self.pid = self._process.pid
 
@@ -30,7 +45,7 @@ class ForkedOperator:
 
     def wait(self, timeout):
         self._process.join(timeout)
-        assert self.exit_code is not None, f"the operator did not exit within {timeout} s"
+        assert self.exit_code is not None, f"the command did not exit within {timeout} s"
         return self.exit_code
 
     def kill(self):
@@ -38,14 +53,14 @@ class ForkedOperator:
         return self.wait(60)
 
 
-def _run(arguments, log, env):
+def _run(arguments, output, errors, env):
     from ray_operator.cli import main
 
     os.environ.clear()
     os.environ.update(env)
-    with log.open("ab") as output:
-        for stream in (sys.stdout, sys.stderr):
-            os.dup2(output.fileno(), stream.fileno())
+    for stream, path in ((sys.stdout, output), (sys.stderr, errors)):
+        with path.open("ab") as file:
+            os.dup2(file.fileno(), stream.fileno())
     threading.Thread(target=_end_with_the_tests, daemon=True).start()
     sys.exit(main(arguments))
 

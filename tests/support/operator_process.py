@@ -10,7 +10,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from hack.process import Daemon, free_port, wait_until
-from tests.support.forked import ForkedOperator
+from tests.support.forked import ForkedCommand
 from tests.support.loopback import fetch
 
 COMMAND = Path(sys.executable).with_name("ray-operator")
@@ -52,7 +52,7 @@ class Operator:
             *self.flags,
         ]
         if self.forked:
-            self._daemon = ForkedOperator(arguments, self.log_path, self.env)
+            self._daemon = ForkedCommand(arguments, self.log_path, self.log_path, self.env)
         else:
             self._daemon = Daemon([*self.command, *arguments], self.log_path, env=self.env)
         if wait:

@@ -6,5 +6,5 @@ from controller_runtime.lean_imports import defer_generated_client, import_aioht
 
 import_aiohttp_without_certificates()
 defer_generated_client()
-for name in ("cli", "command.run", "controllers.registry", "controllers.startup"):
+for name in ("cli", "command.run", "controllers.registry", "controllers.startup", "plan.command"):
     import_module(f"ray_operator.{name}")

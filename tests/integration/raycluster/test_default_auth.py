@@ -1,14 +1,12 @@
 """Authentication of clusters that have no `authOptions`, and which mode a running cluster keeps."""
 
-import subprocess
-
 import pytest
 
 from tests.integration.raycluster import left_by_kuberay
+from tests.support.forked import run_forked
 from tests.support.manifests import cluster_spec, group, head, ray_container, ray_service, template
 from tests.support.node import crash_looping, failed
 from tests.support.objects import env_of, name_of
-from tests.support.operator_process import COMMAND
 from tests.support.waiting import eventually
 
 NEW = "rayproject/ray:2.61.0"
@@ -112,9 +110,7 @@ def test_plan_says_before_a_switch_whose_clients_will_need_a_token(own_cluster, 
 
     def notes(*flags):
         where = [f"--kubeconfig={kube.kubeconfig}", f"--watch-namespace={kube.namespace}"]
-        printed = subprocess.run(
-            [COMMAND, "plan", *where, *flags], capture_output=True, text=True, check=False
-        )
+        printed = run_forked("plan", *where, *flags, "--keep-crds")
         subject, found = None, {}
         for line in printed.stdout.splitlines():
             subject = subject if line.startswith(" ") else line.rpartition("/")[2]

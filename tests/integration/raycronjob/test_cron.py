@@ -1,7 +1,6 @@
 """RayCronJobs on a real API server. A run is made due by an old `lastScheduleTime`, not by waiting for it."""
 
 import asyncio
-import subprocess
 import time
 
 import pytest
@@ -12,9 +11,9 @@ from ray_operator.plan.reader import Reader, refuse_writes
 from ray_operator.rayclient.client import RayClient
 from ray_operator.settings import Settings
 from tests.support import recorded
+from tests.support.forked import run_forked
 from tests.support.kube import condition
 from tests.support.manifests import job_spec, ray_cron_job
-from tests.support.operator_process import COMMAND
 from tests.support.proxy_fixtures import make_proxy as make_proxy
 from tests.support.proxy_fixtures import proxy as proxy
 from tests.support.waiting import eventually
@@ -156,7 +155,7 @@ def without_empty(value):
 def test_with_the_gate_off_nothing_runs_and_the_status_and_plan_say_why(kube, make_operator):
     due = overdue(kube)
     flags = [f"--kubeconfig={kube.kubeconfig}", f"--watch-namespace={kube.namespace}"]
-    planned = subprocess.run([COMMAND, "plan", *flags], capture_output=True, text=True, check=False).stdout
+    planned = run_forked("plan", *flags, "--keep-crds").stdout
     assert f"unsupported RayCronJobs are off; start the operator with {GATE}" in planned
     assert "create" not in planned
 

@@ -57,6 +57,7 @@ def test_both_shapes_give_the_same_job_and_the_newer_its_labels_and_annotations(
     )
 
 
+@pytest.mark.other_crds
 @pytest.mark.private_plane
 def test_under_the_newer_crd_its_shape_runs_and_neither_shape_is_lost_on_the_way_back(kube, make_operator):
     create(kube, "flat", JOB)
