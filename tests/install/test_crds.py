@@ -10,6 +10,7 @@ from hack.paths import crd_files
 from hack.process import run
 from tests.support.later_crd import INVENTED, install_later_crd
 from tests.support.manifests import group, ray_cluster, ray_service
+from tests.support.neighbours import bare_crd
 from tests.support.operator_process import COMMAND
 from tests.support.planes import new_namespace
 from tests.support.waiting import eventually
@@ -70,6 +71,22 @@ def test_only_a_value_that_a_user_stored_stops_the_crds_from_being_replaced(kube
     kube.kubectl("apply", "-f", "-", stdin=command("crds", "--skip-check", **admin).stdout)
     eventually(lambda: "warmPool" not in elsewhere.get("RayCluster", "demo")["spec"])
     eventually(lambda: command("crds", f"--kubeconfig={limited}").stdout, PRINTED)
+
+
+@pytest.mark.crds("bare")
+@pytest.mark.private_plane
+def test_a_crd_that_serves_only_v1alpha1_is_checked_too(kube):
+    crd = bare_crd("ray.io", "RayJob")
+    [version] = crd["spec"]["versions"]
+    version["name"] = "v1alpha1"
+    version["schema"]["openAPIV3Schema"]["x-kubernetes-preserve-unknown-fields"] = True
+    kube.create(crd)
+    job = {"apiVersion": "ray.io/v1alpha1", "kind": "RayJob", "metadata": {"name": "old"}}
+    eventually(lambda: kube.create(job | {"spec": {"entrypoint": "true", "runtimeEnv": "e30="}}))
+    refused = command("crds", KUBECONFIG=str(kube.kubeconfig))
+    assert (refused.returncode, refused.stdout) == (1, "")
+    [blocker, _] = refused.stderr.splitlines()
+    assert f"would erase spec.runtimeEnv from RayJob {kube.namespace}/old;" in blocker
 
 
 def test_without_a_kubeconfig_they_are_printed_and_with_a_broken_one_they_are_not(tmp_path):

@@ -13,6 +13,7 @@ from hack.process import run
 from tests.support.deployed import make
 from tests.support.helm import CHART, IMAGE, KUBERAY_CHART, RELEASE, Helm, HelmError
 from tests.support.kube import ApiError, Kube, condition
+from tests.support.later_crd import INVENTED, install_later_crd
 from tests.support.manifests import ray_cluster
 from tests.support.node import Node
 from tests.support.operator_process import COMMAND, Operator
@@ -52,9 +53,9 @@ def container(home):
     return home.get("Deployment", RELEASE)["spec"]["template"]["spec"]["containers"][0]
 
 
-def swap_as_the_manual_says(helm, home):
-    command = re.search(r"(?m)^ +helm (upgrade (?:.*\\\n)*.*)", (REPO / "docs/switching.md").read_text())[1]
-    words = command.replace("\\\n", " ").replace("NAMESPACE", home.namespace).split()
+def as_the_manual_says(helm, verb, page, namespace):
+    command = re.search(rf"(?m)^ +helm ({verb} (?:.*\\\n)*.*)", (REPO / "docs" / page).read_text())[1]
+    words = command.replace("\\\n", " ").replace("NAMESPACE", namespace).split()
     return helm(*(CHART if word == "config/chart" else word for word in words))
 
 
@@ -109,7 +110,7 @@ def test_the_manuals_command_swaps_kuberays_release_in_place_and_rollback_restor
         helm("upgrade", RELEASE, CHART, "--set=image.repository=mirror.test/operator,image.tag=v1.8.0")
     assert container(home)["command"] == ["/manager"]
 
-    swap_as_the_manual_says(helm, home)
+    as_the_manual_says(helm, "upgrade", "switching.md", home.namespace)
     after = installed(home)
     assert set(after) - set(before) == {("PodDisruptionBudget", RELEASE)}
     assert all(after[key]["metadata"]["uid"] == obj["metadata"]["uid"] for key, obj in before.items())
@@ -165,7 +166,9 @@ def test_a_release_with_webhooks_keeps_its_certificate_through_the_swap_and_back
     home.kubectl("apply", "--server-side", "--field-manager=injector", "-f", "-", stdin=json.dumps(injected))
     before = installed(home, kinds)
 
-    assert "nodeEventForwarder.enabled has no effect" in swap_as_the_manual_says(helm, home)
+    assert "nodeEventForwarder.enabled has no effect" in as_the_manual_says(
+        helm, "upgrade", "switching.md", home.namespace
+    )
     after = installed(home, kinds)
     assert set(after) - set(before) == {("PodDisruptionBudget", RELEASE)}
     assert all(after[key]["metadata"]["uid"] == obj["metadata"]["uid"] for key, obj in before.items())
@@ -180,3 +183,14 @@ def test_a_release_with_webhooks_keeps_its_certificate_through_the_swap_and_back
     assert webhooks() == [("Fail", authority)] * 3
     helm("uninstall", RELEASE)
     assert home.find(kind, name) is None
+
+
+@pytest.mark.crds("bare")
+@pytest.mark.private_plane
+def test_the_manuals_install_command_leaves_the_installed_crds_alone(kube):
+    install_later_crd(kube)
+    stored = kube.create(ray_cluster(**INVENTED))
+    as_the_manual_says(Helm(4, kube), "install", "helm.md", kube.namespace)
+    assert kube.within("ray-system").find("Deployment", RELEASE)
+    assert kube.get("CustomResourceDefinition", "rayclusters.ray.io")["metadata"]["generation"] == 1
+    assert kube.get("RayCluster", "demo") == stored
