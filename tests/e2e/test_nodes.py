@@ -108,7 +108,7 @@ def apart(labels):
 
 def test_a_drain_under_a_disruption_budget_ends_and_loses_no_task(spot, kube):
     manifest = ray_cluster(
-        annotations={DISRUPTION_BUDGET: "true"},
+        annotations={DISRUPTION_BUDGET: "1"},
         rayVersion=RAY_VERSION,
         head=small_head(),
         groups=[workers("small", spot.preferred(grace=900), replicas=2)],
