@@ -86,8 +86,7 @@ class KindCluster:
         api_server = {"enable-admission-plugins": "NodeRestriction,OwnerReferencesPermissionEnforcement"}
         patches = [
             {"kind": "ClusterConfiguration", "apiServer": {"extraArgs": api_server}},
-            {"kind": "InitConfiguration", "nodeRegistration": {"taints": []}},
-            *(_NOTICE_LOST_NODES_SOON if nodes > 1 else ()),
+            *(_FOR_SEVERAL_NODES if nodes > 1 else ()),
         ]
         return {
             "apiVersion": "kind.x-k8s.io/v1alpha4",
@@ -121,8 +120,10 @@ class KindCluster:
         return run(program("kind"), *arguments, f"--name={self.name}", env=self._environment())
 
 
-# By default, Kubernetes takes almost six minutes to evict the Pods of a node that is gone.
-_NOTICE_LOST_NODES_SOON: tuple[Object, ...] = (
+_FOR_SEVERAL_NODES: tuple[Object, ...] = (
+    # The control plane runs Pods too. On a single node, kind removes the taint, and fails if there is none.
+    {"kind": "InitConfiguration", "nodeRegistration": {"taints": []}},
+    # By default, Kubernetes takes almost six minutes to evict the Pods of a node that is gone.
     {
         "kind": "ClusterConfiguration",
         "apiServer": {"extraArgs": {"default-unreachable-toleration-seconds": "5"}},
