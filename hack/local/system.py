@@ -17,6 +17,7 @@ _PACKAGE_OF_PROGRAM = {
     "ip": "iproute2",
     "iptables": "iptables",
     "mmdebstrap": "mmdebstrap",
+    "runc": "runc",
 }
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 
