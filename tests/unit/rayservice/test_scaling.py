@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ray_api.serve_config import convert_serve_config
+from ray_operator.controllers.rayservice import decide
 from ray_operator.controllers.rayservice.model import ManagedCluster
 from ray_operator.controllers.rayservice.serve import last_good, scaling
 from ray_operator.kube import kinds
@@ -13,6 +14,12 @@ from ray_operator.state.stored import ClusterRecord
 from tests.support.manifests import cluster_spec, head, ray_service
 from tests.support.ray_services import serve_config
 from tests.unit.rayservice.model import Model, build_template, run
+
+
+@pytest.fixture(autouse=True)
+def _keep_capacities(monkeypatch):
+    """These tests put a capacity in the record themselves. Outside an upgrade it would be removed."""
+    monkeypatch.setattr(decide, "with_capacities", lambda records, roles: records)
 
 
 def cluster(build):

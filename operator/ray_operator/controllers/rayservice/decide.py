@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from ray_api.annotations import SERVICE_FINALIZER
 from ray_operator.controllers.rayservice import teardown
-from ray_operator.controllers.rayservice.clusters.records import initial_record, store_records
+from ray_operator.controllers.rayservice.clusters.records import initial_record, write_cluster
 from ray_operator.controllers.rayservice.drain.decide import retire
 from ray_operator.controllers.rayservice.model import (
     STEADY_POLL_SECONDS,
@@ -32,6 +32,7 @@ from ray_operator.controllers.rayservice.model import (
     Phase,
     Roles,
     ServiceDecision,
+    named_in,
 )
 from ray_operator.controllers.rayservice.sync_cluster import sync_clusters
 from ray_operator.controllers.rayservice.traffic.route.backends import left_by_kuberay
@@ -135,9 +136,8 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     )
     # The first blocker gives UpToDate its reason, and these are the most useful.
     reports = Plan.of(roles.blocker, progress.plan, timeout, roles.event)
-    decision = _decision(
-        ctx, roles, state, records, synced | retired, reports, Plan.of(move.plan, head.plan, leaving)
-    )
+    moving = Plan.of(move.plan, head.plan, leaving)
+    decision = _decision(ctx, roles, state, records, synced | retired, reports, moving)
     return updated(decision, routes_traffic=traffic is route, incremental=progress.incremental)
 
 
@@ -161,17 +161,9 @@ def _retire_others(
     ctx: DecisionContext, roles: Roles, records: _Records, ways: Sequence[Traffic]
 ) -> dict[str, ClusterPlan]:
     """Retires each cluster that has no role, that status no longer names, and that gets no traffic."""
-    status = ctx.service.status
-    in_use = {
-        roles.active,
-        roles.pending,
-        status.active_service_status.ray_cluster_name,
-        status.pending_service_status.ray_cluster_name,
-        *(name for way in ways for name, share in way.shares().items() if share),
-    }
-    return {
-        name: retire(ctx, ctx.clusters[name], each) for name, each in records.items() if name not in in_use
-    }
+    in_use = {roles.active, roles.pending, *named_in(ctx.service.status)}
+    in_use |= {name for way in ways for name, share in way.shares().items() if share}
+    return {name: retire(ctx, ctx.clusters[name], records[name]) for name in records if name not in in_use}
 
 
 def _updated(records: _Records, plans: Mapping[str, ClusterPlan]) -> dict[str, ClusterRecord]:
@@ -190,9 +182,13 @@ def _decision(
     traffic: Plan,
 ) -> ServiceDecision:
     """Puts the plans in their order, with the records before what depends on them, and adds the poll."""
-    updates = {name: each.update for name, each in clusters.items() if each.update}
-    writes = store_records(ctx, records, updates, active=roles.active)
-    plan = Plan.of(reports, *writes.steps, *(each.plan for each in clusters.values()), traffic)
+    updates = {name: each.update for name, each in clusters.items()}
+    writes = {
+        name: step
+        for name, record in records.items()
+        if (step := write_cluster(ctx, name, record, updates.get(name), active=name == roles.active))
+    }
+    plan = Plan.of(reports, *writes.values(), *(each.plan for each in clusters.values()), traffic)
     ray_calls = [call for each in clusters.values() for call in each.ray_calls]
     stage = stage_of(ctx.service.status, state, records)
     poll = _poll(ctx, roles, stage)
@@ -201,7 +197,8 @@ def _decision(
         plan=plan if watching else Plan.of(plan, poll),
         finalizers={SERVICE_FINALIZER: True},
         state=state,
-        before_status=writes.first_records,
+        # A cluster's first record is derived from KubeRay's status.
+        before_status=[step.key for name, step in writes.items() if not ctx.clusters[name].stored_record()],
         stage=stage,
         active=roles.active,
         pending=roles.pending,
@@ -245,11 +242,8 @@ def _takeover_after(ctx: DecisionContext, takeover: Takeover | None, *moves: Mov
         return takeover
     children, status = [each for move in moves for each in move.children], ctx.service.status
     syncing = {step.key for move in moves for step in move.plan.steps} & {each.step_key for each in children}
-    if (
-        syncing
-        or ctx.owner.awaiting_edit
-        or written_by_kuberay(status.conditions, status.observed_generation)
-    ):
+    by_kuberay = written_by_kuberay(status.conditions, status.observed_generation)
+    if syncing or by_kuberay or ctx.owner.awaiting_edit:
         return with_applied(takeover, {each.title: each.applied for each in children})
     return None
 
@@ -264,9 +258,8 @@ def _poll(ctx: DecisionContext, roles: Roles, stage: Stage) -> RequeueAfter | No
         return None
     details = active.serve.details
     head_is_labelled = active.serve.head_proxy_healthy or ctx.service.spec.exclude_head_pod_from_serve_svc
-    return (
-        _POLL_WHILE_STEADY if details and details.all_running and head_is_labelled else _POLL_WHILE_CHANGING
-    )
+    settled = details and details.all_running and head_is_labelled
+    return _POLL_WHILE_STEADY if settled else _POLL_WHILE_CHANGING
 
 
 def _first_cluster_just_started(ctx: DecisionContext, roles: Roles) -> bool:

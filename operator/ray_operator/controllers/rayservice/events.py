@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 from controller_runtime.events import Event
 from ray_api.rayservice import RayServiceStatus
-from ray_operator.controllers.rayservice.model import ServiceDecision
+from ray_operator.controllers.rayservice.model import ServiceDecision, named_in
 from ray_operator.controllers.rayservice.upgrade.stage import stage_of
 
 
 def upgrade_events(
     old: RayServiceStatus, new: RayServiceStatus, decision: ServiceDecision
 ) -> Iterator[Event]:
-    was_active, active = (each.active_service_status.ray_cluster_name for each in (old, new))
+    (was_active, was_pending), (active, _) = named_in(old), named_in(new)
     before, after = (stage_of(each, decision.state, decision.records) for each in (old, new))
-    ended = before.has_pending and not after.has_pending
     if not was_active or not active:
         return
     if active != was_active:
@@ -22,7 +21,6 @@ def upgrade_events(
             "and is deleted after its deletion delay, once its requests have ended"
         )
         yield Event("SwitchedTraffic", "Update", note)
-    elif ended:
-        was_pending = old.pending_service_status.ray_cluster_name
+    elif before.has_pending and not after.has_pending:
         note = f"The upgrade to RayCluster {was_pending} is rolled back. RayCluster {active} has all traffic"
         yield Event("RolledBackUpgrade", "Update", note)

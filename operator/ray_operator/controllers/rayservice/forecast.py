@@ -10,6 +10,7 @@ from ray_api.problems import Problem
 from ray_api.queries import hostnames, is_incremental
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.definition import Forecaster
+from ray_operator.controllers.rayservice.clusters.records import delete_cluster
 from ray_operator.controllers.rayservice.model import (
     DecisionContext,
     ManagedCluster,
@@ -20,7 +21,6 @@ from ray_operator.controllers.rayservice.model import (
 )
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
-from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.controllers.rayservice.traffic.route.gateway import chosen_gateway, own_gateway
 from ray_operator.controllers.rayservice.traffic.route.http_route import Backend, desired_route
 from ray_operator.controllers.rayservice.traffic.services import (
@@ -33,7 +33,7 @@ from ray_operator.kube import kinds
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.children import Desired, manifest, sync_child
 from ray_operator.reconcile.ownership import Owner
-from ray_operator.reconcile.plan import Blocker, Create, Delete, Step
+from ray_operator.reconcile.plan import Blocker, Create, Step
 from ray_operator.reconcile.wording import count
 from ray_operator.resources import names
 from ray_operator.settings import Settings
@@ -88,22 +88,15 @@ def _first_services(observed: Observed, decision: ServiceDecision, settings: Set
 def _deletions(observed: Observed, decision: ServiceDecision) -> Iterator[Step]:
     """Yields the deletion of each cluster that is retired, or that the pending cluster will replace."""
     causes = {name: "it is retired" for name, record in decision.records.items() if record.retired_at}
-    if (
-        decision.phase is Phase.RUNNING
-        and observed.validated.desired
-        and decision.active
-        and decision.pending
-    ):
+    if decision.phase is Phase.RUNNING and observed.validated.desired and decision.pending:
         if decision.stage is Stage.ROLLING_BACK:
             causes[decision.pending] = "the upgrade is rolled back"
         else:
             causes[decision.active] = f"RayCluster {decision.pending} replaces it"
+    later = "it is deleted after the deletion delay, once its requests have ended"
     for name, cause in causes.items():
-        if name not in observed.clusters:
-            continue
-        action = Delete(kinds.RAY_CLUSTER, observed.clusters[name].cluster)
-        why = f"{cause}; it is deleted after the deletion delay, once its requests have ended"
-        yield Step(ServiceStep.DELETE_CLUSTER.key(name), "Delete", "", [action], why=why)
+        if managed := observed.clusters.get(name):
+            yield delete_cluster(managed, f"{cause}; {later}")
 
 
 def _first_routing(ctx: DecisionContext, managed: ManagedCluster) -> list[Desired | None]:

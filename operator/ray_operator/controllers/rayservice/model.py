@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 from controller_runtime.events import Event
 from controller_runtime.objects import Object
 from ray_api import annotations, rayservice
+from ray_api.meta import Json
 from ray_api.raycluster import RayCluster
-from ray_api.rayservice import RayService
+from ray_api.rayservice import RayService, RayServiceStatus
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.clusters.hashes import is_in_place_key
 from ray_operator.controllers.rayservice.spec import DesiredCluster, ValidatedSpec
@@ -19,7 +20,7 @@ from ray_operator.kube.gateway_api import GatewayObject
 from ray_operator.kube.views import Child, Secret
 from ray_operator.rayclient.serve import ServeDetails
 from ray_operator.reconcile.ownership import Owner, belongs_to
-from ray_operator.reconcile.plan import Blocker, Plan, Step, StepKey
+from ray_operator.reconcile.plan import Blocker, Plan, StepKey
 from ray_operator.reconcile.reconciler import Decision
 from ray_operator.resources.services import origin_labels
 from ray_operator.settings import Settings
@@ -179,6 +180,11 @@ class Roles(NamedTuple):
     event: Event | None = None
 
 
+def named_in(status: RayServiceStatus) -> tuple[str, str]:
+    """Returns the active and the pending cluster's name as status has them."""
+    return status.active_service_status.ray_cluster_name, status.pending_service_status.ray_cluster_name
+
+
 class SendConfig(NamedTuple):
     cluster: str
     config: ServeConfig
@@ -194,6 +200,14 @@ class CloseConnections(NamedTuple):
 RayCall = SendConfig | CloseConnections
 
 
+class ClusterUpdate(NamedTuple):
+    """An edit of a cluster, with the record that it leaves. One write makes both."""
+
+    patch: Json
+    record: ClusterRecord
+    why: str
+
+
 class ClusterPlan(NamedTuple):
     """What is decided about one of the service's clusters."""
 
@@ -201,7 +215,7 @@ class ClusterPlan(NamedTuple):
     record: ClusterRecord | None
     """The record to store on the cluster. None if it does not exist, or the plan deletes it."""
     ray_calls: Sequence[RayCall] = ()
-    update: Step | None = None
+    update: ClusterUpdate | None = None
     """The in-place edit to make once the record is stored."""
     problem: Blocker | None = None
     """Why the spec's Serve config is not running on the cluster."""

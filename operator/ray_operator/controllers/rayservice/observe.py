@@ -21,6 +21,7 @@ from ray_operator.controllers.rayservice.model import (
     ManagedCluster,
     Observed,
     belongs_to_service,
+    named_in,
 )
 from ray_operator.controllers.rayservice.traffic.route.backends import backend_of
 from ray_operator.controllers.rayservice.traffic.services import live_serve_service, selected_cluster
@@ -47,12 +48,8 @@ async def observe(client: Client, partial: Observed, *, is_valid: Callable[[RayC
     services = await _services(client, service)
     clusters = {each.metadata.name: each for each in await client.owned(kinds.RAY_CLUSTER, service)}
     clusters |= {each.metadata.name: each for each in await _orphans(client, service)}
-    in_status = {
-        status.active_service_status.ray_cluster_name,
-        status.pending_service_status.ray_cluster_name,
-    }
     taken = []
-    for name in (in_status | {selected_cluster(service, services)}) - clusters.keys() - {""}:
+    for name in {*named_in(status), selected_cluster(service, services)} - clusters.keys() - {""}:
         if not is_dns_label(name):
             taken.append(name)
             continue
@@ -154,8 +151,8 @@ async def _read_gateway(client: Client, observed: Observed) -> Observed:
     )
     observed = replace(observed, services={**observed.services, **backends}, gateway=objects)
     endpoints = set(observed.endpoints)
-    for role in (status.active_service_status, status.pending_service_status):
-        if backend := backend_of(observed, role.ray_cluster_name):
+    for cluster in named_in(status):
+        if backend := backend_of(observed, cluster):
             endpoints.update(objects.endpoints.get(backend.metadata.name, ()))
     return replace(observed, endpoints=sorted(endpoints))
 

@@ -8,11 +8,12 @@ from ray_api import conditions as types
 from ray_api.annotations import UPGRADE_TIMEOUT
 from ray_api.raycluster import HeadInfo, RayClusterStatus
 from ray_api.rayservice import ClusterServeStatus, RayServiceStatus
-from ray_operator.controllers.rayservice.model import Observed, Phase, ServiceDecision
+from ray_operator.controllers.rayservice.model import Observed, Phase, ServiceDecision, named_in
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve.applications import Listing, budget, list_applications
 from ray_operator.controllers.rayservice.traffic.route.http_route import live_route, traffic_percentages
 from ray_operator.controllers.rayservice.traffic.services import live_serve_service
+from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.controllers.rayservice.upgrade.timeouts import INITIALIZING_TIMED_OUT, was_just_admitted
 from ray_operator.kube.gateway_api import HTTP_ROUTE
 from ray_operator.kube.times import timestamp
@@ -57,33 +58,28 @@ def compute(
         _set_resumed(conditions, old)
         if decision.phase is not Phase.UNSUPPORTED:
             _set_rollback(conditions, decision)
-    new = replace(
+    active, pending = (
+        _with_share(_cluster_status(observed, name, listings), observed, decision, outcome)
+        for name in (decision.active, decision.pending)
+    )
+    return replace(
         old,
         conditions=conditions.result(),
         service_status="Running" if endpoints else "",
         num_serve_endpoints=endpoints,
-        active_service_status=_cluster_status(observed, decision.active, listings),
-        pending_service_status=_cluster_status(observed, decision.pending, listings),
+        active_service_status=active,
+        pending_service_status=pending,
         observed_generation=service.metadata.generation,
     )
-    return _with_shares(new, observed, decision, outcome)
 
 
 def unblocks_next_step(old: RayServiceStatus, new: RayServiceStatus) -> bool:
     """Whether the next step depends on this change of status, so that a reconcile is due at once."""
-
-    def milestones(status: RayServiceStatus) -> tuple[object, ...]:
-        names = (
-            status.active_service_status.ray_cluster_name,
-            status.pending_service_status.ray_cluster_name,
-        )
-        return (
-            *names,
-            is_true(status.conditions, types.SUSPENDING),
-            reason_of(status.conditions, types.READY),
-        )
-
-    return milestones(old) != milestones(new)
+    before, after = (
+        (named_in(each), is_true(each.conditions, types.SUSPENDING), reason_of(each.conditions, types.READY))
+        for each in (old, new)
+    )
+    return before != after
 
 
 def _set_ready(conditions: Conditions, observed: Observed, decision: ServiceDecision, endpoints: int) -> None:
@@ -91,12 +87,8 @@ def _set_ready(conditions: Conditions, observed: Observed, decision: ServiceDeci
     before = reason_of(status.conditions, types.READY)
     subject = "The HTTPRoute" if decision.routes_traffic else "The serve Service"
     if endpoints:
-        conditions.set(
-            types.READY,
-            True,
-            types.NON_ZERO_SERVE_ENDPOINTS,
-            f"{subject} has {count(endpoints, 'endpoint')}",
-        )
+        message = f"{subject} has {count(endpoints, 'endpoint')}"
+        conditions.set(types.READY, True, types.NON_ZERO_SERVE_ENDPOINTS, message)
     elif decision.phase is Phase.TIMED_OUT or before == types.INITIALIZING_TIMEOUT:
         conditions.set_false(types.READY, Blocker(types.INITIALIZING_TIMEOUT, INITIALIZING_TIMED_OUT))
     elif observed.validated.problems:
@@ -107,12 +99,8 @@ def _set_ready(conditions: Conditions, observed: Observed, decision: ServiceDeci
     ):
         conditions.set_false(types.READY, Blocker(types.ZERO_SERVE_ENDPOINTS, f"{subject} has no endpoint"))
     elif observed.service.spec.ray_cluster_config.suspend:
-        conditions.set(
-            types.READY,
-            False,
-            types.INITIALIZING,
-            "No Pod starts while spec.rayClusterConfig.suspend is true",
-        )
+        message = "No Pod starts while spec.rayClusterConfig.suspend is true"
+        conditions.set(types.READY, False, types.INITIALIZING, message)
     else:
         # The initializing timeout counts from here, and not while there was nothing to wait for.
         restart = before in _SUSPENSION_REASONS or (
@@ -128,16 +116,11 @@ def _set_upgrade(conditions: Conditions, old: RayServiceStatus, decision: Servic
     kind = types.UPGRADE_IN_PROGRESS
     if decision.active and decision.pending:
         # The upgrade timeout counts from here.
-        rolls_back = decision.incremental and decision.incremental.rolling_back
+        rolls_back = decision.stage is Stage.ROLLING_BACK
         called_off = is_true(old.conditions, types.ROLLBACK_IN_PROGRESS) and not rolls_back
         restart = called_off or decision.pending != old.pending_service_status.ray_cluster_name
-        conditions.set(
-            kind,
-            True,
-            types.BOTH_CLUSTERS_EXIST,
-            f"RayCluster {decision.pending} is to replace {decision.active}",
-            restart=restart,
-        )
+        message = f"RayCluster {decision.pending} is to replace {decision.active}"
+        conditions.set(kind, True, types.BOTH_CLUSTERS_EXIST, message, restart=restart)
     elif decision.active:
         conditions.set(kind, False, types.NO_PENDING_CLUSTER, "There is only the active cluster")
     elif reason_of(old.conditions, kind) in ("", types.INITIALIZING, *_SUSPENSION_REASONS):
@@ -198,49 +181,28 @@ def _set_rollback(conditions: Conditions, decision: ServiceDecision) -> None:
         return
     timed_out = any(each.reason == ServiceReason.UPGRADE_TIMED_OUT for each in decision.plan.blockers)
     cause = f"{UPGRADE_TIMEOUT} has passed" if timed_out else "the spec has changed"
-    conditions.set(
-        types.ROLLBACK_IN_PROGRESS,
-        True,
-        ServiceReason.UPGRADE_TIMED_OUT if timed_out else types.DESIRED_CLUSTER_SPEC_CHANGED,
-        f"Traffic returns from RayCluster {upgrade.pending} to {upgrade.active}, since {cause}",
-    )
+    reason = ServiceReason.UPGRADE_TIMED_OUT if timed_out else types.DESIRED_CLUSTER_SPEC_CHANGED
+    message = f"Traffic returns from RayCluster {upgrade.pending} to {upgrade.active}, since {cause}"
+    conditions.set(types.ROLLBACK_IN_PROGRESS, True, reason, message)
 
 
-def _with_shares(
-    status: RayServiceStatus, observed: Observed, decision: ServiceDecision, outcome: Outcome
-) -> RayServiceStatus:
-    """Adds each cluster's capacity and traffic. KubeRay would rebuild the route from them, so they stay."""
-    if not decision.routes_traffic:
-        return status
+def _with_share(
+    block: ClusterServeStatus, observed: Observed, decision: ServiceDecision, outcome: Outcome
+) -> ClusterServeStatus:
+    """Adds a cluster's capacity and traffic. KubeRay would rebuild the route from them, so they stay."""
+    name, old, upgrade = block.ray_cluster_name, observed.service.status, decision.incremental
+    if not (name and decision.routes_traffic):
+        return block
+    capacity = 100 if name == decision.active or not decision.active else 0
+    if upgrade:
+        capacity = upgrade.active_capacity if name == decision.active else upgrade.pending_capacity
     route = next(iter(outcome.written(HTTP_ROUTE)), None) or live_route(observed)
-    shares, upgrade = traffic_percentages(observed, route), decision.incremental
-    old = observed.service.status
-    before = {each.ray_cluster_name: each for each in (old.active_service_status, old.pending_service_status)}
-
-    def completed(block: ClusterServeStatus, capacity: int) -> ClusterServeStatus:
-        name = block.ray_cluster_name
-        if not name:
-            return block
-        earlier = before.get(name, ClusterServeStatus())
-        # A first deployment has no route yet.
-        share = shares.get(name, 0) if route and decision.active else None
-        moved = share is not None and share != earlier.traffic_routed_percent
-        return replace(
-            block,
-            target_capacity=capacity,
-            traffic_routed_percent=share,
-            last_traffic_migrated_time=timestamp(observed.now)
-            if moved
-            else earlier.last_traffic_migrated_time,
-        )
-
-    first_capacity = 0 if decision.active else 100
+    # A first deployment has no route yet.
+    share = traffic_percentages(observed, route).get(name, 0) if route and decision.active else None
+    blocks = (old.active_service_status, old.pending_service_status)
+    earlier = next((each for each in blocks if each.ray_cluster_name == name), block)
+    moved = share not in (None, earlier.traffic_routed_percent)
+    when = timestamp(observed.now) if moved else earlier.last_traffic_migrated_time
     return replace(
-        status,
-        active_service_status=completed(
-            status.active_service_status, upgrade.active_capacity if upgrade else 100
-        ),
-        pending_service_status=completed(
-            status.pending_service_status, upgrade.pending_capacity if upgrade else first_capacity
-        ),
+        block, target_capacity=capacity, traffic_routed_percent=share, last_traffic_migrated_time=when
     )

@@ -68,12 +68,12 @@ def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: C
     if desired and not is_active:
         config = warming.warm_up(ctx, roles, managed, config)
     plan = Plan.of(label_head(ctx, managed), config.plan, holding)
-    suspension = suspend.suspend(ctx, managed, config.record, active=is_active)
+    suspension = suspend.suspend(ctx, config.record)
     if desired is None:
         return ClusterPlan(plan, config.record, config.ray_calls, suspension)
-    update, report = update_in_place(ctx, desired, managed, config.record, active=is_active)
+    update, report = update_in_place(ctx, desired, managed, config.record)
     # Pods start only after the other edits, such as the tolerations that come with an admission.
-    update = suspension or update or suspend.resume(ctx, managed, config.record, active=is_active)
+    update = suspension or update or suspend.resume(ctx, managed, config.record)
     # For a pending cluster, what blocks its config matters more than an in-place edit that is under way.
     if config.problem and not is_active:
         report = Plan(remarks=report.remarks)

@@ -6,10 +6,10 @@ from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api import labels
 from ray_api.annotations import SERVICE_FINALIZER
+from ray_operator.controllers.rayservice.clusters.records import delete_cluster
 from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, Phase, belongs_to_service
-from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.controllers.rayservice.traffic.route.route import owned_objects
-from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE
+from ray_operator.kube.kinds import SERVICE
 from ray_operator.reconcile.children import ChildStep
 from ray_operator.reconcile.conditions import is_true
 from ray_operator.reconcile.plan import Blocker, Delete, Plan, Step
@@ -56,12 +56,4 @@ def finalize(observed: Observed) -> tuple[Plan, bool]:
 
 
 def _delete_clusters(clusters: Iterable[ManagedCluster], why: str) -> Plan:
-    steps = []
-    for each in clusters:
-        if not each.deleted:
-            # Only if unchanged, which spares a cluster that `--cascade=orphan` has just released.
-            action = Delete(RAY_CLUSTER, each.cluster, unchanged=True)
-            steps.append(
-                Step(ServiceStep.DELETE_CLUSTER.key(each.name), "Delete", "RayCluster", [action], why=why)
-            )
-    return Plan.of(*steps)
+    return Plan.of(*(delete_cluster(each, why) for each in clusters if not each.deleted))

@@ -4,7 +4,6 @@ On a running cluster those fields need an upgrade. A cluster without Pods can si
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -13,42 +12,17 @@ from controller_runtime.patches import merge_patch
 from ray_api.meta import Json
 from ray_api.raycluster import RayClusterSpec
 from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, upgrade_hashes
-from ray_operator.controllers.rayservice.clusters.records import record_annotations
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
-from ray_operator.controllers.rayservice.steps import ServiceStep
-from ray_operator.kube.kinds import RAY_CLUSTER
-from ray_operator.reconcile.plan import Patch, Step
+from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster
 from ray_operator.resources.cluster_spec import spec_as_json
 from ray_operator.state.stored import ClusterRecord
 
 _FIELDS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 
 
-class Admission(NamedTuple):
-    """A suspended cluster as it will be once it has those fields."""
-
-    managed: ManagedCluster
-    spec: Json
-    record: ClusterRecord
-
-    def step(self, *, active: bool) -> Step | None:
-        """Returns the step that writes them, or None while a Pod remains that a resume would keep."""
-        if not self.managed.pods.empty:
-            return None
-        cluster = self.managed.cluster
-        patch = {
-            "metadata": {"annotations": record_annotations(self.record, active=active)},
-            "spec": merge_patch(spec_as_json(cluster.spec), self.spec),
-        }
-        key, why = (
-            ServiceStep.UPDATE_CLUSTER.key(self.managed.name),
-            "its templates changed while it was suspended",
-        )
-        return Step(key, "Update", "RayCluster", [Patch(RAY_CLUSTER, cluster, patch)], why=why)
-
-
-def find_admission(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord) -> Admission | None:
-    """Returns the admission, if those fields are all that keeps a suspended cluster from the spec."""
+def find_admission(
+    ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord
+) -> ClusterUpdate | None:
+    """Returns that update, if those fields are all that keeps a suspended cluster from the spec."""
     if not (ctx.desired and record.suspended and managed.cluster.spec.suspend and managed.valid):
         return None
     if ctx.desired.fits(record):
@@ -60,9 +34,10 @@ def find_admission(ctx: DecisionContext, managed: ManagedCluster, record: Cluste
                 template[part] = {**(template.get(part) or {}), name: value}
             elif template.get(part):
                 template[part].pop(name, None)
-    hashes = upgrade_hashes(msgspec.convert(spec, RayClusterSpec))
-    admitted = replace(record, upgrade_hashes=hashes)
-    return Admission(managed, spec, admitted) if ctx.desired.fits(admitted) else None
+    admitted = replace(record, upgrade_hashes=upgrade_hashes(msgspec.convert(spec, RayClusterSpec)))
+    patch = {"spec": merge_patch(spec_as_json(managed.cluster.spec), spec)}
+    why = "its templates changed while it was suspended"
+    return ClusterUpdate(patch, admitted, why) if ctx.desired.fits(admitted) else None
 
 
 def after_admission(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) -> dict[str, ClusterRecord]:

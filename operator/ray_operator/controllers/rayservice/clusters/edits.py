@@ -43,7 +43,7 @@ def find(ctx: DecisionContext, desired: DesiredCluster, cluster: RayCluster, rec
     deferred = elsewhere if ctx.owner.awaiting_edit else []
     due = [path for path in edited if path not in deferred]
     for path in due:
-        assign(copy, path, desired.in_place_fields.get(path))
+        _assign(copy, path, desired.in_place_fields.get(path))
     due_keys = [key_of(path) for path in due]
     in_place = {key: value for key, value in record.in_place_hashes.items() if key not in due_keys}
     in_place.update((key, desired.in_place_hashes[key]) for key in due_keys if key in desired.in_place_hashes)
@@ -116,7 +116,7 @@ def _root(cluster: Json, path: Path) -> tuple[Json, Path] | None:
     )
 
 
-def assign(cluster: Json, path: Path, value: Any) -> None:
+def _assign(cluster: Json, path: Path, value: Any) -> None:
     """Sets a field in a copy from `as_json`. None removes it."""
     found = _root(cluster, path)
     if found is None:

@@ -12,14 +12,11 @@ from ray_api.raycluster import RayCluster
 from ray_api.validation import validate_cluster
 from ray_operator.controllers.rayservice.clusters import edits
 from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS, Path
-from ray_operator.controllers.rayservice.clusters.records import record_annotations
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
+from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import DesiredCluster
-from ray_operator.controllers.rayservice.steps import ServiceStep
-from ray_operator.kube.kinds import RAY_CLUSTER
 from ray_operator.reconcile.conditions import find
-from ray_operator.reconcile.plan import Blocker, Patch, Plan, Remark, Step
+from ray_operator.reconcile.plan import Blocker, Plan, Remark
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.reconcile.wording import listing
@@ -27,14 +24,9 @@ from ray_operator.state.stored import ClusterRecord
 
 
 def update_in_place(
-    ctx: DecisionContext,
-    desired: DesiredCluster,
-    managed: ManagedCluster,
-    record: ClusterRecord,
-    *,
-    active: bool,
-) -> tuple[Step | None, Plan]:
-    """Returns the step that updates the cluster, if one is needed, and what to report about the edits."""
+    ctx: DecisionContext, desired: DesiredCluster, managed: ManagedCluster, record: ClusterRecord
+) -> tuple[ClusterUpdate | None, Plan]:
+    """Returns the cluster's update, if one is needed, and what to report about the edits."""
     name = managed.name
     found = edits.find(ctx, desired, managed.cluster, record)
     deferred = f"RayCluster {name} differs from the spec in {_describe(found.deferred)}"
@@ -45,13 +37,9 @@ def update_in_place(
     if managed.valid and (problem := _first_problem(found.cluster)):
         message = f"the change to {what} would make RayCluster {name} invalid: {problem}"
         return None, Plan.of(report, Blocker(ServiceReason.NOT_APPLIED, message))
-    for key, value in record_annotations(found.record, active=active).items():
-        edits.assign(found.cluster, ("metadata", "annotations", key), value)
-    action = Patch(RAY_CLUSTER, managed.cluster, merge_patch(edits.as_json(managed.cluster), found.cluster))
-    step = Step(ServiceStep.UPDATE_CLUSTER.key(name), "Update", "RayCluster", [action], why=what)
-    return step, Plan.of(
-        report, Blocker(ServiceReason.UPDATING, f"RayCluster {name} is being updated: {what}")
-    )
+    update = ClusterUpdate(merge_patch(edits.as_json(managed.cluster), found.cluster), found.record, what)
+    updating = Blocker(ServiceReason.UPDATING, f"RayCluster {name} is being updated: {what}")
+    return update, Plan.of(report, updating)
 
 
 def _first_problem(cluster: Json) -> Problem | None:

@@ -1,7 +1,6 @@
 """Builds a service's RayClusters, and stores each one's `ClusterRecord` in an annotation on it."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
 import msgspec
 
@@ -10,6 +9,7 @@ from ray_api import annotations, rayservice
 from ray_api import conditions as types
 from ray_api.meta import Json
 from ray_api.queries import is_incremental
+from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.clusters.hashes import (
     GROUPS,
@@ -17,14 +17,14 @@ from ray_operator.controllers.rayservice.clusters.hashes import (
     in_place_hashes,
     upgrade_hashes,
 )
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
+from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster, named_in
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
 from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.kube.kinds import RAY_CLUSTER, RAY_SERVICE
 from ray_operator.reconcile.conditions import is_true, reason_of
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.ownership import adoption_patch
-from ray_operator.reconcile.plan import Create, Patch, Step, StepKey
+from ray_operator.reconcile.plan import Create, Delete, Patch, Step
 from ray_operator.reconcile.takeover import written_by_kuberay
 from ray_operator.resources.cluster_spec import spec_as_json
 from ray_operator.resources.services import origin_labels
@@ -53,7 +53,7 @@ def manifest(service: RayService, desired: DesiredCluster, name: str) -> Json:
         started_with=desired.unreported_options,
         suspended=bool(service.spec.ray_cluster_config.suspend),
     )
-    ours = record_annotations(with_proxy(record, desired.start_options["http_options"]), active=False)
+    ours = _record_annotations(with_proxy(record, desired.start_options["http_options"]), active=False)
     spec = spec_as_json(service.spec.ray_cluster_config)
     if is_incremental(service.spec) and service.status.active_service_status.ray_cluster_name:
         for group in spec.get(GROUPS, ()):
@@ -80,7 +80,7 @@ def create_cluster(service: RayService, desired: DesiredCluster, name: str) -> S
     return Step(ServiceStep.CREATE_CLUSTER.key(name), "Create", "RayCluster", [action])
 
 
-def record_annotations(record: ClusterRecord, *, active: bool) -> dict[str, str | None]:
+def _record_annotations(record: ClusterRecord, *, active: bool) -> dict[str, str | None]:
     """Returns the record's annotation, and those that KubeRay reads if it takes the cluster back.
 
     KubeRay ignores an active cluster's hash, because the version is not its own. It always trusts a pending
@@ -139,52 +139,44 @@ def _up_to_date_for_kuberay(service: RayService, settings: Settings) -> str | No
         and not is_true(status.conditions, types.ROLLBACK_IN_PROGRESS)
         and reason_of(status.conditions, types.READY) != types.VALIDATION_FAILED
     ):
-        return status.pending_service_status.ray_cluster_name or status.active_service_status.ray_cluster_name
+        active, pending = named_in(status)
+        return pending or active
     return None
 
 
-class ClusterWrites(NamedTuple):
-    steps: Sequence[Step]
-    first_records: Sequence[StepKey]
-    """The steps that store a cluster's first record. That is derived from KubeRay's status."""
-
-
-def store_records(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], updates: Mapping[str, Step], *, active: str
-) -> ClusterWrites:
-    """Returns at most one write for each cluster: its record if that has changed, or else its update.
+def write_cluster(
+    ctx: DecisionContext, name: str, record: ClusterRecord, update: ClusterUpdate | None, *, active: bool
+) -> Step | None:
+    """Returns the step that stores the record and adopts an orphan, or else the one that makes the update.
 
     The two are written separately, so that a spec which the API server refuses does not block the record.
     """
-    steps, first_records = [], []
-    for name, record in records.items():
-        managed = ctx.clusters[name]
-        if step := store_record(ctx, managed, record, active=name == active):
-            steps.append(step)
-            if managed.stored_record() is None:
-                first_records.append(step.key)
-        elif name in updates:
-            steps.append(updates[name])
-    return ClusterWrites(steps, first_records)
-
-
-def store_record(
-    ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord, *, active: bool
-) -> Step | None:
-    """Returns the step that stores the record, and adopts an orphan. None if the cluster has it all."""
-    cluster = managed.cluster
-    ours = record_annotations(record, active=active or bool(record.retired_at))
-    metadata = metadata_patch(cluster, ours, {}).get("metadata", {})
+    cluster = ctx.clusters[name].cluster
+    metadata = _record_patch(cluster, record, active=active)
     origin = origin_labels(rayservice.KIND, ctx.service.metadata.name)
     if not origin.items() <= cluster.metadata.labels.items():
         metadata["labels"] = origin
-    is_orphan = controller_of(cluster) is None
-    if is_orphan:
+    if is_orphan := controller_of(cluster) is None:
         metadata.update(adoption_patch(ctx.owner, cluster))
-    if not metadata:
+    if metadata:
+        action = Patch(RAY_CLUSTER, cluster, {"metadata": metadata})
+        key = ServiceStep.ANNOTATE_CLUSTER.key(name)
+        return Step(key, "Update", "", [action], check_owner=is_orphan, failed_subject="RayCluster")
+    if update is None:
         return None
-    key, action = (
-        ServiceStep.ANNOTATE_CLUSTER.key(managed.name),
-        Patch(RAY_CLUSTER, cluster, {"metadata": metadata}),
-    )
-    return Step(key, "Update", "", [action], check_owner=is_orphan, failed_subject="RayCluster")
+    metadata = update.patch.get("metadata", {})
+    ours = _record_patch(cluster, update.record, active=active).get("annotations", {})
+    metadata = {**metadata, "annotations": metadata.get("annotations", {}) | ours}
+    action = Patch(RAY_CLUSTER, cluster, {**update.patch, "metadata": metadata})
+    return Step(ServiceStep.UPDATE_CLUSTER.key(name), "Update", "RayCluster", [action], why=update.why)
+
+
+def _record_patch(cluster: RayCluster, record: ClusterRecord, *, active: bool) -> Json:
+    ours = _record_annotations(record, active=active or bool(record.retired_at))
+    return dict(metadata_patch(cluster, ours, {}).get("metadata", {}))
+
+
+def delete_cluster(managed: ManagedCluster, why: str, *, check_owner: bool = False) -> Step:
+    """Deletes the cluster only if it is unchanged, which spares one that `--cascade=orphan` has released."""
+    key, action = ServiceStep.DELETE_CLUSTER.key(managed.name), Delete(RAY_CLUSTER, managed.cluster, True)
+    return Step(key, "Delete", "RayCluster", [action], why=why, check_owner=check_owner)

@@ -8,11 +8,7 @@ from msgspec.structs import replace
 
 from ray_api import labels
 from ray_operator.controllers.rayservice.clusters.admission import find_admission
-from ray_operator.controllers.rayservice.clusters.records import record_annotations
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster
-from ray_operator.controllers.rayservice.steps import ServiceStep
-from ray_operator.kube.kinds import RAY_CLUSTER
-from ray_operator.reconcile.plan import Patch, Step
+from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster
 from ray_operator.state.stored import ClusterRecord
 
 
@@ -28,22 +24,17 @@ def _is_queued(ctx: DecisionContext) -> bool:
     return labels.KUEUE_QUEUE in ctx.service.metadata.labels
 
 
-def suspend(
-    ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord, *, active: bool
-) -> Step | None:
-    """Returns the step that suspends the cluster, if that is due."""
-    due = ctx.suspends_clusters and not record.suspended
-    return _set(managed, replace(record, suspended=True), active=active) if due else None
+def suspend(ctx: DecisionContext, record: ClusterRecord) -> ClusterUpdate | None:
+    """Returns the update that suspends the cluster, if that is due."""
+    return _set(replace(record, suspended=True)) if ctx.suspends_clusters and not record.suspended else None
 
 
-def resume(
-    ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord, *, active: bool
-) -> Step | None:
-    """Returns the next step toward resuming the cluster, if one is due. It must have the in-place edits."""
+def resume(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord) -> ClusterUpdate | None:
+    """Returns the next update toward resuming the cluster, if one is due. It must have the in-place edits."""
     if admission := find_admission(ctx, managed, record):
-        return admission.step(active=active)
+        return admission if managed.pods.empty else None  # A resumed cluster would keep an old Pod.
     due = record.suspended and not ctx.service.spec.ray_cluster_config.suspend
-    return _set(managed, replace(record, suspended=False), active=active) if due else None
+    return _set(replace(record, suspended=False)) if due else None
 
 
 def why_suspended(ctx: DecisionContext, record: ClusterRecord) -> str:
@@ -56,11 +47,6 @@ def why_suspended(ctx: DecisionContext, record: ClusterRecord) -> str:
     return "it is suspended; set the RayCluster's own spec.suspend to false"
 
 
-def _set(managed: ManagedCluster, record: ClusterRecord, *, active: bool) -> Step:
-    patch = {
-        "metadata": {"annotations": record_annotations(record, active=active)},
-        "spec": {"suspend": record.suspended},
-    }
-    key, action = ServiceStep.UPDATE_CLUSTER.key(managed.name), Patch(RAY_CLUSTER, managed.cluster, patch)
+def _set(record: ClusterRecord) -> ClusterUpdate:
     why = f"rayClusterConfig.suspend is {str(record.suspended).lower()}"
-    return Step(key, "Update", "RayCluster", [action], why=why)
+    return ClusterUpdate({"spec": {"suspend": record.suspended}}, record, why)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ray_api import annotations
 from ray_api.rayservice import RayService
+from ray_operator.controllers.rayservice.clusters.records import delete_cluster
 from ray_operator.controllers.rayservice.model import (
     CloseConnections,
     ClusterPlan,
@@ -13,10 +14,8 @@ from ray_operator.controllers.rayservice.model import (
     ManagedCluster,
 )
 from ray_operator.controllers.rayservice.spec import duration
-from ray_operator.controllers.rayservice.steps import ServiceStep
-from ray_operator.kube.kinds import RAY_CLUSTER
 from ray_operator.kube.pod_health import is_running
-from ray_operator.reconcile.plan import Delete, Plan, Remark, RequeueAfter, Step
+from ray_operator.reconcile.plan import Plan, Remark, RequeueAfter
 from ray_operator.state.stored import ClusterRecord
 
 IDLE_SECONDS = 12.0
@@ -66,9 +65,5 @@ def retire(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord)
 
 
 def _delete(managed: ManagedCluster, why: str) -> ClusterPlan:
-    """Deletes only if the service and the cluster are both unchanged: a newer status may name the cluster."""
-    key, action = (
-        ServiceStep.DELETE_CLUSTER.key(managed.name),
-        Delete(RAY_CLUSTER, managed.cluster, unchanged=True),
-    )
-    return ClusterPlan(Plan.of(Step(key, "Delete", "RayCluster", [action], why=why, check_owner=True)), None)
+    """Deletes the cluster only if the service is unchanged, since a newer status may name it."""
+    return ClusterPlan(Plan.of(delete_cluster(managed, why, check_owner=True)), None)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from ray_api import labels, rayservice
+from ray_api.meta import Json
 from ray_api.queries import is_incremental
 from ray_api.raycluster import HeadGroupSpec, RayClusterSpec
 from ray_api.rayservice import RayService
@@ -76,26 +77,23 @@ def label_head(ctx: DecisionContext, managed: ManagedCluster) -> Step | None:
 def desired_serve_service(ctx: DecisionContext, managed: ManagedCluster) -> Desired | None:
     """Returns the serve Service for this cluster, or None if it would have no port."""
     service = ctx.service
-    desired = services.serve_service(
-        _config_for(ctx, managed).head_group_spec,
-        None if is_incremental(service.spec) else service.spec.serve_service,
-        name=names.serve_service(service),
-        owner=(rayservice.KIND, service.metadata.name),
-        selector={labels.CLUSTER: managed.name, labels.SERVE: "true"},
-    )
+    given = None if is_incremental(service.spec) else service.spec.serve_service
+    desired = _selecting(ctx, managed, names.serve_service(service), given)
     return desired and _keeping_ports(ctx, managed, desired)
 
 
 def desired_backend_service(ctx: DecisionContext, managed: ManagedCluster, name: str) -> Desired | None:
     """Returns the blue or the green Service for this cluster, or None if it would have no port."""
-    desired = services.serve_service(
-        _config_for(ctx, managed).head_group_spec,
-        {"spec": {"type": "ClusterIP"}},
-        name=name,
-        owner=(rayservice.KIND, ctx.service.metadata.name),
-        selector={labels.CLUSTER: managed.name, labels.SERVE: "true"},
-    )
+    desired = _selecting(ctx, managed, name, {"spec": {"type": "ClusterIP"}})
     return desired and replace(desired, labels={**desired.labels, labels.SERVE: name.removesuffix("-svc")})
+
+
+def _selecting(
+    ctx: DecisionContext, managed: ManagedCluster, name: str, given: Json | None
+) -> Desired | None:
+    head, owner = _config_for(ctx, managed).head_group_spec, (rayservice.KIND, ctx.service.metadata.name)
+    selector = {labels.CLUSTER: managed.name, labels.SERVE: "true"}
+    return services.serve_service(head, given, name=name, owner=owner, selector=selector)
 
 
 def desired_head_service(ctx: DecisionContext, managed: ManagedCluster) -> Desired:
@@ -189,11 +187,8 @@ def port_mismatch(ctx: DecisionContext, managed: ManagedCluster, record: Cluster
     if desired is None or details is None or not record.proxy_port or not managed.valid:
         return None
     head = managed.cluster.spec.head_group_spec
-    listening = {
-        record.proxy_port,
-        (details.grpc_options or {}).get("port", _GRPC_PORT),
-        *_sidecar_ports(head),
-    }
+    grpc_port = (details.grpc_options or {}).get("port", _GRPC_PORT)
+    listening = {record.proxy_port, grpc_port, *_sidecar_ports(head)}
     targets = [port["targetPort"] for port in desired.body["spec"]["ports"]]
     if any(ports.declared(head).get(target, target) in listening for target in targets):
         return None

@@ -31,7 +31,7 @@ class Health(NamedTuple):
     """False while its Ray answers, and has another capacity than the one planned."""
 
 
-def waiting(why: str | None) -> Blocker | None:
+def _waiting(why: str | None) -> Blocker | None:
     return Blocker(ServiceReason.UPGRADING, why) if why else None
 
 
@@ -41,8 +41,8 @@ def health_of(
     """Returns the health of the active or the pending cluster, given what was decided to sync it."""
     record, problem = (synced[name].record, synced[name].problem) if name in synced else (None, None)
     if record is None:
-        return Health("it is gone", problem or waiting("it does not exist yet"))
-    managed, capacity = ctx.clusters[name], 100 if record.capacity is None else record.capacity
+        return Health("it is gone", problem or _waiting("it does not exist yet"))
+    managed, capacity = ctx.clusters[name], _capacity(record)
     details, has_endpoint = managed.serve.details, traffic.reaches(managed)
     failure = _why_not_answering(
         managed, ctx.clusters.get(roles.active, managed), has_steps=bool(roles.incremental)
@@ -57,7 +57,7 @@ def health_of(
     scalable = details if details and details.applications and record.last_good_config else None
     return Health(
         failure=failure,
-        not_ready=unfit or waiting(cold or awaited),
+        not_ready=unfit or _waiting(cold or awaited),
         exists=True,
         served=record.served,
         has_endpoint=has_endpoint,
@@ -71,14 +71,14 @@ def _why_unfit(
     """Returns why a pending cluster whose Serve config runs would lose requests on their way to it."""
     active, details = ctx.clusters.get(roles.active), pending.serve.details
     if pending.name != roles.target:
-        return waiting("the spec does not ask for it")
+        return _waiting("the spec does not ask for it")
     if services.desired_serve_service(ctx, pending) is None:
         return services.NO_SERVE_PORT
     if details and not details.applications:
-        return waiting("the Serve config lists no application")
+        return _waiting("the Serve config lists no application")
     if active is None or details is None:
         return None
-    return services.port_mismatch(ctx, pending, record) or waiting(
+    return services.port_mismatch(ctx, pending, record) or _waiting(
         _why_no_proxy(ctx, pending, details, active)
     )
 
@@ -110,10 +110,12 @@ def _why_not_warm(
     # An application may have been down since before the upgrade, which was to mend it.
     stalled = steps and steps.rolling_back and 0 < steps.routed_at <= ctx.observed.now - WAIT_SECONDS
     down = [key for key, app in details.applications.items() if _why_down(key, app)]
-    capacity = 100 if record.capacity is None else record.capacity
-    return scaling.why_not_warm(
-        details, record, capacity, without=down if stalled and name == roles.active else ()
-    )
+    without = down if stalled and name == roles.active else ()
+    return scaling.why_not_warm(details, record, _capacity(record), without=without)
+
+
+def _capacity(record: ClusterRecord) -> int:
+    return 100 if record.capacity is None else record.capacity
 
 
 def _why_not_answering(managed: ManagedCluster, active: ManagedCluster, *, has_steps: bool) -> str | None:

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from controller_runtime.objects import controller_of
 from ray_api.annotations import NUM_WORKER_GROUPS
-from ray_operator.controllers.rayservice.model import DecisionContext, Roles
+from ray_operator.controllers.rayservice.model import DecisionContext, Roles, named_in
 from ray_operator.state.stored import ClusterRecord
 
 
 def with_restored_clusters(ctx: DecisionContext, records: Mapping[str, ClusterRecord], roles: Roles) -> Roles:
     """Gives each role that has no cluster to a restored one. Those that get no role are retired."""
-    status = ctx.service.status
-    named = status.active_service_status.ray_cluster_name or status.pending_service_status.ray_cluster_name
+    named = any(named_in(ctx.service.status))
     # Clusters are adopted before status is written, so without a status those that we own count too.
     restored = [
         name

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from ray_api.rayservice import ClusterServeStatus
-from ray_operator.controllers.rayservice.model import DecisionContext, Roles
+from ray_operator.controllers.rayservice.model import DecisionContext, Roles, named_in
 from ray_operator.controllers.rayservice.serve import scaling
 from ray_operator.controllers.rayservice.traffic.route.route import Route
 from ray_operator.controllers.rayservice.upgrade.pacing import is_under_way
@@ -17,8 +17,7 @@ def until_status_follows(
     ctx: DecisionContext, stored: IncrementalUpgrade | None
 ) -> IncrementalUpgrade | None:
     """Keeps a finished upgrade while status names both clusters. After a crash it would otherwise resume."""
-    status = ctx.service.status
-    named = (status.active_service_status.ray_cluster_name, status.pending_service_status.ray_cluster_name)
+    named = named_in(ctx.service.status)
     return stored if stored and stored.finished and (stored.active, stored.pending) == named else None
 
 

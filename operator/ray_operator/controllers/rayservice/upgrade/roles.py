@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import count
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,7 +12,13 @@ from ray_api.queries import gcs_storage
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayservice.clusters.admission import after_admission
 from ray_operator.controllers.rayservice.clusters.hashes import can_update_in_place
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Observed, Roles
+from ray_operator.controllers.rayservice.model import (
+    DecisionContext,
+    ManagedCluster,
+    Observed,
+    Roles,
+    named_in,
+)
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import scaling
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
@@ -62,14 +67,12 @@ def _current_roles(
     ctx: DecisionContext, records: Mapping[str, ClusterRecord], stored: IncrementalUpgrade | None
 ) -> Roles:
     """Returns the roles in status, corrected for a lost cluster, a restore and a switch just made."""
-    observed, status = ctx.observed, ctx.service.status
-    active = status.active_service_status.ray_cluster_name
-    pending = status.pending_service_status.ray_cluster_name
+    active, pending = named_in(ctx.service.status)
     live = {name for name, record in records.items() if not record.retired_at}
     if stored and not (active or pending) and {stored.active, stored.pending} <= live:
         return Roles(stored.active, stored.pending)  # A restore keeps annotations, but loses the status.
     active = active if active in ctx.clusters else ""
-    pending = pending if pending not in observed.names_taken else ""
+    pending = pending if pending not in ctx.observed.names_taken else ""
     # A switch takes effect when the serve Service's selector changes. Status only follows it.
     for selected in Selector(ctx).shares().keys() & live:
         if records[selected].served or ctx.clusters[selected].stored_record() is None:
@@ -133,8 +136,7 @@ def _roles_for_spec(
         )
         return Roles(active, pending, pending or active, Blocker(ServiceReason.UPGRADE_DISABLED, message))
     if active and (shared := shared_storage(ctx, ctx.clusters[active])):
-        message = f"a new cluster would share {shared.what} with RayCluster {active}; {shared.remedy}"
-        return Roles(active, "", blocker=Blocker(ServiceReason.SHARED_STORAGE, message))
+        return Roles(active, "", blocker=Blocker(ServiceReason.SHARED_STORAGE, shared))
     if not pending or pending_hashes is not None:
         pending = _new_name(ctx.observed)
     return Roles(active, pending, pending)
@@ -153,24 +155,23 @@ def _keeping_kuberays_capacity(
     return roles._replace(target="", blocker=roles.blocker or awaiting_edit(difference))
 
 
-class SharedStorage(NamedTuple):
-    what: str
-    remedy: str
+def _sharing(what: str, managed: ManagedCluster, remedy: str) -> str:
+    return f"a new cluster would share {what} with RayCluster {managed.name}; {remedy}"
 
 
-def shared_storage(ctx: DecisionContext, managed: ManagedCluster) -> SharedStorage | None:
-    """Returns the storage in which both this cluster and a new one would keep their state, if any."""
+def shared_storage(ctx: DecisionContext, managed: ManagedCluster) -> str | None:
+    """Says in which storage both this cluster and a new one would keep their state, if in any."""
     new, old = gcs_storage(ctx.service.spec.ray_cluster_config), gcs_storage(managed.cluster.spec)
     if new.claim_name and (new.claim_name, new.sub_path or "") == (old.claim_name, old.sub_path or ""):
         remedy = "remove storage.claimName, or give it or subPath a new value"
-        return SharedStorage(f"PersistentVolumeClaim {new.claim_name}", remedy)
+        return _sharing(f"PersistentVolumeClaim {new.claim_name}", managed, remedy)
     metadata = ObjectMeta(
         namespace=ctx.service.metadata.namespace, annotations=ctx.service.metadata.annotations
     )
     desired = redis.storage(RayCluster(metadata=metadata, spec=ctx.service.spec.ray_cluster_config))
     if desired and managed.valid and desired == redis.storage(managed.cluster):
         remedy = "remove externalStorageNamespace, or give it a new value"
-        return SharedStorage(f"the Redis storage namespace {desired.namespace}", remedy)
+        return _sharing(f"the Redis storage namespace {desired.namespace}", managed, remedy)
     return None
 
 
