@@ -14,7 +14,11 @@ _FALSE = ("0", "f", "F", "false", "FALSE", "False")
 
 
 class UsageError(FatalError):
-    """The command line is wrong."""
+    """The command line is wrong. `problem` says how, without the `advice` on where to look."""
+
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__("; ".join(filter(None, (problem, advice))))
+        self.problem = problem
 
 
 class Parser(argparse.ArgumentParser):
@@ -60,7 +64,7 @@ class Parser(argparse.ArgumentParser):
         return action is not None and action.nargs is None
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message.removeprefix('argument ')}; see `{self.prog} --help`")
+        raise UsageError(message.removeprefix("argument "), f"see `{self.prog} --help`")
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

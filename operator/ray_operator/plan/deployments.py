@@ -10,6 +10,7 @@ from controller_runtime.errors import FatalError
 from ray_api.meta import Json
 from ray_operator.command import flags
 from ray_operator.command.options import Options
+from ray_operator.command.parsing import UsageError
 
 _NAME, _COMPONENT = "app.kubernetes.io/name", "app.kubernetes.io/component"
 # Mirrors and vendors keep these words in the image's name.
@@ -76,7 +77,7 @@ def setup(deployment: Json, config: str | None) -> Setup:
         options = Options.from_flags(flags.parser().parse_leniently(_arguments(deployment))[0], read)
     except FatalError as error:
         options = Options()
-        unread.append(f"its flags ({str(error).partition('; see `')[0]})")
+        unread.append(f"its flags ({error.problem if isinstance(error, UsageError) else error})")
     return Setup(options=options, environ=_environ(deployment), unread=tuple(unread))
 
 

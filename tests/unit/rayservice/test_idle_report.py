@@ -42,7 +42,7 @@ async def deleted_at(jobs, *, endpoints=()):
     monitor = DrainMonitor(ray, lambda: observed.now)
     for now in jobs:
         observed.now = now
-        drain = await monitor.poll(ManagedCluster(**parts), object(), None, due=DUE)
+        drain = await monitor.poll(ManagedCluster(**parts), SimpleNamespace(token=""), None, due=DUE)
         managed = ManagedCluster(**parts, serve=ServeObservation(drain=drain))
         ctx = SimpleNamespace(observed=observed, service=service)
         if retire(ctx, managed, ClusterRecord(v=1, served=True, retired_at=RETIRED_AT)).record is None:
