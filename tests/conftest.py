@@ -1,6 +1,7 @@
 """Fixtures for every test that needs a real API server. tests/README.md describes them."""
 
 import contextlib
+import gc
 import itertools
 import os
 import sys
@@ -41,6 +42,12 @@ def pytest_configure(config):
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node):
     node.workerinput["plane_host"] = node.config.stash[_HOST_ADDRESS]
+
+
+def pytest_collection_finish():
+    # As in the operator: the collector need not visit every module and test again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_generate_tests(metafunc):
