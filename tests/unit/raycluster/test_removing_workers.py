@@ -218,7 +218,7 @@ def test_a_worker_that_starts_outside_a_rolling_update_leaves_the_cluster_up_to_
 
 def test_a_reset_of_replicas_under_the_autoscaler_is_explained_without_advising_a_deletion():
     decision = decided(three(), group(replicas=1), enableInTreeAutoscaling=True)
-    reason, message = decision.plan.blockers[0]
+    reason, message, *_ = decision.plan.blockers[0]
     assert (reason, deleted(decision)) == ("AwaitingAutoscaler", [])
     assert "re-applies" in message and "set replicas back to 3" in message
     assert "workersToDelete" not in message
