@@ -217,7 +217,7 @@ def test_an_upgrade_loses_no_request_of_a_client_on_another_node(nodes, kube):
     service.wait(lambda: all(load.answers(kind, "hello 2") for kind in clients))
 
     def lost():
-        return [cause for totals in load.totals().values() for cause in totals["causes"]]
+        return [f"{kind}: {cause}" for kind, totals in load.totals().items() for cause in totals["causes"]]
 
     # Longer than load.py waits for an answer, so that a request sent to a dead address is counted.
     consistently(lost, [], duration=20, interval=5)
