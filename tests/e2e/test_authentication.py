@@ -2,6 +2,7 @@
 
 import pytest
 
+from hack.process import run
 from tests.e2e.serve.harness import Load, answer, create_echo, echo_cluster
 from tests.support.manifests import ray_container, ray_job
 from tests.support.objects import name_of
@@ -25,13 +26,25 @@ def older_image(kind):
     return f"rayproject/ray:{OLDER}"
 
 
-def without_its_tag(kube, image):
-    """Return a name for the image that says nothing of Ray's version, like that of a team's own image."""
-    spec = {"containers": [{"name": "c", "image": image, "command": ["true"]}], "restartPolicy": "Never"}
-    name = name_of(
-        kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": {"generateName": "id-"}, "spec": spec})
-    )
-    return eventually(lambda: kube.get("Pod", name)["status"]["containerStatuses"][0]["imageID"], timeout=900)
+@pytest.fixture(autouse=True)
+def own_images(request, kind):
+    """For a test of an unknown version, give the nodes Ray's images under names that say nothing of it."""
+    if "unknown" not in request.node.name:
+        return
+    if kind is None:
+        pytest.skip("only the nodes of kind can be given an image under another name")
+    for version in (RAY_VERSION, OLDER) if OLDER[:-2] in request.node.name else (RAY_VERSION,):
+        kind.provide_ray(version)
+        image = f"rayproject/ray:{version}"
+        for node in kind.nodes():
+            images = (kind.engine, "exec", node, "ctr", "--namespace=k8s.io", "images")
+            if not kind.sealed:
+                run(*images, "pull", f"docker.io/{image}")
+            run(*images, "tag", "--force", f"docker.io/{image}", own_name(image))
+
+
+def own_name(image):
+    return image.replace("rayproject/ray:", "localhost/team/app:build-")
 
 
 def with_containers(spec, **fields):
@@ -45,7 +58,7 @@ def spec_for(kube, way, image=RAY_IMAGE, **fields):
         fields["authOptions"] = {"mode": way}
     spec = with_containers(echo_cluster(kube, rayVersion=None, **fields), image=image)
     if way == "unknown-version":
-        with_containers(spec, image=without_its_tag(kube, image), imagePullPolicy="IfNotPresent")
+        with_containers(spec, image=own_name(image))
     if way == "disabled-by-envFrom":
         data = {"RAY_AUTH_MODE": "disabled"}
         kube.apply({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "mode"}, "data": data})
@@ -110,7 +123,7 @@ def test_every_submission_mode_the_autoscaler_and_the_drain_work(
         job.wait_for(jobDeploymentStatus="Complete", jobStatus="SUCCEEDED")
 
 
-def test_a_head_whose_ray_version_is_too_low_says_which_field_to_set(kube):
+def test_a_head_of_an_unknown_image_and_a_stale_ray_version_says_which_field_to_set(kube):
     spec = spec_for(kube, "unknown-version", workers=0) | {"rayVersion": "2.46.0"}
     kube.create({"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "c"}, "spec": spec})
     cluster = Cluster(kube, None, "c", timeout=PATIENCE).reaches(
