@@ -43,6 +43,9 @@ def _essence(obj):
         del spec[
             "restartPolicy"
         ]  # Stating a `version` that was already the default changes it only in new Pods.
+    for container in (*spec.get("containers", ()), *spec.get("initContainers", ())):
+        # On this version of Ray, that is the same as no mode.
+        container["env"] = [each for each in container.get("env", ()) if each.get("value") != "disabled"]
     marks = {**labels_of(obj), **annotations_of(obj)}
     varying = re.compile("operator.ray.io/|recreate-hash|replica-name|replica-index")
     marks = {key: value for key, value in marks.items() if not varying.search(key)}
