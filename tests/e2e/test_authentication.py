@@ -126,9 +126,8 @@ def test_every_submission_mode_the_autoscaler_and_the_drain_work(
 def test_a_head_of_an_unknown_image_and_a_stale_ray_version_says_which_field_to_set(kube):
     spec = spec_for(kube, "unknown-version", workers=0) | {"rayVersion": "2.46.0"}
     kube.create({"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "c"}, "spec": spec})
-    cluster = Cluster(kube, None, "c", timeout=PATIENCE).reaches(
-        "Ready", "False", saying=["authOptions.mode"]
-    )
+    cluster = Cluster(kube, None, "c", timeout=PATIENCE)
+    cluster.reaches("Ready", "False", saying=["authOptions.mode"])
     eventually(lambda: "no token" in kube.logs(name_of(cluster.head())), timeout=60)
 
 
