@@ -133,8 +133,9 @@ async def test_the_dashboard_of_a_head_is_still_called_after_a_sidecar_has_exite
         return await Dashboard().ask(None, cluster, pod, lambda endpoint: asyncio.sleep(0, "answer"))
 
     assert await ask(autoscaler=CRASHED) == "answer"
+    assert await ask(autoscaler=RUNNING | {"ready": False}) == "answer"
     with pytest.raises(RayError, match="not ready"):
-        await ask(autoscaler=RUNNING | {"ready": False})
+        await ask(ray=RUNNING | {"ready": False})
 
 
 @pytest.mark.parametrize(
