@@ -216,6 +216,8 @@ class Transport:
 
 def describe(error: BaseException) -> str:
     """Return a description of a network error. Timeouts have no message, so this supplies one."""
+    if isinstance(error, aiohttp.ServerDisconnectedError):
+        return "the server closed the connection"  # Its own text repeats what the server had sent.
     return "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
 
 

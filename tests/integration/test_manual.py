@@ -12,7 +12,12 @@ from tests.support.kube import condition
 from tests.support.manifests import ray_cluster, ray_service
 from tests.support.waiting import eventually
 
-PAGES = [REPO / "README.md", REPO / "tests/README.md", *sorted((REPO / "docs").glob("*.md"))]
+PAGES = [
+    REPO / "README.md",
+    REPO / "CHANGELOG.md",
+    REPO / "tests/README.md",
+    *sorted((REPO / "docs").glob("*.md")),
+]
 
 
 def anchors(page):

@@ -11,6 +11,7 @@ The two strategies differ only in the pace, and in what moves the traffic:
   with the weights of an HTTPRoute (`Route`). A rollback is the same steps in the other direction.
 
 Another way to move traffic is another `Traffic` in `traffic/`, chosen where `_run` chooses between these two.
+`observe` must then read its objects, `upgrade/roles.py` ask it who has traffic, and `teardown` delete them.
 """
 
 import math
@@ -20,6 +21,7 @@ from dataclasses import replace as updated
 from msgspec.structs import replace
 
 from ray_api.annotations import SERVICE_FINALIZER
+from ray_api.rayservice import RayServiceStatus
 from ray_operator.controllers.rayservice import teardown
 from ray_operator.controllers.rayservice.clusters.records import initial_record, write_cluster
 from ray_operator.controllers.rayservice.drain.decide import retire
@@ -124,7 +126,7 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     # Drain and delete each cluster that has neither a role nor traffic.
     retired = _retire_others(ctx, roles, records, (traffic, unused))
 
-    records = _updated(records, synced | retired)
+    records = _records_after(records, synced | retired)
     if progress.pending_may_serve:
         records[roles.pending] = replace(records[roles.pending], served=True)
     state = replace(
@@ -145,7 +147,7 @@ def _hold(ctx: DecisionContext, records: _Records, state: ServiceState) -> Servi
     """Keeps the clusters serving, and the traffic where it is, while the spec is not supported."""
     roles = assign_roles(ctx, records, state)
     plans = sync_clusters(ctx, roles, records) | _retire_others(ctx, roles, records, [Selector(ctx)])
-    decision = _decision(ctx, roles, state, _updated(records, plans), plans, Plan.of(_RECHECK), Plan())
+    decision = _decision(ctx, roles, state, _records_after(records, plans), plans, Plan.of(_RECHECK), Plan())
     return updated(decision, finalizers={}, phase=Phase.UNSUPPORTED, incremental=state.incremental)
 
 
@@ -153,7 +155,7 @@ def _give_up(ctx: DecisionContext, records: _Records, state: ServiceState, timeo
     """Deletes the clusters of a first deployment that timed out. They had no endpoint, so none is drained."""
     roles, unserved = Roles("", ""), {name: replace(each, served=False) for name, each in records.items()}
     plans = _retire_others(ctx, roles, unserved, ())
-    decision = _decision(ctx, roles, state, _updated(records, plans), plans, timeout, Plan())
+    decision = _decision(ctx, roles, state, _records_after(records, plans), plans, timeout, Plan())
     return updated(decision, phase=Phase.TIMED_OUT)
 
 
@@ -166,7 +168,7 @@ def _retire_others(
     return {name: retire(ctx, ctx.clusters[name], records[name]) for name in records if name not in in_use}
 
 
-def _updated(records: _Records, plans: Mapping[str, ClusterPlan]) -> dict[str, ClusterRecord]:
+def _records_after(records: _Records, plans: Mapping[str, ClusterPlan]) -> dict[str, ClusterRecord]:
     """Returns the records as the plans leave them, without those of the clusters that they delete."""
     merged = {**records, **{name: each.record for name, each in plans.items()}}
     return {name: record for name, record in merged.items() if record is not None}
@@ -190,7 +192,7 @@ def _decision(
     }
     plan = Plan.of(reports, *writes.values(), *(each.plan for each in clusters.values()), traffic)
     ray_calls = [call for each in clusters.values() for call in each.ray_calls]
-    stage = stage_of(ctx.service.status, state, records)
+    stage = stage_of(_naming(ctx.service.status, roles), state, records)
     poll = _poll(ctx, roles, stage)
     watching = poll == _POLL_WHILE_STEADY and not ray_calls and _is_at_rest(ctx.observed, plan)
     return ServiceDecision(
@@ -206,6 +208,12 @@ def _decision(
         ray_calls=ray_calls,
         watching=watching,
     )
+
+
+def _naming(status: RayServiceStatus, roles: Roles) -> RayServiceStatus:
+    """Returns the status with the pending cluster that was just decided, which it names only afterwards."""
+    pending = replace(status.pending_service_status, ray_cluster_name=roles.pending)
+    return replace(status, pending_service_status=pending)
 
 
 def _with_plausible_time(record: ClusterRecord, managed: ManagedCluster, now: float) -> ClusterRecord:

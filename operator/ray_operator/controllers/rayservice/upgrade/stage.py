@@ -43,7 +43,8 @@ def stage_of(
     if not pending.ray_cluster_name:
         retired = any(each.served and name != active.ray_cluster_name for name, each in records.items())
         return Stage.DRAINING if retired else Stage.STEADY
-    if state and state.incremental and state.incremental.rolling_back:
+    step = state.incremental if state else None
+    if step and step.rolling_back and step.pending == pending.ray_cluster_name:
         return Stage.ROLLING_BACK
     record = records.get(pending.ray_cluster_name)
     if record and record.served:
