@@ -26,6 +26,7 @@ KUEUE_QUEUE: Final = "kueue.x-k8s.io/queue-name"
 # Values of NODE_TYPE.
 HEAD: Final = "head"
 WORKER: Final = "worker"
+STRANDED_HEAD: Final = "stranded-head"
 REDIS_CLEANUP: Final = "redis-cleanup"
 
 # The head's value of GROUP, which Ray's autoscaler expects.

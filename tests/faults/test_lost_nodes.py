@@ -38,6 +38,8 @@ def a_head_is_replaced(world):
     eventually(lambda: name_of(cluster.head()) != old, timeout=PATIENCE)
     assert cluster.settled().status()["head"]["podName"] != old
     assert world.kube.find("Pod", old)
+    selector = cluster.service()["spec"]["selector"]
+    eventually(lambda: world.kube.names("Pod", selector), [name_of(cluster.head())])
 
 
 def a_head_with_a_fixed_name_says_what_to_do(world):

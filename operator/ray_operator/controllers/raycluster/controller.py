@@ -81,7 +81,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
                 validated=self.validate(resource),
                 now=now,
                 pods=without_stranded(pods, now),
-                stranded=frozenset(pod.name for pod in pods if stranded_at(pod) <= now),
+                stranded={pod.name: pod for pod in pods if stranded_at(pod) <= now},
                 pod_names=PodNames(str(self._dependencies.random.getrandbits(64)), self._reserved_names),
                 new_token=_new_token(),
                 last_head=self._last_head,

@@ -43,8 +43,8 @@ class Observed:
     pod_names: PodNames
     pods: Sequence[Pod] = ()
     """All Pods that carry the cluster's label, whoever owns them, but for the stranded ones."""
-    stranded: frozenset[str] = frozenset()
-    """The names of the Pods that stay Terminating because their node is gone."""
+    stranded: Mapping[str, Pod] = field(default_factory=dict)
+    """By name: the Pods that stay Terminating because their node is gone."""
     children: Mapping[ChildKey, Child] = field(default_factory=dict)
     """The objects that the cluster owns, and any others that have a name which it needs."""
     unread_children: Mapping[Kind[Any], str] = field(default_factory=dict)

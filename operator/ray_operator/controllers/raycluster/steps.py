@@ -17,6 +17,7 @@ class ClusterStep(StepType):
 
     CREATE_HEAD = "create the head Pod"
     ANNOTATE_HEAD = "annotate the head Pod"
+    UNLIST_HEAD = "take the stranded head Pod out of its Services"
     DELETE_ENDED_HEAD = "delete the head Pod that has ended"
     DELETE_SECOND_HEAD = "delete a second head Pod"
 

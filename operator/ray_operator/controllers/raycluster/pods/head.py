@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ray_api import annotations, labels
 from ray_api import conditions as types
+from ray_api.queries import gcs_storage
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.raycluster.model import DecisionContext, Observed, PodPlan
 from ray_operator.controllers.raycluster.pods.backoff import check_backoff
@@ -30,7 +31,7 @@ def decide_head(ctx: DecisionContext, *, after: Sequence[StepKey]) -> PodPlan:
     ended = [pod for pod in active if has_ended(pod)]
     alive = [pod for pod in active if not has_ended(pod)]
     backoff = check_backoff(ctx, labels.HEAD_GROUP, [pod for pod in ended if not was_disrupted(pod)], alive)
-    parts: list[Part] = []
+    parts: list[Part] = [_unlist_stranded(ctx)]
     if ended and backoff.may_replace:
         parts.append(_delete(ClusterStep.DELETE_ENDED_HEAD, ended, failure_cause(ended[0])))
     if not ctx.pods.heads and not ctx.observed.account_missing:
@@ -77,11 +78,34 @@ def annotate_for_kuberay(ctx: DecisionContext) -> Step | None:
     return Step(ClusterStep.ANNOTATE_HEAD.key(), "Update", "", [Patch(POD, head, patch, unchanged=False)])
 
 
+def _unlist_stranded(ctx: DecisionContext) -> Step | None:
+    """Relabels a stranded head. The head Service publishes unready addresses, so it would stay in DNS."""
+    patch = {"metadata": {"labels": {labels.NODE_TYPE: labels.STRANDED_HEAD}}}
+    heads = ClusterPods.of(ctx.cluster, ctx.observed.stranded.values()).heads
+    actions = [Patch(POD, pod, patch, unchanged=False) for pod in heads]
+    why = "its node does not answer, so it leaves the head Service"
+    return Step(ClusterStep.UNLIST_HEAD.key(), "Update", "", actions, why=why) if actions else None
+
+
+def _why_stranded_head_blocks(ctx: DecisionContext, new_name: str) -> tuple[str, str] | None:
+    """Returns a stranded head that must be gone before a new one starts, and what it still holds."""
+    storage = gcs_storage(ctx.cluster.spec)
+    # Kubernetes keeps a second node from attaching a ReadWriteOnce volume, but not any other.
+    shares_database = storage.claim_name or "ReadWriteMany" in storage.access_modes
+    for name, pod in ctx.observed.stranded.items():
+        if name == new_name:
+            return name, "has the head's fixed name"
+        if shares_database and pod.node_type in (labels.HEAD, labels.STRANDED_HEAD):
+            return name, "may still be writing to the head's volume"
+    return None
+
+
 def _create(ctx: DecisionContext, after: Sequence[StepKey]) -> Part:
     new = creation(ctx)
-    if (name := target_name(new)) in ctx.observed.stranded:
+    if blocking := _why_stranded_head_blocks(ctx, target_name(new)):
+        name, holds = blocking
         message = (
-            f"the head's name is fixed, and Pod {name} still has it on a node that does not answer; "
+            f"Pod {name} is on a node that does not answer, and {holds}; "
             f"if that node is gone, delete the Node, or run `kubectl delete pod {name} --force`"
         )
         return Blocker(Reason.NAME_CONFLICT, message)
