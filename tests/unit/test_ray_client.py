@@ -171,3 +171,15 @@ def test_the_summary_of_an_error_has_no_stack_frame_and_no_input():
         "applications.0\n  Field required [type=missing, input_value={'key': 'secret'}, input_type=dict]\n"
     )
     assert summarize(text) == "ray::build() ValueError: bad applications.0 Field required"
+
+
+async def test_a_reply_that_breaks_off_is_not_repeated_in_the_error():
+    async def break_off(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 500 hunter2\r\nA: hunter2\r\nB: b\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(break_off, "127.0.0.1") as server:
+        pod = {"metadata": {"name": "head"}, "spec": {"containers": []}, "status": {"podIP": "127.0.0.1"}}
+        with pytest.raises(RayError, match=r"^the server closed the connection$"):
+            await RAY.version(PodEndpoint(msgspec.convert(pod, Pod), server.sockets[0].getsockname()[1]))

@@ -15,7 +15,8 @@ from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
 from ray_operator.rayclient.network_policy import likely_cause
 from ray_operator.resources import ports
-from ray_operator.resources.pods.auth_mode import token_in
+from ray_operator.resources.pods.auth_mode import mode_in, token_in
+from ray_operator.state.stored import AuthMode
 
 # A dashboard that is slow to fail is not asked for a while, so that the resource's other work goes on.
 _SLOW_SECONDS, _PAUSE_SECONDS = 4.0, 5.0
@@ -108,6 +109,7 @@ async def _read_token(client: Client, head: Pod, cluster: str) -> str:
         return (source or "").strip()
     name, key = source
     secret = await client.get(kinds.SECRET, head.metadata.namespace, name)
-    if not secret or not (token := secret.data.get(key, b"").decode(errors="replace").strip()):
+    token = secret.data.get(key, b"").decode(errors="replace").strip() if secret else ""
+    if not token and mode_in(head, cluster) is not AuthMode.OFFERED:
         raise RayError(f"no Secret {name} holds the key {key}")
     return token

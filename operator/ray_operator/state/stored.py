@@ -109,7 +109,8 @@ class KeptAuth(Model, frozen=True, kw_only=True):
 
     mode: AuthMode
     image: str = ""
-    """The image that was seen to run with nothing set."""
+    ray: str = ""
+    """With the mode `unset`: the image and the `rayVersion` that were seen to run so."""
     from_spec: bool = False
     """The mode is that of `authOptions`, and ends with them."""
 

@@ -121,3 +121,44 @@ def test_plan_says_before_a_switch_whose_clients_will_need_a_token(own_cluster, 
     assert said.keys() == {"demo", "new"}
     assert "once its head is replaced" in said["demo"] and "Secret demo" in said["demo"]
     assert notes("--default-auth-mode=disabled") == {}
+
+
+def test_an_unrelated_secret_with_the_clusters_name_stops_only_a_ray_that_needs_the_token(site, cluster):
+    needy = site.cluster()
+    for each in (cluster, needy):
+        secret = {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": each.name},
+            "stringData": {"a": "b"},
+        }
+        site.kube.create(secret)
+    assert env_of(cluster.start(**on("example.com/mine:1")).head())["RAY_AUTH_TOKEN"]["secretKeyRef"][
+        "optional"
+    ]
+    needy.create(**on(NEW)).reaches("UpToDate", "False", saying=["has no key auth_token", "authOptions"])
+    assert not needy.pods()
+
+
+def test_a_corrected_ray_version_gives_the_next_head_its_token(cluster):
+    cluster.start(**on("example.com/mine:latest") | {"rayVersion": "2.60.0"})
+    cluster.patch(rayVersion="2.61.0").reaches("UpToDate", "False")
+    assert modes(cluster.patch(upgradeStrategy={"type": "Recreate"}).settled()) == {("token", True)}
+
+
+def test_a_mode_in_a_workers_template_makes_no_pod_outdated(cluster):
+    off = template(env=[{"name": "RAY_AUTH_MODE", "value": "disabled"}])
+    spec = on("example.com/mine:1") | {
+        "groups": [group(template=off)],
+        "upgradeStrategy": {"type": "Recreate"},
+    }
+    pods = cluster.start(**spec).names()
+    assert cluster.reconcile_again().settled().names() == pods
+
+
+def test_workers_are_not_rolled_into_a_mode_that_the_head_would_refuse(cluster):
+    pods = cluster.start(**on(NEW), annotations={"operator.ray.io/worker-updates": "Rolling"}).names()
+    off = on(NEW, env=[{"name": "RAY_AUTH_MODE", "value": "disabled"}])
+    cluster.patch(headGroupSpec=off["head"], workerGroupSpecs=off["groups"])
+    cluster.reaches("UpToDate", "False", saying=["cannot be rolled"])
+    assert cluster.names() == pods

@@ -24,8 +24,8 @@ from tests.unit.raycluster.building import cluster_of
 OLD, NEW, MINE = "rayproject/ray:2.60.0", "rayproject/ray:2.61.0-py312-gpu", "example.com/team/ray:3.1.0"
 GENERATED = {"secretKeyRef": {"name": "demo", "key": "auth_token"}}
 OPEN_METRICS = {"RAY_AUTH_SKIP_METRICS": "1"}
-OFFERED = {"RAY_AUTH_TOKEN": GENERATED, **OPEN_METRICS}
-BY_DEFAULT = {"RAY_AUTH_MODE": "token", **OFFERED}
+OFFERED = {"RAY_AUTH_TOKEN": {"secretKeyRef": GENERATED["secretKeyRef"] | {"optional": True}}, **OPEN_METRICS}
+BY_DEFAULT = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": GENERATED, **OPEN_METRICS}
 DISABLED = {"RAY_AUTH_MODE": "disabled"}
 ENV_FROM = {"envFrom": [{"secretRef": {"name": "mine"}}]}
 
@@ -86,7 +86,7 @@ def variables(**values):
                 settings=Settings(default_auth_mode="disabled"),
                 on_head={"env": variables(RAY_AUTH_MODE="token")},
             ),
-            BY_DEFAULT,
+            OFFERED | {"RAY_AUTH_MODE": "token"},
         ),
     ],
     ids=lambda each: "",
@@ -101,7 +101,9 @@ def test_a_mode_or_a_token_from_env_from_is_not_overridden():
     assert given_to_each_container(pod_context) == [as_file, as_file, OFFERED, OFFERED]
     the_head = head_pod(pod_context, "head")
     assert container_of(the_head, "autoscaler")["envFrom"] == ENV_FROM["envFrom"]
-    assert {"name": "ray-auth-token", "secret": {"secretName": "demo"}} in the_head["spec"]["volumes"]
+    assert "demo" in [
+        each["secret"]["secretName"] for each in the_head["spec"]["volumes"] if "secret" in each
+    ]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from ray_operator.kube.pod_health import ray_status
 from ray_operator.kube.times import is_plausible, seconds
 from ray_operator.kube.views import Pod, Secret
 from ray_operator.reconcile.ownership import belongs_to, name_conflict
-from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, RequeueAfter, Step, failed_read
+from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, Remark, RequeueAfter, Step, failed_read
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names, secrets
 from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name
@@ -48,11 +48,25 @@ def decide(ctx: DecisionContext) -> TokenPlan:
     if name is None:
         return TokenPlan(Plan.of(deletion), in_use, usable=True)
     secret, generated = ctx.observed.secrets.get(name), not (options and options.secret_name)
+    if secret and ctx.pod_context.token_auth is None and not secret.data.get(TOKEN_KEY):
+        return _name_is_taken(ctx, name, Plan.of(deletion, _POLL))
     if secret and generated and not belongs_to(secret, ctx.cluster, {}):
         plan = Plan.of(deletion, name_conflict(SECRET, secret), _POLL_WHILE_BLOCKED)
         return TokenPlan(plan, in_use, blocks_pods=ctx.pods.empty)
     plan = Plan.of(deletion, _create_or_check(ctx, name, generated=generated), _POLL)
     return TokenPlan(plan, in_use, usable=bool(secret and secret.data.get(TOKEN_KEY)))
+
+
+def _name_is_taken(ctx: DecisionContext, name: str, plan: Plan) -> TokenPlan:
+    """Reports an unrelated Secret that has the name of a token which nobody asked for."""
+    message = (
+        f"Secret {name} has no key {TOKEN_KEY}, so the token that Ray 2.61 and later need cannot go there; "
+        "add that key with a random value, or set authOptions"
+    )
+    if ctx.pod_context.auth is AuthMode.OFFERED:
+        return TokenPlan(Plan.of(plan, Remark(message)), in_use=True, usable=True)
+    blocker = Blocker(ClusterReason.TOKEN_MISSING, message)
+    return TokenPlan(Plan.of(plan, blocker, _POLL_WHILE_BLOCKED), in_use=True, blocks_pods=ctx.pods.empty)
 
 
 def _create_or_check(ctx: DecisionContext, name: str, *, generated: bool) -> Part:

@@ -136,7 +136,7 @@ def _context(
         owner=owner,
         state=replace(state, baselines=baselines, auth=auth.record),
         outdated=OutdatedPods(outdated.names | auth.outdated, outdated.need_restart | auth.outdated),
-        auth_changes=bool(pods.head and pods.head.name in auth.outdated),
+        auth_changes=auth.changes,
     )
 
 

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from ray_api import conditions as types
 from ray_api import labels
 from ray_api.queries import ray_container
+from ray_api.raycluster import RayCluster
 from ray_api.versions import TOKEN_BY_DEFAULT, at_least
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.controllers.raycluster.pods.outdated import built_from
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.pod_health import is_ready
+from ray_operator.kube.views import Pod
 from ray_operator.reconcile.conditions import is_true
 from ray_operator.reconcile.takeover import is_awaiting_edit
 from ray_operator.resources.pods import auth_mode
@@ -29,6 +31,8 @@ class AuthChoice(NamedTuple):
     record: KeptAuth | None
     outdated: frozenset[str] = frozenset()
     """The Pods that run in another mode than a new head would."""
+    changes: bool = False
+    """The next head will have another mode or token than the running one."""
 
 
 def choose(observed: Observed, pods: ClusterPods, state: ClusterState, settings: Settings) -> AuthChoice:
@@ -38,7 +42,12 @@ def choose(observed: Observed, pods: ClusterPods, state: ClusterState, settings:
         on = options.mode == "token" or state.token_auth
         return AuthChoice(AuthMode.TOKEN if on else AuthMode.UNSET, None)
     if auth_mode.has_own_setup(cluster, settings):
-        return AuthChoice(auth_mode.mode_of(cluster, settings) if options else AuthMode.UNSET, None)
+        own = auth_mode.users_variables(cluster, settings)
+        running = pods.head.ray_container.variables() if pods.head else own
+        changes = any(
+            running.get(name) != own[name] for name in own.keys() & {auth_mode.MODE, auth_mode.TOKEN}
+        )
+        return AuthChoice(AuthMode.DISABLED if options else AuthMode.UNSET, None, changes=changes)
     default = default_mode(cluster, settings)
     if options:
         wanted = KeptAuth(mode=AuthMode.DISABLED, from_spec=True)
@@ -46,14 +55,12 @@ def choose(observed: Observed, pods: ClusterPods, state: ClusterState, settings:
     else:
         wanted = _kept(observed, pods, state, settings) or KeptAuth(mode=default)
         needs_record = (wanted.mode, default) != (AuthMode.UNSET, AuthMode.UNSET)
-    modes = {pod.name: mode_in(pod, cluster.metadata.name) for pod in pods.active}
-    outdated = frozenset(
-        name for name, mode in modes.items() if _conflicts(observed, pods, mode, wanted.mode)
-    )
-    head = pods.head
-    follows_head = head is not None and head.name in outdated and _can_be_joined(observed, pods, state)
-    mode = modes[head.name] if head and follows_head else wanted.mode
-    return AuthChoice(mode, wanted if needs_record else None, outdated)
+    outdated = frozenset(pod.name for pod in pods.active if _conflicts(observed, pods, pod, wanted.mode))
+    head, mode = pods.head, wanted.mode
+    changes = head is not None and head.name in outdated
+    if head and changes and _can_be_joined(observed, pods, state):
+        mode = mode_in(head, cluster.metadata.name)
+    return AuthChoice(mode, wanted if needs_record else None, outdated, changes)
 
 
 def _kept(observed: Observed, pods: ClusterPods, state: ClusterState, settings: Settings) -> KeptAuth | None:
@@ -69,21 +76,36 @@ def _kept(observed: Observed, pods: ClusterPods, state: ClusterState, settings: 
             return KeptAuth(mode=mode) if _can_be_joined(observed, pods, state) else None
         if _cannot_start_unset(observed, pods):
             return None
-        kept = KeptAuth(mode=mode, image=_short(pod.ray_container.image))
+        built = built_from(pod, state.baselines)
+        declared = built.ray if built else cluster.spec.ray_version or ""
+        kept = KeptAuth(mode=mode, image=_short(pod.ray_container.image), ray=declared)
+    return _for_new_head(cluster, kept, settings) if kept and pods.head is None else kept
+
+
+def _for_new_head(cluster: RayCluster, kept: KeptAuth, settings: Settings) -> KeptAuth:
+    """Returns the kept mode, unless the spec now has a Ray that may not run in it."""
     image = _short(ray_container(cluster.spec.head_group_spec.template).get("image") or "")
-    if kept and kept.mode is AuthMode.UNSET and kept.image != image and pods.head is None:
-        # The new image may need a token. A flag that forces one would lock out the workers that remain.
-        if settings.default_auth_mode == "token":
-            settings = dataclasses.replace(settings, default_auth_mode=None)
-        mode = default_mode(cluster, settings)
-        return KeptAuth(mode=mode, image=image if mode is AuthMode.UNSET else "")
-    return kept
+    unset = KeptAuth(mode=AuthMode.UNSET, image=image, ray=cluster.spec.ray_version or "")
+    version = auth_mode.ray_version(cluster)
+    if kept.mode is AuthMode.OFFERED and version and not at_least(version, TOKEN_BY_DEFAULT):
+        return unset
+    if kept.mode is not AuthMode.UNSET or kept == unset:
+        return kept
+    if settings.default_auth_mode == "token":  # It would lock out the workers that remain.
+        settings = dataclasses.replace(settings, default_auth_mode=None)
+    mode = default_mode(cluster, settings)
+    return unset if mode is AuthMode.UNSET else KeptAuth(mode=mode)
 
 
-def _conflicts(observed: Observed, pods: ClusterPods, running: AuthMode, wanted: AuthMode) -> bool:
-    if running is AuthMode.UNSET:
+def _conflicts(observed: Observed, pods: ClusterPods, pod: Pod, wanted: AuthMode) -> bool:
+    """Whether an operator built the Pod for another mode. What a template or a webhook set does not count."""
+    given = {name for name in pod.ray_container.variables() if name.startswith("RAY_AUTH_")}
+    if not given:
         return wanted is not AuthMode.UNSET and _cannot_start_unset(observed, pods)
-    return (running in WITH_TOKEN) != (wanted in WITH_TOKEN)
+    running = mode_in(pod, observed.cluster.metadata.name)
+    if wanted in WITH_TOKEN:
+        return running is AuthMode.DISABLED and not given & {auth_mode.TOKEN, auth_mode.TOKEN_PATH}
+    return running in WITH_TOKEN and auth_mode.OPEN_METRICS in given
 
 
 def _cannot_start_unset(observed: Observed, pods: ClusterPods) -> bool:

@@ -27,7 +27,7 @@ def configure(pod_context: PodContext, pod: Json, container: Json) -> None:
     add_missing(container, "env", [_token_source(pod_context, pod, container)])
     if pod_context.token_auth is None:
         # Nobody asked for this token, so nobody has given it to Prometheus.
-        add_missing(container, "env", [variable("RAY_AUTH_SKIP_METRICS", "1")])
+        add_missing(container, "env", [variable(auth_mode.OPEN_METRICS, "1")])
 
 
 def before_head_starts(pod_context: PodContext) -> str:
@@ -45,11 +45,14 @@ def _token_source(pod_context: PodContext, pod: Json, container: Json) -> Json:
     if secret is None:
         mount(pod, container, _PROJECTED_TOKEN, "/var/run/secrets/ray.io/serviceaccount", read_only=True)
         return variable(auth_mode.KUBERNETES_TOKEN, "true")
-    if pod_context.auth is AuthMode.OFFERED and _gets_file(container):
-        volume = {"name": "ray-auth-token", "secret": {"secretName": secret}}
+    # An older Ray needs no token, so it starts even if an unrelated Secret has the cluster's name.
+    optional = {"optional": True} if pod_context.auth is AuthMode.OFFERED else {}
+    if optional and _gets_file(container):
+        items = [{"key": TOKEN_KEY, "path": TOKEN_KEY}]
+        volume = {"name": "ray-auth-token", "secret": {"secretName": secret, "items": items, **optional}}
         mount(pod, container, volume, auth_mode.TOKEN_FOLDER, read_only=True)
         return variable(TOKEN_PATH, auth_mode.TOKEN_FILE)
-    return {"name": TOKEN, "valueFrom": {"secretKeyRef": {"name": secret, "key": TOKEN_KEY}}}
+    return {"name": TOKEN, "valueFrom": {"secretKeyRef": {"name": secret, "key": TOKEN_KEY, **optional}}}
 
 
 def _gets_file(container: Json) -> bool:

@@ -14,6 +14,7 @@ from ray_operator.state.stored import AuthMode
 
 MODE, TOKEN, TOKEN_PATH = "RAY_AUTH_MODE", "RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"
 KUBERNETES_TOKEN = "RAY_ENABLE_K8S_TOKEN_AUTH"
+OPEN_METRICS = "RAY_AUTH_SKIP_METRICS"
 TOKEN_KEY = "auth_token"
 TOKEN_FOLDER = "/var/run/secrets/ray.io/auth"
 TOKEN_FILE = f"{TOKEN_FOLDER}/{TOKEN_KEY}"
