@@ -128,7 +128,7 @@ def test_a_head_of_an_unknown_image_and_a_stale_ray_version_says_which_field_to_
     kube.create({"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": "c"}, "spec": spec})
     cluster = Cluster(kube, None, "c", timeout=PATIENCE)
     cluster.reaches("Ready", "False", saying=["authOptions.mode"])
-    eventually(lambda: "no token" in kube.logs(name_of(cluster.head())), timeout=60)
+    eventually(lambda: "Token authentication is enabled" in kube.logs(name_of(cluster.head())), timeout=60)
 
 
 def upgrade(service, load, build, change):
