@@ -1,5 +1,6 @@
 """Validates a manifest against the CRD's schema and fills in defaults, as the API server would."""
 
+import copy
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -53,12 +54,20 @@ def admit(manifest: Json, plural: str) -> tuple[Json, list[Problem]]:
 
 
 @cache
-def crd_schema(plural: str) -> Json:
-    """Returns the v1 schema of our CRD, with that of a resource's own metadata filled in."""
+def stored_schema(plural: str) -> Json:
+    """Returns the v1 schema of our CRD, as the API server has it."""
     crd = yaml.load(crds.path(plural).read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     (version,) = (each for each in crd["spec"]["versions"] if each["name"] == VERSION)
-    properties = version["schema"]["openAPIV3Schema"]["properties"] | {"metadata": _METADATA}
+    schema: Json = version["schema"]["openAPIV3Schema"]
+    return schema
+
+
+@cache
+def crd_schema(plural: str) -> Json:
+    """Returns the schema to check a manifest against: our CRD's, with the parts that it leaves out."""
+    properties = stored_schema(plural)["properties"] | {"metadata": _METADATA}
     if plural == raycronjob.PLURAL:  # Its CRD abridges this, but each RayJob must pass the full check.
+        properties = copy.deepcopy(properties)
         template = properties["spec"]["properties"]["jobTemplate"]
         template["properties"]["spec"] = crd_schema(rayjob.PLURAL)["properties"]["spec"]
     return {"type": "object", "properties": properties, "required": ["metadata", "spec"]}

@@ -12,7 +12,7 @@ from controller_runtime.errors import ApiError
 from ray_api import GROUP, VERSION
 from ray_api.meta import Json
 from ray_api.validation.syntax import shown
-from ray_operator.plan.admission import crd_schema
+from ray_operator.plan.admission import stored_schema
 from ray_operator.plan.reader import Reader
 from ray_operator.reconcile.wording import listing
 
@@ -50,7 +50,7 @@ async def _installed_schemas(reader: Reader, version: str) -> dict[str, Json]:
 
 
 async def _find_in_kind(reader: Reader, version: str, kind: str, installed: Json) -> list[str]:
-    ours = crd_schema(_plural(kind))
+    ours = stored_schema(_plural(kind))
     installed = installed | {"properties": _prunable(installed.get("properties", {}))}
     if not holds_more(installed, ours):
         return []

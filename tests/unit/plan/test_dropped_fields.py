@@ -2,7 +2,7 @@ import pytest
 
 from hack import release
 from hack.paths import crd_files
-from ray_operator.plan.admission import crd_schema
+from ray_operator.plan.admission import stored_schema
 from ray_operator.plan.dropped_fields import dropped, holds_more
 from tests.support.kube import load_manifests
 from tests.support.planes import RECORDED
@@ -67,6 +67,6 @@ def test_our_crds_hold_every_field_of_the_last_release_and_of_kuberay(earlier):
         pytest.skip("KubeRay's recorded CRDs are not beside this checkout")
     for [crd] in map(load_manifests, paths):
         [version] = (each for each in crd["spec"]["versions"] if each["name"] == "v1")
-        ours = crd_schema(crd["spec"]["names"]["plural"])["properties"]
+        ours = stored_schema(crd["spec"]["names"]["plural"])["properties"]
         for part in ("spec", "status"):
             assert not holds_more(version["schema"]["openAPIV3Schema"]["properties"][part], ours[part])
