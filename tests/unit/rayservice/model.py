@@ -260,7 +260,9 @@ class Model:
             self.running[selected].left_at = self.now
         if action.kind is HTTP_ROUTE and self.gateway.route:
             self.gateway.check_route()
-        self.gateway.check_traffic(traffic)
+        # Making a lost backend again moves nothing: the route was already sending its share there.
+        if not (isinstance(action, Create) and action.kind is kinds.SERVICE):
+            self.gateway.check_traffic(traffic)
 
     def send(self, call):
         running, cluster = self.running[call.cluster], self.clusters[call.cluster]

@@ -20,10 +20,10 @@ from tests.unit.rayservice.model import (
     run,
 )
 
-# The same ones on every run, unless HISTORIES asks for some number of new ones.
+# The same ones on every run, unless NEW_HISTORIES is set. HISTORIES says how many.
 HISTORIES = settings(
     max_examples=int(os.environ.get("HISTORIES", 32)),
-    derandomize="HISTORIES" not in os.environ,
+    derandomize="NEW_HISTORIES" not in os.environ,
     deadline=None,
     database=None,
     phases=[Phase.explicit, Phase.generate, Phase.shrink],
@@ -144,6 +144,11 @@ def assert_one_cluster_serves_the_spec(model):
     rounds=st.integers(1, 40),
     history=st.lists(moves, min_size=4, max_size=30),
     last=st.sampled_from(["large steps", "NewCluster"]),
+)
+@example(
+    rounds=9,
+    history=[("lose a backend", "blue"), ("cluster", "1", 1), ("disturb", "lose the head", 0)],
+    last="large steps",
 )
 def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(rounds, history, last):
     model = new_model("small steps")
