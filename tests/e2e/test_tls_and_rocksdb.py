@@ -5,7 +5,7 @@ import pytest
 from tests.e2e.test_raycluster import NODES, PATIENCE, count, on_head, sample, start
 from tests.support import cert_manager
 from tests.support.objects import name_of
-from tests.support.real_ray import needs_ray
+from tests.support.real_ray import needs_ray, token_header
 from tests.support.waiting import eventually
 
 # Calls the GCS in three ways, and prints gRPC's verdict on each.
@@ -65,7 +65,9 @@ def test_a_cluster_forms_and_autoscales_over_tls_and_refuses_a_node_without_a_ce
         CALL_GCS, gcs, *(files[name].decode() for name in ("ca.crt", "tls.key", "tls.crt"))
     )
     assert verdicts.splitlines()[-1].split() == ["UNAVAILABLE", "UNAVAILABLE", "OK"]
-    refusal = client.run("bash", "-c", JOIN, "join", gcs)
+    # It has the cluster's token, so that only the certificate is missing.
+    token = token_header(kube, cluster.name).get("X-Ray-Authorization", "").removeprefix("Bearer ")
+    refusal = client.run("env", f"RAY_AUTH_TOKEN={token}", "bash", "-c", JOIN, "join", gcs)
     assert "Failed to connect to GCS" in refusal and refusal.rstrip().endswith("exit code 1")
     assert set(on_head(cluster, NODES)) == {pod["status"]["podIP"] for pod in cluster.pods()}
 
