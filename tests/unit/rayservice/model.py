@@ -261,8 +261,8 @@ class Model:
         if action.kind is HTTP_ROUTE and self.gateway.route:
             self.gateway.check_route()
         # Making a lost backend again moves nothing: the route was already sending its share there.
-        if not (isinstance(action, Create) and action.kind is kinds.SERVICE):
-            self.gateway.check_traffic(traffic)
+        remade = isinstance(action, Create) and action.kind is kinds.SERVICE
+        self.gateway.check_traffic({} if remade else traffic)
 
     def send(self, call):
         running, cluster = self.running[call.cluster], self.clusters[call.cluster]
