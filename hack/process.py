@@ -1,6 +1,8 @@
 """Start other programs, wait for them, and make sure that none outlives us."""
 
 import contextlib
+import fcntl
+import functools
 import os
 import random
 import shlex
@@ -17,6 +19,8 @@ from tempfile import TemporaryFile
 from typing import IO
 
 import psutil
+
+from hack.paths import cache_dir
 
 Command = Sequence[str | Path]
 
@@ -154,9 +158,25 @@ def free_port() -> int:
     """
     while True:
         port = random.SystemRandom().randrange(12000, 30000)
-        if port not in _handed_out and is_free(port):
+        if port not in _handed_out and _reserve(port) and is_free(port):
             _handed_out.add(port)
             return port
+
+
+def _reserve(port: int) -> bool:
+    """Return whether no other live process was handed this port. Its server may not be listening just now."""
+    try:
+        fcntl.lockf(_reservations(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
+    except OSError:
+        return False
+    return True
+
+
+@functools.cache
+def _reservations() -> int:
+    """Return the open file in which each process locks one byte for each of its ports."""
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    return os.open(cache_dir() / "ports.lock", os.O_RDWR | os.O_CREAT, 0o600)
 
 
 def is_free(port: int) -> bool:
