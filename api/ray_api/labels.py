@@ -1,5 +1,6 @@
-"""Label keys, and the values that have a fixed meaning."""
+"""Label keys, the values that have a fixed meaning, and which labels a resource passes on to its Pods."""
 
+from collections.abc import Mapping
 from typing import Final
 
 # Users cannot override these three on a Pod, so only they are safe in selectors.
@@ -35,3 +36,43 @@ HEAD_GROUP: Final = "headgroup"
 # Users' selectors and dashboards match these values of APP_NAME and CREATED_BY.
 DEFAULT_APP_NAME: Final = "kuberay"
 DEFAULT_CREATED_BY: Final = "kuberay-operator"
+
+# Labels in these domains and their subdomains are instructions to Kubernetes, Kueue, a scheduler, a
+# deployment tool or this operator. On a Pod, they would have it queued again, put in a gang or pruned.
+_RESERVED_DOMAINS = (
+    ".ray.io",
+    ".kubernetes.io",
+    ".k8s.io",
+    ".x-k8s.io",
+    ".volcano.sh",
+    ".yunikorn.apache.org",
+    ".kai.scheduler",
+    ".run.ai",
+    ".runai",
+    ".codeflare.dev",
+    ".argoproj.io",
+    ".fluxcd.io",
+)
+_RESERVED_KEYS = {
+    "app.kubernetes.io/managed-by",
+    # Jobs and ReplicaSets find their Pods by these.
+    "controller-uid",
+    "job-name",
+    "pod-template-hash",
+    # YuniKorn and KAI still read these from a Pod.
+    "applicationId",
+    "priorityClassName",
+    "queue",
+    "spark-app-selector",
+}
+
+
+def for_pods(resource_labels: Mapping[str, str]) -> dict[str, str]:
+    """Returns the labels of a Ray resource that its new Pods get. A template's labels win over them."""
+    return {key: value for key, value in resource_labels.items() if _only_describes(key)}
+
+
+def _only_describes(key: str) -> bool:
+    domain = key.rpartition("/")[0]
+    reserved = domain != "app.kubernetes.io" and f".{domain}".endswith(_RESERVED_DOMAINS)
+    return not reserved and key not in _RESERVED_KEYS

@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 
+from ray_api.labels import for_pods
 from tests.support import recorded
 from tests.support.kube import condition
 from tests.support.objects import labels_of, name_of
@@ -224,6 +225,7 @@ def test_a_recorded_manifest_gives_what_kuberay_created(site, name_is_free, name
         pod = json.loads(json.dumps(pod).replace(pod["metadata"]["ownerReferences"][0]["uid"], uid))
         place = {key: value for key, value in labels_of(pod).items() if key.endswith(("/group", "-index"))}
         [ours] = kube.list("Pod", cluster.selector | place)
+        pod["metadata"]["labels"] = for_pods(given["metadata"].get("labels", {})) | labels_of(pod)
         check_pod(pod, ours, given["spec"])
     ours = owned(kube, uid, OTHER_KINDS)
     if "RAY_AUTH_SKIP_METRICS" in json.dumps(cluster.head()):

@@ -108,6 +108,7 @@ def _labels(
     node_type = labels.HEAD if head else labels.WORKER
     merged = {
         **pod_context.settings.pod_defaults.labels,
+        **labels.for_pods(pod_context.cluster.metadata.labels),
         labels.IS_RAY_NODE: "yes",
         labels.IDENTIFIER: f"{pod_context.name}-{node_type}",
         labels.APP_NAME: labels.DEFAULT_APP_NAME,
