@@ -7,6 +7,10 @@ ACCEPTED: Final = "Accepted"
 READY: Final = "Ready"
 UP_TO_DATE: Final = "UpToDate"
 
+# Types on all kinds but RayCronJob, which Helm and Flux read. Each is absent unless it is true.
+RECONCILING: Final = "Reconciling"
+STALLED: Final = "Stalled"
+
 # Reasons of Accepted=False.
 INVALID_SPEC: Final = "InvalidSpec"
 UNSUPPORTED: Final = "Unsupported"

@@ -5420,6 +5420,7 @@ spec:
             required: [headGroupSpec]
             type: object
           status:
+            default: {observedGeneration: 0}
             description: The last observed state of the cluster.
             properties:
               availableWorkerReplicas: {description: Worker Pods that are running., format: int32, type: integer}

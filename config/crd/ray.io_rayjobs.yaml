@@ -7596,6 +7596,7 @@ spec:
               ttlSecondsAfterFinished: {default: 0, description: How long that deletion waits. Needs shutdownAfterJobFinishes., format: int32, type: integer}
             type: object
           status:
+            default: {observedGeneration: 0}
             description: The job as the operator last saw it.
             properties:
               conditions:

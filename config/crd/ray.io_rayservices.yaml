@@ -5566,6 +5566,7 @@ spec:
             required: [rayClusterConfig]
             type: object
           status:
+            default: {observedGeneration: 0}
             description: The last observed state of the service.
             properties:
               activeServiceStatus:

@@ -24,6 +24,7 @@ class Resource:
     plural: str
     columns: tuple[Json, ...]
     serves_v1alpha1: bool = True
+    is_awaited: bool = True
 
 
 def _column(name: str, path: str, kind: str = "string", *, wide: bool = False) -> Json:
@@ -98,6 +99,7 @@ RESOURCES = (
             _column("reason", '.status.conditions[?(@.type=="Accepted")].reason', wide=True),
         ),
         serves_v1alpha1=False,
+        is_awaited=False,
     ),
 )
 
@@ -127,6 +129,9 @@ def crd(resource: Resource, definitions: Definitions) -> Json:
 def _schema(resource: Resource, definitions: Definitions) -> Json:
     # The top level requires nothing: a resource without a spec is stored, and the operator reports it.
     fields = struct_schema(resource.struct, definitions)["properties"]
+    if resource.is_awaited:
+        # Helm and Flux take a resource without an observed generation for ready, until its first status.
+        fields["status"] |= {"default": {"observedGeneration": 0}}
     return {
         "description": resource.struct.__doc__,
         "type": "object",

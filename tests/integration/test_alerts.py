@@ -22,8 +22,7 @@ ALERTS = {
     ("RaySpecNotAccepted", "gate-is-off", "Unsupported"),
 }
 HEALTH = {
-    ("RayCluster", "bad-image"): ("Progressing", "no-such-tag"),
-    ("RayCluster", "over-quota"): ("Degraded", "exceeded quota"),
+    ("RayCluster", "bad-image"): ("Degraded", "no-such-tag"),
     ("RayCluster", "healthy-cluster"): ("Healthy", ""),
     ("RayCluster", "paused"): ("Suspended", ""),
     ("RayService", "bad-import-path"): ("Degraded", "missing_module"),

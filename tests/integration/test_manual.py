@@ -48,7 +48,8 @@ def test_troubleshooting_explains_every_reason_of_up_to_date():
 
 
 def test_the_command_for_going_back_removes_our_conditions_and_no_others(kube, plane, operator, tmp_path):
-    ours = {"RayCluster": {"Accepted", "Ready", "UpToDate"}, "RayService": {"Accepted", "UpToDate"}}
+    both = {"Accepted", "UpToDate", "Reconciling"}
+    ours = {"RayCluster": {*both, "Ready"}, "RayService": both}
     kube.create(ray_cluster("demo"))
     kube.create(ray_service("demo"))
     for kind in ours:

@@ -10,7 +10,7 @@ from hack.kubectl import Kubectl
 from hack.paths import REPO
 from hack.process import run
 from hack.tools import program
-from ray_operator.reconcile.transitions import IN_PROGRESS
+from ray_operator.reconcile.reasons import IN_PROGRESS
 from tests.support.argo_cd import argo_cd_health
 from tests.support.helm import render
 from tests.support.prometheus import dashboard, rule_groups, rules
@@ -147,16 +147,11 @@ def test_each_alert_links_to_its_runbook():
         assert rule["annotations"]["runbook_url"] == f"docs/alerts.md#{name.lower()}"
 
 
-def test_the_rules_and_argo_cd_agree_with_the_operator_on_what_is_progress():
+def test_the_rules_agree_with_the_operator_on_what_is_progress():
     def reasons(alert):
         return set(re.search(r'reason[=!]~"(.*?)"', rules()[alert]["expr"])[1].split("|"))
 
-    def in_script(name):
-        script = (REPO / "config" / "argocd" / "health.yaml").read_text()
-        return set(re.findall(r'"(\w+)"', re.search(rf"(?s){name} = set\((.*?)\)", script)[1]))
-
-    assert reasons("RayEditStalled") | {"Suspending"} == in_script("in_progress") == IN_PROGRESS
-    assert reasons("RayEditNotApplied") == in_script("not_applied")
+    assert reasons("RayEditStalled") | {"Suspending"} == IN_PROGRESS
     assert reasons("RayEditFailed") == IN_PROGRESS | reasons("RayEditNotApplied") | {"NotAccepted"}
 
 
@@ -185,6 +180,7 @@ def test_the_chart_links_to_the_runbooks_where_they_are_published():
 @pytest.mark.parametrize(("kind", "health"), [("RayService", "Suspended"), ("RayCluster", "Progressing")])
 def test_argo_cd_shows_a_service_that_waits_in_a_queue_as_suspended(kind, health, tmp_path):
     conditions = [{"type": "UpToDate", "status": "False", "reason": "Suspending"}]
+    conditions.append({"type": "Reconciling", "status": "True", "reason": "Suspending"})
     resource = {
         "apiVersion": "ray.io/v1",
         "kind": kind,

@@ -15,7 +15,8 @@ from ray_operator.reconcile.cluster_readiness import why_not_ready
 from ray_operator.reconcile.conditions import Conditions
 from ray_operator.reconcile.edit_timer import EditTimer
 from ray_operator.reconcile.plan import Blocker, failed_read
-from ray_operator.reconcile.transitions import IN_PROGRESS, failures, is_in_effect, new_failures
+from ray_operator.reconcile.reasons import IN_PROGRESS
+from ray_operator.reconcile.transitions import failures, is_in_effect, new_failures
 from tests.support.manifests import ray_cluster
 
 
@@ -118,7 +119,7 @@ def test_an_edit_is_in_effect_once_its_pods_are_ready():
     applied = condition("UpToDate", "InEffect", status="True", generation=2)
     ready = condition("Ready", "AllPodsReady", status="True")
     assert is_in_effect([applied, ready], 2)
-    assert is_in_effect([applied, condition("Ready", "Suspended")], 2)
+    assert is_in_effect([applied], 2)
     assert not is_in_effect([applied, ready], 3)
     assert not is_in_effect([applied, condition("Ready", "WorkersNotReady")], 2)
 

@@ -12,7 +12,15 @@ from ray_api import conditions as types
 from ray_api import rayjob
 from ray_operator.reconcile.driver import other_manager
 
-_TYPES = (types.ACCEPTED, types.READY, types.UP_TO_DATE, types.COMPLETE, types.FAILED)
+_TYPES = (
+    types.ACCEPTED,
+    types.READY,
+    types.UP_TO_DATE,
+    types.RECONCILING,
+    types.STALLED,
+    types.COMPLETE,
+    types.FAILED,
+)
 
 
 class ConditionMetrics(Collector):

@@ -4,6 +4,13 @@ from ray_operator.kube.views import ContainerStatus, Pod, StateDetail, StatusCon
 from ray_operator.state.stored import REPLACE_ON_EXIT
 
 _JUST_STARTING = ("ContainerCreating", "PodInitializing")
+_CANNOT_RUN = (
+    "CrashLoopBackOff",
+    "ErrImageNeverPull",
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+)
 _LONGEST_DETAIL = 300
 
 
@@ -126,6 +133,14 @@ def is_stuck(pod: Pod) -> bool:
     scheduled = condition(pod, "PodScheduled")
     gated = scheduled is not None and scheduled.reason == "SchedulingGated"
     return not (pod.terminating or gated or is_ready(pod)) and why_stuck(pod) is not None
+
+
+def cannot_run(pod: Pod) -> bool:
+    """Whether the Pod is stuck on a bad image or in a crash loop. A missing node or Secret may come."""
+    containers = (*pod.status.init_container_statuses, *pod.status.container_statuses)
+    return is_stuck(pod) and any(
+        each.state.waiting and each.state.waiting.reason in _CANNOT_RUN for each in containers
+    )
 
 
 def startup_progress(pod: Pod) -> str:

@@ -34,7 +34,7 @@ from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.nodes import Work
 from ray_operator.reconcile.driver import Reconciled, other_manager
 from ray_operator.reconcile.plan import Create, Delete, Patch, Step, target_name
-from ray_operator.reconcile.transitions import IN_PROGRESS
+from ray_operator.reconcile.reasons import IN_PROGRESS
 
 _MOST_RECONCILES = 4
 # While steps are listed, these only repeat them.

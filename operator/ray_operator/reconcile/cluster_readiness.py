@@ -4,12 +4,35 @@ from collections.abc import Iterable
 
 from ray_api import conditions as types
 from ray_api import labels
-from ray_api.raycluster import RayCluster
-from ray_operator.kube.pod_health import is_stuck, why_stuck
+from ray_api.meta import Condition
+from ray_api.raycluster import RayCluster, RayClusterStatus
+from ray_operator.kube.pod_health import cannot_run, is_stuck, why_stuck
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.conditions import find, is_true
+from ray_operator.reconcile.conditions import find, is_true, reason_of
 from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.state import stored
+
+
+def is_suspended(status: RayClusterStatus) -> bool:
+    """Whether the cluster is suspended, or is losing its Pods to become so."""
+    return any(
+        is_true(status.conditions, each) for each in (types.CLUSTER_SUSPENDING, types.CLUSTER_SUSPENDED)
+    )
+
+
+def takes_work(cluster: RayCluster) -> bool:
+    """Whether all Pods have been ready, and the head still is. The state alone outlasts the head."""
+    head = find(cluster.status.conditions, types.HEAD_POD_READY)
+    is_going = is_suspended(cluster.status) or cluster.metadata.deletion_timestamp
+    return cluster.status.state == "ready" and not is_going and (head is None or head.status == "True")
+
+
+def passed_on(cluster: RayCluster, condition: Condition) -> Blocker:
+    """Returns one of the cluster's false conditions as a blocker, which stalls only if the cluster does."""
+    stalled = reason_of(cluster.status.conditions, types.STALLED) == condition.reason
+    stuck = stalled or condition.reason == Reason.STEP_FAILED
+    return Blocker(condition.reason, condition.message, stuck=stuck, may_pass=not stalled)
 
 
 def why_not_ready(cluster: RayCluster, pods: Iterable[Pod]) -> Blocker | None:
@@ -18,13 +41,16 @@ def why_not_ready(cluster: RayCluster, pods: Iterable[Pod]) -> Blocker | None:
     found = (find(conditions, kind) for kind in (types.ACCEPTED, types.READY))
     bad = next((each for each in found if each and each.status == "False"), None)
     if bad is None:
-        return None
+        return Blocker("Suspended", "The cluster is suspended") if is_suspended(cluster.status) else None
     if bad.type == types.ACCEPTED or bad.reason in ("Deleting", "Suspended"):
         return Blocker(bad.reason, bad.message)
+    may_pass = not is_true(conditions, types.STALLED)
     # The cluster's status may not name this Pod yet.
-    if pod := min(filter(is_stuck, pods), key=lambda each: (each.node_type, each.name), default=None):
+    if stuck := list(filter(is_stuck, pods)):
+        pod = min(stuck, key=lambda each: (not cannot_run(each), each.node_type, each.name))
         role = "head" if pod.node_type == labels.HEAD else f"group {pod.group}"
-        return Blocker(bad.reason, f"{role}: Pod {pod.name} {why_stuck(pod)}", stuck=True)
+        message = f"{role}: Pod {pod.name} {why_stuck(pod)}"
+        return Blocker(bad.reason, message, stuck=True, may_pass=may_pass and not cannot_run(pod))
     state = stored.read(cluster.metadata.annotations, stored.STATE, stored.ClusterState)
     keeps_failing = is_true(conditions, types.REPLICA_FAILURE) or bool(state and state.failures)
-    return Blocker(bad.reason, bad.message, stuck=keeps_failing)
+    return Blocker(bad.reason, bad.message, stuck=keeps_failing or not may_pass, may_pass=may_pass)

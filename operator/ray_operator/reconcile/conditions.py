@@ -9,6 +9,7 @@ from ray_api.problems import Problem
 from ray_operator.kube.times import is_plausible, seconds, timestamp
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reasons import Reason
+from ray_operator.reconcile.verdict import verdict
 
 _LONGEST_MESSAGE = 4096
 _MOST_PROBLEMS = 100
@@ -63,6 +64,7 @@ def combined(blockers: Sequence[Blocker]) -> Blocker:
     return blockers[0]._replace(
         message="\n".join(each.message for each in blockers)[:_LONGEST_MESSAGE],
         stuck=any(each.stuck for each in blockers),
+        may_pass=not any(each.needs_user for each in blockers),
         quote="\n".join(each.quote for each in blockers if each.quote),
     )
 
@@ -75,6 +77,7 @@ class Conditions:
         self._current = dict(self._previous)
         self._generation = generation
         self._now = now
+        self._blockers: dict[str, Sequence[Blocker]] = {}
         self.causes: dict[str, Blocker] = {}
 
     def set(
@@ -98,7 +101,7 @@ class Conditions:
     def set_false(self, kind: str, *blockers: Blocker) -> None:
         """Sets a condition to false with a line for each blocker, and notes them as its cause."""
         self.set(kind, False, blockers[0].reason, "\n".join(each.text for each in blockers))
-        self.causes[kind] = combined(blockers)
+        self.causes[kind], self._blockers[kind] = combined(blockers), blockers
 
     def keep(self, kind: str) -> None:
         """Keeps a condition as it is, but with the current generation."""
@@ -125,4 +128,18 @@ class Conditions:
             self.set(types.UP_TO_DATE, True, "InEffect", "\n".join(each.message for each in plan.remarks))
 
     def result(self) -> tuple[Condition, ...]:
+        """Returns the conditions. Beside UpToDate come Reconciling and Stalled, which sum up the others."""
+        if types.UP_TO_DATE in self._current:
+            found = verdict(self._why_false(types.UP_TO_DATE), self._why_false(types.READY), self._current)
+            for kind in (types.RECONCILING, types.STALLED):
+                if found and found.type == kind:
+                    self.set(kind, True, found.reason, found.message)
+                else:
+                    self.remove(kind)
         return tuple(self._current.values())
+
+    def _why_false(self, kind: str) -> Sequence[Blocker]:
+        found = self._current.get(kind)
+        if found is None or found.status == "True":
+            return ()
+        return self._blockers.get(kind) or [Blocker(found.reason, found.message)]

@@ -32,6 +32,8 @@ from ray_operator.state.digests import exact_digest
 log = logging.getLogger(__name__)
 
 _FIRST_DELAY_REFUSED, _FIRST_DELAY_UNKNOWN, _LONGEST_DELAY = 1.0, 0.25, 120.0
+# By this delay a step has failed for half a minute, which outlasts an old Pod's hold on a quota.
+_STALLED_AFTER = 30.0
 # Batches start at one write and double, so that a quota refuses few. The cap leaves room for other owners.
 _LARGEST_BATCH = 8
 
@@ -48,6 +50,7 @@ class StepFailure(NamedTuple):
     undone: str = ""
     """A digest of the writes, if admission control undid them. Only the same writes are held back."""
     over_quota: bool = False
+    may_pass: bool = False
 
     @property
     def message(self) -> str:
@@ -79,7 +82,7 @@ class Outcome:
             return plan
         return Plan.of(
             *(
-                Blocker(Reason.STEP_FAILED, each.message, stuck=True, has_event=True)
+                Blocker(Reason.STEP_FAILED, each.message, stuck=True, has_event=True, may_pass=each.may_pass)
                 for each in self.failures.values()
             ),
             plan,
@@ -243,6 +246,7 @@ class Executor:
             generation=self._owner.metadata.generation,
             cause=error.cause if isinstance(error, ApiError) else "",
             over_quota=isinstance(error, ApiError) and error.over_quota,
+            may_pass=delay < _STALLED_AFTER and not (isinstance(error, ApiError) and error.status == 422),
             undone=_digest(step) if isinstance(error, UndoneWrite) else "",
         )
         self._outcome.failures[step.key] = failure

@@ -100,6 +100,12 @@ class Blocker(NamedTuple):
     """What Ray said, or stored text that may contain that. It can hold a secret, so only status gets it."""
     has_event: bool = False
     """Whatever found it has recorded a warning already."""
+    may_pass: bool = False
+    """It is `stuck`, but a retry or a new node may end that. So it is reported, and stalls nothing."""
+
+    @property
+    def needs_user(self) -> bool:
+        return self.stuck and not self.may_pass
 
     @property
     def text(self) -> str:
@@ -113,6 +119,11 @@ class Blocker(NamedTuple):
     def adding(self, more: str) -> "Blocker":
         """Returns the blocker with `more` after its message."""
         return self._replace(message=f"{self.message}; {more}")
+
+    def caused_by(self, cause: "Blocker") -> "Blocker":
+        """Returns the blocker with the cause's message after its own, and as stuck as either."""
+        needs_user = self.needs_user or cause.needs_user
+        return self.adding(cause.message)._replace(stuck=self.stuck or cause.stuck, may_pass=not needs_user)
 
 
 class Remark(NamedTuple):
@@ -172,5 +183,5 @@ Part = Plan | Step | Blocker | Remark | Event | RequeueAfter | None
 
 def failed_read(what: str, error: str) -> Plan:
     """Returns the plan that reports a failed read and tries it again soon."""
-    blocker = Blocker(Reason.STEP_FAILED, f"could not read {what}: {error}", stuck=True)
+    blocker = Blocker(Reason.STEP_FAILED, f"could not read {what}: {error}", stuck=True, may_pass=True)
     return Plan.of(blocker, RequeueAfter(_READ_AGAIN_SECONDS))

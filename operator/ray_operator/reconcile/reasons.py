@@ -12,3 +12,24 @@ class Reason(StrEnum):
     RETRYING = "Retrying"
     STEP_FAILED = "StepFailed"
     SUSPENDING = "Suspending"
+
+
+IN_PROGRESS = frozenset(
+    {
+        "AwaitingAutoscaler",
+        "Deploying",
+        "Initializing",
+        "NotSubmitted",
+        "Recreating",
+        "Replacing",
+        "Retrying",
+        "Rolling",
+        "RollingBack",
+        "Scaling",
+        "Stopping",
+        "Suspending",
+        "Updating",
+        "Upgrading",
+    }
+)
+"""The reasons of UpToDate that pass by themselves, unless a blocker is `stuck`."""

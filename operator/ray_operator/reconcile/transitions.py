@@ -11,27 +11,7 @@ from ray_api import conditions as types
 from ray_api.meta import Condition
 from ray_operator.reconcile.conditions import Causes, find
 from ray_operator.reconcile.plan import Blocker
-from ray_operator.reconcile.reasons import Reason
-
-IN_PROGRESS = frozenset(
-    {
-        "AwaitingAutoscaler",
-        "Deploying",
-        "Initializing",
-        "NotSubmitted",
-        "Recreating",
-        "Replacing",
-        "Retrying",
-        "Rolling",
-        "RollingBack",
-        "Scaling",
-        "Stopping",
-        "Suspending",
-        "Updating",
-        "Upgrading",
-    }
-)
-"""The reasons of UpToDate that pass by themselves, unless a blocker is `stuck`."""
+from ray_operator.reconcile.reasons import IN_PROGRESS, Reason
 
 _NO_ENDPOINT = (types.ZERO_SERVE_ENDPOINTS, types.INITIALIZING_TIMEOUT)
 # Whatever sets one of these reasons also records a warning.
@@ -95,7 +75,7 @@ def is_in_effect(conditions: Sequence[Condition], generation: int) -> bool:
     up_to_date, ready = find(conditions, types.UP_TO_DATE), find(conditions, types.READY)
     if up_to_date is None or (up_to_date.status, up_to_date.observed_generation) != ("True", generation):
         return False
-    return ready is None or ready.status == "True" or ready.reason in ("Suspended", types.SUSPEND_COMPLETE)
+    return ready is None or ready.status == "True" or ready.reason == types.SUSPEND_COMPLETE
 
 
 def _is_failure(condition: Condition, *, stuck: bool) -> bool:

@@ -21,10 +21,11 @@ from ray_operator.controllers.rayservice.upgrade.stage import Stage, stage_of
 from ray_operator.kube.pod_health import condition
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
+from ray_operator.reconcile.cluster_readiness import is_suspended
 from ray_operator.reconcile.conditions import Causes, find, is_true, reason_of
-from ray_operator.reconcile.reasons import Reason
+from ray_operator.reconcile.reasons import IN_PROGRESS, Reason
 from ray_operator.reconcile.reconciler import HasConditions
-from ray_operator.reconcile.transitions import IN_PROGRESS, Failure, failures, is_in_effect
+from ray_operator.reconcile.transitions import Failure, failures, is_in_effect
 from ray_operator.state import stored
 from ray_operator.state.stored import ClusterRecord
 
@@ -139,13 +140,13 @@ def _in_words(reason: str) -> str:
 def _pods(status: RayClusterStatus | None, cluster: str, related: Related) -> Phase | None:
     """Returns what a cluster's Pods wait for. None if they are ready."""
     ready = find(status.conditions, types.READY) if status else None
+    if status and is_suspended(status):
+        return Phase(_in_words(Reason.SUSPENDING), cluster, seconds(status.last_update_time))
     if status is None or ready is None:
         return Phase(SCHEDULING, cluster)
     if ready.status == "True":
         return None
     since = seconds(status.last_update_time)
-    if ready.reason == "Suspended":
-        return Phase(_in_words(Reason.SUSPENDING), cluster, since)
     # A head that no kubelet has reported on has the reason Unknown.
     no_head = reason_of(status.conditions, types.HEAD_POD_READY) in (types.HEAD_POD_NOT_FOUND, types.UNKNOWN)
     placements = (condition(pod, "PodScheduled") for pod in related.pods(cluster))

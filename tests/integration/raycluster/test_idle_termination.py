@@ -49,7 +49,7 @@ def test_an_idle_cluster_is_suspended_until_its_user_resumes_it(cluster):
     suspend_as_ray(cluster)
 
     cluster.reaches("RayClusterSuspended", "True", reason="RayClusterIdleSuspended")
-    cluster.reaches("Ready", "False", saying=["idle", "spec.idleSuspend"])
+    cluster.reaches("RayClusterSuspended", "True", saying=["idle", "spec.idleSuspend"])
     assert (cluster.status()["state"], cluster.names()) == ("suspended", set())
 
     cluster.patch(suspend=True, idleSuspend=False).reaches(

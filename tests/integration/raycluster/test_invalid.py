@@ -52,7 +52,7 @@ def test_an_invalid_edit_leaves_the_pods_running_and_status_true_until_it_is_fix
     cluster.node.set(cluster.head(), failed())
     cluster.reaches("HeadPodReady", "False")
     cluster.reaches("Ready", "False")
-    assert "state" not in cluster.status()
+    assert cluster.status()["state"] == "ready"
     cluster.patch(workerGroupSpecs=[group()]).settled().reaches("Accepted", "True")
 
 

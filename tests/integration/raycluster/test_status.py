@@ -83,7 +83,8 @@ def test_a_cluster_that_loses_its_workers_is_no_longer_ready_but_stays_provision
     cluster.kube.delete("Pod", worker)
     cluster.reaches("Ready", "False", saying=["small"])
     cluster.reaches("RayClusterProvisioned", "True", reason="AllPodRunningAndReadyFirstTime")
-    assert not cluster.status().keys() & {"state", "readyWorkerReplicas", "availableWorkerReplicas"}
+    assert not cluster.status().keys() & {"readyWorkerReplicas", "availableWorkerReplicas"}
+    assert cluster.status()["state"] == "ready"
     cluster.run_pods_as(workers_are(READY))
     assert cluster.ready().status()["state"] == "ready"
 
@@ -93,7 +94,7 @@ def test_head_pod_ready_follows_the_head(cluster):
     cluster.reaches("HeadPodReady", "True", reason="HeadPodRunningAndReady")
     cluster.node.set(the_head, UNREADY)
     cluster.reaches("HeadPodReady", "False", reason="ContainersNotReady")
-    assert "state" not in cluster.status()
+    assert cluster.status()["state"] == "ready"
     cluster.node.set(the_head, crash_looping())
     cluster.reaches("HeadPodReady", "False", reason="CrashLoopBackOff", saying=["; ray: "])
 

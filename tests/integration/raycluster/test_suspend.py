@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.kube import condition
 from tests.support.manifests import group
 from tests.support.objects import name_of
 
@@ -11,8 +12,9 @@ from tests.support.objects import name_of
 def test_a_suspended_cluster_keeps_only_its_services_until_it_resumes(cluster, resumed):
     before, service = cluster.start().names(), cluster.service()
     cluster.patch(suspend=True).reaches("RayClusterSuspended", "True")
-    for kind in ("RayClusterSuspending", "RayClusterProvisioned", "Ready"):
+    for kind in ("RayClusterSuspending", "RayClusterProvisioned"):
         cluster.reaches(kind, "False")
+    assert not condition(cluster.get(), "Ready")
     assert not cluster.kube.names("Pod", cluster.selector)
     assert cluster.service() == service
     assert (cluster.status()["state"], cluster.status()["desiredWorkerReplicas"]) == ("suspended", 1)

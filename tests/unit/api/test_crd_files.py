@@ -115,6 +115,8 @@ def test_fields_are_stored_and_merged_as_under_kuberays_crds_and_no_more_is_refu
             continue
         if path.endswith(".workerGroupSpecs"):  # As in v1.8.0.
             theirs |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["groupName"]}
+        if path == ".status" and plural != "raycronjobs":  # So that Helm and Flux wait for the first status.
+            theirs |= {"default": {"observedGeneration": 0}}
         for keyword in (ours[path].keys() | theirs.keys()) - {"description"}:
             if keyword == "x-kubernetes-validations" and path.endswith(("deletionStrategy", ".condition")):
                 continue  # These rules are worded differently. An API server compares what they refuse.

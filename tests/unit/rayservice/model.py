@@ -39,7 +39,7 @@ SERVE_SERVICE = "demo-serve-svc"
 EXITED, CRASH_LOOPING = {"terminated": {"exitCode": 1}}, {"waiting": {"reason": "CrashLoopBackOff"}}
 _UP_TO_DATE = {"type": "UpToDate", "status": "True", "reason": "", "message": "", "lastTransitionTime": ""}
 _READY = _UP_TO_DATE | {"type": "Ready"}
-_SUSPENDED = _READY | {"status": "False", "reason": "Suspended"}
+_SUSPENDED = _UP_TO_DATE | {"type": "RayClusterSuspended"}
 
 
 def plain(value):

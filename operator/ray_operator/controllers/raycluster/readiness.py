@@ -13,6 +13,7 @@ from ray_operator.controllers.raycluster.pods.replicas import HealthCheck
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.pod_health import (
+    cannot_run,
     condition,
     has_ended,
     is_ready,
@@ -28,6 +29,8 @@ from ray_operator.reconcile.plan import Blocker, StepKey
 from ray_operator.reconcile.wording import count, listing
 from ray_operator.resources.pods.auth_mode import mode_in, token_in
 from ray_operator.state.stored import AuthMode, CrashBackoff
+
+_CRASHES_TO_STALL = 3
 
 
 class Readiness(NamedTuple):
@@ -106,21 +109,6 @@ def _token_advice(observed: Observed, decision: ClusterDecision) -> str:
     )
 
 
-def at_minimum(observed: Observed, pods: ClusterPods) -> bool:
-    """Whether the head and each group's `minReplicas` are ready."""
-    belongs_to_service = made_by_service(observed.cluster.metadata)
-    return (pods.head is not None and is_ready(pods.head)) and all(
-        sum(
-            map(
-                HealthCheck.of(group, belongs_to_service=belongs_to_service).passes,
-                pods.workers.get(group.group_name, ()),
-            )
-        )
-        >= group.min_replicas * group.num_of_hosts
-        for group in observed.cluster.spec.worker_group_specs
-    )
-
-
 def _cleanup_progress(observed: Observed, pods: ClusterPods) -> list[str]:
     """Returns what the Redis clean-up of a deleted cluster waits for, if it has one."""
     if observed.cleanup_job is None:
@@ -177,7 +165,10 @@ def _cause(
     if failure:
         parts.append(f"replaced {count(failure.count, 'time')} in a row, last because {failure.cause}")
     stuck = failure is not None or any(map(is_stuck, unready))
-    return Blocker("", "; ".join(parts), stuck=stuck) if parts else None
+    keeps_failing = (failure is not None and failure.count >= _CRASHES_TO_STALL) or any(
+        map(cannot_run, unready)
+    )
+    return Blocker("", "; ".join(parts), stuck=stuck, may_pass=not keeps_failing) if parts else None
 
 
 def _describe(group_pods: Sequence[Pod]) -> str:

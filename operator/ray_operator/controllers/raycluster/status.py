@@ -32,7 +32,10 @@ def compute(
     conditions.set_accepted(
         observed.validated.problems, [*idle.serve_warnings(observed), *observed.validated.warnings]
     )
-    if not_ready:
+    suspended = decision.suspended and pods.empty
+    if suspended:
+        conditions.remove(types.READY)  # Helm and Flux would wait for it to turn true.
+    elif not_ready:
         conditions.set_false(types.READY, not_ready)
     else:
         conditions.set(types.READY, True, "AllPodsReady")
@@ -41,7 +44,8 @@ def compute(
     blockers = sorted(plan.blockers, key=lambda blocker: blocker.reason != Reason.STEP_FAILED)
     conditions.set_up_to_date(observed.validated.problems, Plan(blockers=blockers, remarks=plan.remarks))
     _set_kuberay_conditions(conditions, observed, decision, pods, outcome, ready=not not_ready)
-    state = _state(observed, decision, pods, ready=not not_ready)
+    # Kueue evicts a cluster that is no longer `ready`, or hands its quota on. So no fault changes the state.
+    state = "suspended" if suspended else old.state if not_ready else "ready"
     entered = {state: timestamp(observed.now)} if state and state != old.state else {}
     workers = [pod for group in pods.workers.values() for pod in group]
     service = _head_service(observed, decision, outcome)
@@ -70,9 +74,10 @@ def only_shows_progress(old: RayClusterStatus, new: RayClusterStatus) -> bool:
     if not old.conditions:
         return (
             all(is_true(new.conditions, kind) for kind in (types.ACCEPTED, types.UP_TO_DATE))
+            and not is_true(new.conditions, types.STALLED)
             and not new.state
         )
-    progress = (types.READY, types.HEAD_POD_READY)
+    progress = (types.READY, types.HEAD_POD_READY, types.RECONCILING)
     return all(each in old.conditions for each in new.conditions if each.type not in progress)
 
 
@@ -109,26 +114,13 @@ def _set_kuberay_conditions(
     conditions.set(types.CLUSTER_SUSPENDING, decision.suspended and not suspended, types.CLUSTER_SUSPENDING)
     for_idleness = suspended and idle.is_why_suspended(observed.cluster)
     reason = types.CLUSTER_IDLE_SUSPENDED if for_idleness else types.CLUSTER_SUSPENDED
-    conditions.set(types.CLUSTER_SUSPENDED, suspended, reason)
+    message = "The cluster was idle; set spec.idleSuspend to false to resume it" if for_idleness else ""
+    conditions.set(types.CLUSTER_SUSPENDED, suspended, reason, message)
     if failure := next((each for each in outcome.failures.values() if each.replica_failure), None):
         message = f"{failure.replica_failure}\n{failure.error}"
         conditions.set(types.REPLICA_FAILURE, True, failure.replica_failure, message)
     else:
         conditions.remove(types.REPLICA_FAILURE)
-
-
-def _state(observed: Observed, decision: ClusterDecision, pods: ClusterPods, *, ready: bool) -> str:
-    if decision.suspended:
-        # Kueue hands a cluster's quota on as soon as its state is no longer `ready`.
-        return "suspended" if pods.empty else "ready" if observed.cluster.status.state == "ready" else ""
-    # Tools take `ready` to mean that work can be sent. That stays true while the autoscaler adds Pods.
-    cluster = observed.cluster
-    growing = (
-        cluster.status.state == "ready"
-        and cluster.spec.enable_in_tree_autoscaling
-        and observed.validated.usable
-    )
-    return "ready" if ready or (growing and readiness.at_minimum(observed, pods)) else ""
 
 
 def _desired(observed: Observed) -> dict[str, Any]:

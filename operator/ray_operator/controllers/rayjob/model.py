@@ -20,6 +20,7 @@ from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_JOB
 from ray_operator.kube.views import Child, ContainerState, Job, Pod, StatusCondition
 from ray_operator.rayclient.jobs import JobInfo
+from ray_operator.reconcile.cluster_readiness import takes_work
 from ray_operator.reconcile.conditions import find
 from ray_operator.reconcile.ownership import Owner, belongs_to
 from ray_operator.reconcile.plan import Blocker, Plan
@@ -171,12 +172,7 @@ class Observed:
 
     @property
     def cluster_is_ready(self) -> bool:
-        cluster = self.cluster
-        return (
-            cluster is not None
-            and cluster.status.state == "ready"
-            and not cluster.metadata.deletion_timestamp
-        )
+        return self.cluster is not None and takes_work(self.cluster)
 
     @property
     def cluster_is_valid(self) -> bool:

@@ -15,7 +15,7 @@ from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.result import fail
 from ray_operator.controllers.rayjob.submitter import http_request
 from ray_operator.kube.kinds import RAY_CLUSTER, SUBMITTER
-from ray_operator.kube.pod_health import is_stuck, startup_progress, why_stuck
+from ray_operator.kube.pod_health import cannot_run, is_stuck, startup_progress, why_stuck
 from ray_operator.reconcile.cluster_readiness import why_not_ready
 from ray_operator.reconcile.ownership import name_conflict
 from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark, RequeueAfter
@@ -222,7 +222,9 @@ def _watch(observed: Observed, status: RayJobStatus, record: JobState, settings:
     if record.mode == rayjob.HTTP_MODE:
         return _submit(observed, answer, status, record, settings)
     stuck = any(map(is_stuck, observed.submitter_pods[:1]))
-    return _wait(status, record, _not_submitted(_submitter_progress(observed), stuck=stuck), poll)
+    blocker = _not_submitted(_submitter_progress(observed), stuck=stuck)
+    may_pass = not any(map(cannot_run, observed.submitter_pods[:1]))
+    return _wait(status, record, blocker._replace(may_pass=may_pass), poll)
 
 
 def _submit(

@@ -88,4 +88,4 @@ def _with_cluster_cause(managed: ManagedCluster, problem: Blocker) -> Blocker:
     cause = why_not_ready(managed.cluster, managed.pods.active)
     if cause is None or problem.reason == ServiceReason.SERVE_CONFIG_FAILED:
         return problem
-    return problem.adding(cause.message)._replace(stuck=problem.stuck or cause.stuck)
+    return problem.caused_by(cause)

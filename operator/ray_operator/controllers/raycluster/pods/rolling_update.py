@@ -158,11 +158,11 @@ def _await_new_pods(
     for pod in awaited:
         if patience[pod.name] <= 0 and (problem := why_stuck(pod)):
             message = f"{halted}, since Pod {pod.name} {problem}; {remedy}"
-            return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message))
+            return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message, stuck=True))
     failure = ctx.state.failures.get(group.group_name)
     if failure and failure.count > 1 and (awaited or len(replicas) < target_replicas(group)):
         message = f"{halted}, since new Pods fail: {failure.cause}; {remedy}"
-        return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message))
+        return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message, stuck=True))
     if not awaited:
         return None
     pod = awaited[0]

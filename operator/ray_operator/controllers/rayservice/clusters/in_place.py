@@ -15,6 +15,7 @@ from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS,
 from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import DesiredCluster
+from ray_operator.reconcile.cluster_readiness import passed_on
 from ray_operator.reconcile.conditions import find
 from ray_operator.reconcile.plan import Blocker, Plan, Remark
 from ray_operator.reconcile.reasons import Reason
@@ -79,6 +80,5 @@ def _cluster_blocker(managed: ManagedCluster) -> Blocker | None:
     if condition is None or condition.observed_generation != managed.cluster.metadata.generation:
         return Blocker(ServiceReason.UPDATING, f"RayCluster {managed.name} has not reported on its spec yet")
     if condition.status != "True":
-        stuck = condition.reason == Reason.STEP_FAILED
-        return Blocker(condition.reason, f"RayCluster {managed.name}: {condition.message}", stuck=stuck)
+        return passed_on(managed.cluster, condition).about(f"RayCluster {managed.name}")
     return None

@@ -151,7 +151,13 @@ class _ConfigDecider:
                 self._send(config, text_digest)
             if self._attempt and self._attempt.outcome == "failed":
                 message = f"the Serve config could not be sent: {self._attempt.error}"
-                return Blocker(ServiceReason.RAY_UNREACHABLE, message, stuck=True, quote=self._attempt.quote)
+                return Blocker(
+                    ServiceReason.RAY_UNREACHABLE,
+                    message,
+                    stuck=True,
+                    may_pass=True,
+                    quote=self._attempt.quote,
+                )
             return _BEING_SENT
         if details.deploy_failed and self._last_good and self._last_good.digest != config.digest:
             return self._start_rollback(desired, details)

@@ -11,6 +11,7 @@ from ray_operator.controllers.rayservice.model import DecisionContext, Observed,
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import duration
 from ray_operator.kube.times import seconds, start_of_wait
+from ray_operator.reconcile.cluster_readiness import is_suspended
 from ray_operator.reconcile.conditions import find, is_true, reason_of
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 
@@ -46,7 +47,7 @@ def initializing_timeout(observed: Observed) -> Timeout:
 def was_just_admitted(service: RayService) -> bool:
     """Whether the spec has been edited since status showed its first cluster as suspended."""
     cluster = service.status.pending_service_status.ray_cluster_status
-    suspended = cluster is not None and reason_of(cluster.conditions, types.READY) == "Suspended"
+    suspended = cluster is not None and is_suspended(cluster)
     return suspended and service.status.observed_generation != service.metadata.generation
 
 

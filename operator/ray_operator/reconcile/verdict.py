@@ -1,0 +1,61 @@
+"""Decides between Reconciling, for which Helm and Flux wait, and Stalled, at which they fail.
+
+A wrong Stalled can roll back a good release, while a wrong Reconciling only fails later, at their timeout.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ray_api import conditions as types
+from ray_api.meta import Condition
+from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.reasons import IN_PROGRESS
+
+_ONLY_REPORTED = frozenset(
+    (
+        "AwaitingAutoscaler",
+        "AwaitingEdit",
+        "CertificateExpiring",
+        "CleanUpSkipped",
+        "OutdatedPods",
+        "QueueChanged",
+    )
+)
+"""The reasons of UpToDate under which the operator has done all that it was asked to do."""
+
+_MAY_RECOVER = frozenset(
+    ("ApplicationUnhealthy", "ClusterFailed", "GatewayNotReady", "RayUnreachable", "RollHalted", "StepFailed")
+)
+"""Faults that Ray, a Gateway's controller or a retry may end. They stall only if a blocker needs the user."""
+
+_LONGEST_MESSAGE = 1024
+
+
+class Verdict(NamedTuple):
+    type: str
+    reason: str
+    message: str
+
+
+def verdict(
+    not_in_effect: Sequence[Blocker], not_ready: Sequence[Blocker], conditions: Mapping[str, Condition]
+) -> Verdict | None:
+    """Returns which of the two is true, given the blockers of UpToDate and Ready. None means neither."""
+    if (failed := conditions.get(types.FAILED)) and failed.status == "True":
+        return Verdict(types.STALLED, failed.reason, "The job has failed; the condition Failed says why")
+    pending = [each for each in not_in_effect if each.reason not in _ONLY_REPORTED]
+    for kind, blockers in (
+        (types.STALLED, [each for each in pending if _cannot_pass(each)]),
+        # An edit that is on its way may be what mends the Pods.
+        (types.RECONCILING, [each for each in pending if each.reason in IN_PROGRESS]),
+        (types.STALLED, [each for each in not_ready if each.needs_user]),
+        (types.RECONCILING, [*pending, *not_ready]),
+    ):
+        if blockers:
+            # Without Ray's words, since Helm prints this message and Flux sends it on.
+            return Verdict(kind, blockers[0].reason, blockers[0].message[:_LONGEST_MESSAGE])
+    return None
+
+
+def _cannot_pass(blocker: Blocker) -> bool:
+    return blocker.needs_user or blocker.reason not in IN_PROGRESS | _MAY_RECOVER
