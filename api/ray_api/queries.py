@@ -21,7 +21,9 @@ AUTOSCALER_V2_ENV = "RAY_enable_autoscaler_v2"
 
 _COUNT_OR_PERCENT = re.compile(r"([0-9]{1,10})(%?)")
 _GPU_KEY = re.compile(r"(?:gpu|nvidia\.com/mig-[0-9]+g\.[0-9]+gb)\Z")
-_OFFICIAL_IMAGE = re.compile(r"(?:^|/)(?:rayproject|anyscale)/ray(?:-ml|-llm)?:([0-9]+\.[0-9]+\.[0-9]+)")
+_RAY_IMAGE = re.compile(
+    r"(?:^|/)(?P<official>rayproject/|anyscale/)?ray(?:-ml|-llm)?:(?P<version>[0-9]+\.[0-9]+\.[0-9]+)"
+)
 _RAY_RESOURCES = msgspec.json.Decoder(dict[str, int | float])
 
 
@@ -34,9 +36,15 @@ def ray_container(template: Json) -> Json:
 def image_ray_version(spec: RayClusterSpec) -> str | None:
     """Return the version in the tag of the head's image, if it is an official one."""
     match spec.head_group_spec.template:
-        case {"spec": {"containers": [{"image": str(image)}, *_]}} if found := _OFFICIAL_IMAGE.search(image):
-            return found[1]
+        case {"spec": {"containers": [{"image": str(image)}, *_]}}:
+            return version_in_tag(image)
     return None
+
+
+def version_in_tag(image: str, *, any_publisher: bool = False) -> str | None:
+    """Return the Ray version in the tag of an official image, or of any that has an official one's name."""
+    found = _RAY_IMAGE.search(image)
+    return found["version"] if found and (found["official"] or any_publisher) else None
 
 
 def env_value(container: Json, name: str) -> str | None:

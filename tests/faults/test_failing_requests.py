@@ -7,7 +7,7 @@ import pytest
 
 from tests.faults.scenarios import NEW_IMAGE, quick_service
 from tests.support.kube import condition
-from tests.support.manifests import group, head, merged, ray_cluster
+from tests.support.manifests import NO_AUTH, group, head, merged, ray_cluster
 from tests.support.waiting import consistently, eventually
 
 FAILURES = {
@@ -91,7 +91,11 @@ def test_a_resource_deleted_just_before_its_status_is_written_is_no_error(world,
 def test_a_child_that_cannot_be_read_is_reported_and_the_pods_are_still_managed(world, resource):
     world.run_cluster()
     with world.proxy.when("get", resource).refuse(403):
-        edit = {"enableInTreeAutoscaling": True, "headGroupSpec": head(enableIngress=True)}
+        edit = {
+            "authOptions": NO_AUTH,
+            "enableInTreeAutoscaling": True,
+            "headGroupSpec": head(enableIngress=True),
+        }
         world.kube.patch("RayCluster", "demo", {"spec": edit})
         world.scale(2)
         eventually(lambda: len(world.live(role="worker")), 2)
@@ -110,7 +114,11 @@ def test_a_child_whose_create_and_list_both_fail_delays_no_pod(world):
         world.proxy.when("create", "ingresses").refuse(500),
         world.proxy.when("list", "ingresses").refuse(500),
     ):
-        world.kube.patch("RayCluster", "demo", {"spec": {"headGroupSpec": head(enableIngress=True)}})
+        world.kube.patch(
+            "RayCluster",
+            "demo",
+            {"spec": {"authOptions": NO_AUTH, "headGroupSpec": head(enableIngress=True)}},
+        )
         eventually(lambda: "could not read the Ingress" in up_to_date(world)["message"])
         world.scale(3)
         eventually(lambda: len(world.live(role="worker")), 3)

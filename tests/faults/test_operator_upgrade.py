@@ -49,6 +49,7 @@ CLUSTERS = {
     "multi-host": {"groups": [group(replicas=2, numOfHosts=2)]},
     "recreate": {**BUSY, "upgradeStrategy": RECREATE},
     "rolling": {**BUSY, "annotations": ROLLING},
+    "balancer": {"head": head(serviceType="LoadBalancer")},
     "ingress": {"head": head(enableIngress=True), "annotations": {"kubernetes.io/ingress.class": "nginx"}},
 }
 KINDS = ("Pod", "RayCluster", "Service", "Ingress", "Secret", "ServiceAccount", "Role", "RoleBinding")

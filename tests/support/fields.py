@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec.inspect
 
 from ray_api.raycluster import RayClusterSpec
-from tests.support.manifests import group, head, template
+from tests.support.manifests import NO_AUTH, group, head, template
 
 HEAD, GROUP = "headGroupSpec", "workerGroupSpecs[]"
 # One of the group's Pods, whose name is not known beforehand.
@@ -27,7 +27,8 @@ class Edits(NamedTuple):
 SCALING = {"enableInTreeAutoscaling": True}
 TOKEN = {"authOptions": {"mode": "token"}}
 REDIS = {"gcsFaultToleranceOptions": {}}
-INGRESS = {"head": head(enableIngress=True)}
+OPEN = {"authOptions": NO_AUTH}
+INGRESS = {"head": head(enableIngress=True), **OPEN}
 SECRET_KEYS = [{"secretKeyRef": {"name": "redis", "key": key}} for key in "ab"]
 ALPHA = (
     "storage",
@@ -87,14 +88,14 @@ FIELDS = {
     f"{HEAD}.rayStartParams": Edits([{"port": "7000"}, {"num-cpus": "0"}]),
     f"{HEAD}.resources": Edits(MAPS),
     f"{HEAD}.labels": Edits(MAPS),
-    f"{HEAD}.serviceType": Edits(["NodePort", "LoadBalancer"]),
+    f"{HEAD}.serviceType": Edits(["NodePort", "LoadBalancer"], OPEN),
     f"{HEAD}.headService": Edits(
         [
             {"metadata": {"labels": {"a": "1"}}, "spec": {"sessionAffinity": "ClientIP"}},
             {"spec": {"ports": [{"name": "extra", "port": 1}]}},
         ]
     ),
-    f"{HEAD}.enableIngress": Edits([True, False, True]),
+    f"{HEAD}.enableIngress": Edits([True, False, True], OPEN),
     f"{HEAD}.ingressOptions.host": Edits(["a.example.com", "b.example.com"], INGRESS),
     f"{HEAD}.ingressOptions.path": Edits(["/a", "/b"], INGRESS),
     f"{HEAD}.ingressOptions.pathType": Edits(["Exact", "ImplementationSpecific"], INGRESS),

@@ -8,6 +8,8 @@ import copy
 
 IMAGE = "rayproject/ray:2.60.0"
 RAY_VERSION = "2.60.0"
+NO_AUTH = {"mode": "disabled"}
+"""The `authOptions` with which a cluster's dashboard may be published without a token."""
 SERVE_CONFIG = "applications:\n- name: app\n  import_path: app:app\n"
 
 

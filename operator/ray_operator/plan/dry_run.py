@@ -24,6 +24,7 @@ from ray_operator.rayclient.client import RayClient
 from ray_operator.reconcile.driver import Reconciled, other_manager
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.plan import Create, Patch, Step, StepKey, StepType, Verb
+from ray_operator.resources.exposure import STAYS_PUBLISHED
 from ray_operator.settings import Settings
 
 
@@ -105,17 +106,19 @@ def to_forecast(
     token = None if problems else tokens.remark(resource, first, settings, from_file=from_file)
     spec = getattr(resource, "spec", None)
     unknown = unknown_fields.warnings(spec) if isinstance(spec, Spec) else []
+    remarks = [
+        *forecaster.remarks(last.observed, last.decision, from_file=from_file),
+        *(each.note for each in last.decision.plan.events if each.reason == STAYS_PUBLISHED),
+        *filter(None, [token]),
+        *map(str, unknown),
+    ]
     return Forecast(
         subject=subject_of(kind, resource),
         steps=listed,
         sends=sends,
         blockers=list(forecaster.blockers(last.decision, from_file=from_file, sends=bool(sends))),
         problems=problems,
-        remarks=[
-            *forecaster.remarks(last.observed, last.decision, from_file=from_file),
-            *filter(None, [token]),
-            *map(str, unknown),
-        ],
+        remarks=list(dict.fromkeys(remarks)),
     )
 
 

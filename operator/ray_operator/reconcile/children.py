@@ -16,6 +16,7 @@ from ray_operator.reconcile.plan import (
     Blocker,
     Create,
     Delete,
+    Part,
     Patch,
     Plan,
     RequeueAfter,
@@ -66,6 +67,8 @@ class Desired(ABC):
     """All of the manifest but `apiVersion`, `kind` and `metadata`."""
     user_spec: tuple[str, ...] = ()
     """The keys in the body's spec that are there only because the user set them."""
+    report: Part = None
+    """What to tell the user about it, such as a part of the spec that it leaves out."""
 
     @abstractmethod
     def changes(self, live: Any, applied_before: Applied) -> Json:
@@ -122,6 +125,10 @@ def manifest(owner: Owner, desired: Desired) -> Json:
 
 def sync_child(owner: Owner, desired: Desired, live: Object | None) -> Plan:
     """Returns the plan that makes the child as desired. `live` is the object of that name, if any."""
+    return Plan.of(_sync(owner, desired, live), desired.report)
+
+
+def _sync(owner: Owner, desired: Desired, live: Object | None) -> Plan:
     kind, what = desired.kind, f"{desired.kind.name} {desired.name}"
     if live is None:
         return Plan.of(Step(desired.step_key, "Create", kind.name, [Create(kind, manifest(owner, desired))]))

@@ -7,6 +7,7 @@ class Reason(StrEnum):
     AWAITING_EDIT = "AwaitingEdit"
     NAME_CONFLICT = "NameConflict"
     NOT_ACCEPTED = "NotAccepted"
+    NOT_PUBLISHED = "NotPublished"
     QUEUE_CHANGED = "QueueChanged"
     REPLACING = "Replacing"
     RETRYING = "Retrying"

@@ -45,11 +45,19 @@ def metrics(group: Group) -> int:
     return _parameter(group.ray_start_params, "metrics-export-port", 8080)
 
 
+def client(head: HeadGroupSpec) -> int:
+    return _parameter(head.ray_start_params, "ray-client-server-port", 10001)
+
+
+def running_code(head: HeadGroupSpec) -> set[int]:
+    """Returns the ports on which the head runs code for whoever connects. The agent starts jobs."""
+    return {gcs(head), dashboard(head), client(head), agent(head)}
+
+
 def head_ports(head: HeadGroupSpec, *, essential: bool) -> dict[str, int]:
     """Returns a head Service's ports. `essential` adds GCS and the dashboard even if not declared."""
     basics = {"gcs-server": gcs(head), "dashboard": dashboard(head)}
-    client = _parameter(head.ray_start_params, "ray-client-server-port", 10001)
-    ports = declared(head) or {**basics, "client": client, "serve": SERVE}
+    ports = declared(head) or {**basics, "client": client(head), "serve": SERVE}
     for name, number in {"metrics": metrics(head), **(basics if essential else {})}.items():
         if name not in ports and number not in ports.values():
             ports[name] = number

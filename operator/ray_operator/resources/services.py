@@ -10,6 +10,7 @@ from ray_operator.kube.kinds import SERVICE
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.children import Desired, TakeoverPatch
 from ray_operator.resources import ports, service_diff
+from ray_operator.resources.exposure import Guard
 from ray_operator.resources.service_diff import UserService, merge_ports
 from ray_operator.settings import Settings
 from ray_operator.state.stored import Applied
@@ -43,59 +44,73 @@ def head_service(
     cluster: str,
     own_labels: Mapping[str, str],
     identity: tuple[str, ...],
+    guard: Guard,
+    live: Child | None,
     as_kuberay: bool = False,
 ) -> Desired:
     """Returns a head Service. `as_kuberay` leaves out the ports that KubeRay does not add."""
     head = spec.head_group_spec
-    base = UserService.of(head.head_service)
-    kind = base.type or head.service_type or "ClusterIP"
-    # On any other type, a port that the user did not declare would be published outside the cluster.
-    numbers = ports.head_ports(head, essential=kind == "ClusterIP" and not as_kuberay)
-    generated = [{"name": key, "port": number, "appProtocol": "tcp"} for key, number in numbers.items()]
-    body: Json = {
-        **base.other_spec,
-        "type": kind,
-        # Users can override every other label of the head Pod.
-        "selector": {labels.CLUSTER: cluster, labels.NODE_TYPE: labels.HEAD},
-        "ports": merge_ports(base.ports, generated),
-    }
-    if head.head_service is None and kind == "ClusterIP" and not settings.head_cluster_ip:
-        body |= {"clusterIP": "None", "publishNotReadyAddresses": True}
-    annotations = {**base.annotations, **spec.head_service_annotations}
-    return DesiredService(
-        name=name,
-        labels=own_labels,
-        identity=identity,
-        user_labels={**base.labels, **spec.head_service_custom_labels},
-        annotations={key: value for key, value in annotations.items() if not key.startswith(PREFIX)},
-        body={"spec": body},
-        user_spec=tuple(sorted(base.other_spec)),
-    )
+
+    def build(base: UserService) -> Desired:
+        kind = base.type or head.service_type or "ClusterIP"
+        # On any other type, a port that the user did not declare would be published outside the cluster.
+        numbers = ports.head_ports(head, essential=kind == "ClusterIP" and not as_kuberay)
+        generated = [{"name": key, "port": number, "appProtocol": "tcp"} for key, number in numbers.items()]
+        body: Json = {
+            **base.other_spec,
+            "type": kind,
+            # Users can override every other label of the head Pod.
+            "selector": {labels.CLUSTER: cluster, labels.NODE_TYPE: labels.HEAD},
+            "ports": merge_ports(base.ports, generated),
+        }
+        if head.head_service is None and kind == "ClusterIP" and not settings.head_cluster_ip:
+            body |= {"clusterIP": "None", "publishNotReadyAddresses": True}
+        annotations = {**base.annotations, **spec.head_service_annotations}
+        return DesiredService(
+            name=name,
+            labels=own_labels,
+            identity=identity,
+            user_labels={**base.labels, **spec.head_service_custom_labels},
+            annotations={key: value for key, value in annotations.items() if not key.startswith(PREFIX)},
+            body={"spec": body},
+            user_spec=tuple(sorted(base.other_spec)),
+        )
+
+    return guard.service(UserService.of(head.head_service), build, live, head=True)
 
 
 def serve_service(
-    head: HeadGroupSpec, given: Json | None, *, name: str, owner: tuple[str, str], selector: Mapping[str, str]
+    head: HeadGroupSpec,
+    given: Json | None,
+    *,
+    name: str,
+    owner: tuple[str, str],
+    selector: Mapping[str, str],
+    guard: Guard,
+    live: Child | None,
 ) -> Desired | None:
     """Returns a serve Service, or None if it would have no port. `owner` is a kind and a name."""
-    base = UserService.of(given)
     generated = [{"name": key, "port": number} for key, number in ports.serve_ports(head).items()]
-    if not generated and not base.ports:
-        return None
-    body = {
-        **base.other_spec,
-        "type": base.type or head.service_type or "ClusterIP",
-        "selector": dict(selector),
-        "ports": merge_ports(base.ports, generated),
-    }
-    return DesiredService(
-        name=name,
-        labels={**origin_labels(*owner), labels.SERVE: f"{owner[1]}-serve"},
-        identity=(labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME),
-        user_labels=base.labels,
-        annotations=base.annotations,
-        body={"spec": body},
-        user_spec=tuple(sorted(base.other_spec)),
-    )
+
+    def build(base: UserService) -> Desired:
+        body = {
+            **base.other_spec,
+            "type": base.type or head.service_type or "ClusterIP",
+            "selector": dict(selector),
+            "ports": merge_ports(base.ports, generated),
+        }
+        return DesiredService(
+            name=name,
+            labels={**origin_labels(*owner), labels.SERVE: f"{owner[1]}-serve"},
+            identity=(labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME),
+            user_labels=base.labels,
+            annotations=base.annotations,
+            body={"spec": body},
+            user_spec=tuple(sorted(base.other_spec)),
+        )
+
+    users = UserService.of(given)
+    return guard.service(users, build, live, head=False) if generated or users.ports else None
 
 
 def origin_labels(kind: str, name: str) -> dict[str, str]:

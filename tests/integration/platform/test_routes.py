@@ -3,7 +3,7 @@
 import pytest
 
 from tests.integration.raycluster.left_by_kuberay import leave
-from tests.support.manifests import head
+from tests.support.manifests import NO_AUTH, head
 from tests.support.objects import labels_of
 from tests.support.ray_clusters import Cluster
 from tests.support.waiting import eventually
@@ -14,7 +14,7 @@ NAME = "demo-head-route"
 @pytest.mark.crds("platform")
 def test_a_route_from_a_takeover_without_permissions_to_switching_it_off(kube, node, grant, operator):
     cluster = Cluster(kube, node, "demo")
-    leave(cluster, since={"head": head(enableIngress=True)})
+    leave(cluster, authOptions=NO_AUTH, since={"head": head(enableIngress=True)})
     labels = {key: value for key, value in labels_of(cluster.service()).items() if key != "ray.io/node-type"}
     metadata = {
         "name": NAME,

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.kube import ApiError
-from tests.support.manifests import head
+from tests.support.manifests import NO_AUTH, head
 from tests.support.objects import labels_of
 from tests.support.waiting import eventually
 from tests.support.webhook import mutating_webhook
@@ -30,7 +30,7 @@ def test_a_service_that_a_webhook_changes_back_is_reported_and_not_patched_again
         ]
 
     with mutating_webhook(cluster.kube, tmp_path, "services", internal) as patched:
-        cluster.start(head=head(serviceType="LoadBalancer"))
+        cluster.start(head=head(serviceType="LoadBalancer"), authOptions=NO_AUTH)
         cluster.reaches("UpToDate", "False", saying=["webhook", "demo-head-svc", "spec.type"])
         before = len(patched)
         [worker] = cluster.names("small")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import group, ray_container, template
+from tests.support.manifests import NO_AUTH, group, ray_container, template
 from tests.support.neighbours import token_secret
 from tests.support.objects import annotations_of, image_of, name_of
 from tests.support.ray_clusters import NEW_IMAGE, RECREATE
@@ -30,6 +30,7 @@ def test_edits_that_change_no_running_pod_restart_nothing(cluster):
     kept = cluster.names() - cluster.names("b")
     cluster.patch(
         suspend=False,
+        authOptions=NO_AUTH,
         headServiceAnnotations={"a": "1"},
         headServiceCustomLabels={"a": "1"},
         headGroupSpec={"serviceType": "NodePort", "enableIngress": True, "rayStartParams": {}},

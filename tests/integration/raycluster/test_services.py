@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import group, head, template
+from tests.support.manifests import NO_AUTH, group, head, template
 from tests.support.objects import annotations_of, env_of, labels_of, name_of, ports_of
 from tests.support.waiting import eventually
 
@@ -70,7 +70,7 @@ def test_custom_labels_are_added_and_removed_on_a_head_service_that_stays_headle
 
 @pytest.mark.crds("ours", "kuberay")
 def test_type_and_annotations_follow_the_spec_and_keep_what_was_allocated_or_added(cluster):
-    pods = cluster.start(headServiceAnnotations={"a": "1", "b": "1"}).names()
+    pods = cluster.start(headServiceAnnotations={"a": "1", "b": "1"}, authOptions=NO_AUTH).names()
     before = cluster.patch(headGroupSpec={"serviceType": "NodePort"}).settled().service()
     assert before["spec"]["type"] == "NodePort"
     node_ports = {port["name"]: str(port["nodePort"]) for port in before["spec"]["ports"]}
@@ -139,6 +139,24 @@ def test_ports_follow_the_start_parameters(cluster):
         "metrics": 7002,
         "extra": 9000,
     }
+
+
+def test_a_load_balancer_waits_for_a_token_and_then_outlasts_it(cluster):
+    spec = {
+        "type": "LoadBalancer",
+        "externalTrafficPolicy": "Local",
+        "loadBalancerSourceRanges": ["10.0.0.0/8"],
+    }
+    cluster.start(head=head(headService={"spec": spec}))
+    cluster.reaches("UpToDate", "False", reason="NotPublished", saying=["authOptions"])
+    assert cluster.service()["spec"]["type"] == "ClusterIP"
+
+    published = cluster.patch(authOptions=NO_AUTH).settled().service()
+    assert published["spec"].items() >= spec.items()
+
+    cluster.patch(authOptions=None).reaches("UpToDate", "True", saying=["stays published"])
+    assert cluster.event("PublishedWithoutToken")["type"] == "Warning"
+    assert cluster.service() == published
 
 
 def test_undeclared_ports_are_reported_rather_than_published(cluster):
@@ -217,7 +235,7 @@ def test_the_ingress_follows_the_spec_and_is_deleted_when_switched_off(cluster):
         "kubectl.kubernetes.io/last-applied-configuration": "a password",
         "operator.ray.io/max-unavailable": "2",
     }
-    cluster.start(annotations=annotations, head=head(enableIngress=True))
+    cluster.start(annotations=annotations, head=head(enableIngress=True), authOptions=NO_AUTH)
     ingress = cluster.kube.get("Ingress", name)
     backend = {"service": {"name": cluster.head_service, "port": {"number": 8265}}}
     assert ingress["spec"] == {
@@ -244,7 +262,7 @@ def test_the_ingress_follows_the_spec_and_is_deleted_when_switched_off(cluster):
 
 
 def test_an_ingress_that_the_server_refuses_is_reported_and_pods_still_run(cluster):
-    cluster.start(head=head(enableIngress=True, ingressOptions={"host": "Not A Host"}))
+    cluster.start(head=head(enableIngress=True, ingressOptions={"host": "Not A Host"}), authOptions=NO_AUTH)
     cluster.reaches("UpToDate", "False", saying=["Ingress", "Not A Host"])
     assert cluster.event("FailedToCreateIngress")["type"] == "Warning"
     cluster.patch(headGroupSpec={"ingressOptions": None}).settled()
@@ -256,7 +274,7 @@ def test_somebody_elses_ingress_is_neither_changed_nor_deleted(cluster):
     theirs = cluster.kube.create(
         {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": name}, "spec": spec}
     )
-    cluster.start(head=head(enableIngress=True)).reaches(
+    cluster.start(head=head(enableIngress=True), authOptions=NO_AUTH).reaches(
         "UpToDate", "False", reason="NameConflict", saying=[name]
     )
     cluster.event("FailedToCreateIngress")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import group, head, template
+from tests.support.manifests import NO_AUTH, group, head, template
 from tests.support.node import PENDING, READY, UNREADY, crash_looping, unschedulable, waiting
 from tests.support.objects import labels_of, name_of
 from tests.support.waiting import eventually
@@ -122,7 +122,12 @@ def test_kubectl_get_shows_readiness(cluster):
 
 
 def test_each_change_is_an_event_and_a_batch_of_pods_is_one(cluster):
-    cluster.start(groups=[group(replicas=5)], head=head(enableIngress=True), enableInTreeAutoscaling=True)
+    cluster.start(
+        groups=[group(replicas=5)],
+        head=head(enableIngress=True),
+        authOptions=NO_AUTH,
+        enableInTreeAutoscaling=True,
+    )
     for subject in ("HeadPod", "WorkerPod", "Service", "Ingress", "ServiceAccount", "Role", "RoleBinding"):
         event = cluster.event(f"Created{subject}")
         assert (event["type"], event["action"]) == ("Normal", "Create")

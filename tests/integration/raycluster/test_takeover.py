@@ -6,7 +6,7 @@ import pytest
 
 from tests.integration.raycluster.left_by_kuberay import THEIR_HASH, leave
 from tests.support import recorded
-from tests.support.manifests import group, head, template
+from tests.support.manifests import NO_AUTH, group, head, template
 from tests.support.node import failed
 from tests.support.objects import annotations_of, env_of, image_of, name_of
 from tests.support.ray_clusters import NEW_IMAGE, RECREATE, ROLLING
@@ -74,6 +74,7 @@ def test_a_takeover_restarts_nothing_and_then_writes_nothing(own_site, proxy):
 def test_edits_that_kuberay_ignored_are_reported_and_take_effect_with_the_next_edit(cluster, take_over):
     found = take_over(
         head=head(enableIngress=True),
+        authOptions=NO_AUTH,
         groups=[group("old")],
         since={
             "head": head(serviceType="NodePort"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.manifests import cluster_spec, group, head, ray_container, template
+from tests.support.manifests import NO_AUTH, cluster_spec, group, head, ray_container, template
 from tests.support.neighbours import another_owner
 from tests.support.waiting import PASSES
 
@@ -163,7 +163,9 @@ def test_a_renamed_or_deleted_service_is_restored_whatever_serve_says(world):
 
 def test_a_published_dashboard_and_a_repeated_port_get_warnings_and_still_work(world):
     repeated = {"spec": {"ports": [{"name": "dashboard", "port": 8265}, {"name": "dashboard", "port": 80}]}}
-    service = world.serving(cluster=cluster_spec(head=head(serviceType="NodePort", headService=repeated)))
+    service = world.serving(
+        cluster=cluster_spec(head=head(serviceType="NodePort", headService=repeated), authOptions=NO_AUTH)
+    )
 
     service.wait_for("Accepted", "True", "serviceType", "headService.spec.ports[1]")
     assert world.kube.get("Service", service.serve_service)["spec"]["type"] == "NodePort"

@@ -14,6 +14,7 @@ from ray_api.yaml_loader import load_documents
 from ray_operator.plan import command
 from tests.support import recorded
 from tests.support.manifests import (
+    NO_AUTH,
     SERVE_CONFIG,
     cluster_spec,
     group,
@@ -411,7 +412,9 @@ def test_the_services_that_kuberay_ran_pass(plan, name):
 
 def test_a_scheduler_and_openshift_can_be_planned_for(plan):
     flags = ("-f", "ray.yaml", "-o", "yaml", "--batch-scheduler=volcano", "--openshift")
-    outcome = plan(ray_job(cluster=cluster_spec(head=head(enableIngress=True))), flags=flags)
+    outcome = plan(
+        ray_job(cluster=cluster_spec(head=head(enableIngress=True), authOptions=NO_AUTH)), flags=flags
+    )
     kinds = [each["kind"] for each in outcome.objects]
     assert (outcome.code, kinds.count("PodGroup"), kinds.count("Route")) == (0, 1, 1)
     assert outcome.out.count("schedulerName: volcano") == 3

@@ -4,14 +4,16 @@ import re
 
 import pytest
 
-from tests.support.manifests import head, ray_cluster
+from tests.support.manifests import NO_AUTH, head, ray_cluster
 from tests.unit.schedulers.planning import Namespace, reasons, writes
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def published(name="demo", namespace="ns", annotations=None, others=(), **fields):
-    cluster = ray_cluster(name, annotations=annotations, head=head(enableIngress=True, **fields))
+    cluster = ray_cluster(
+        name, annotations=annotations, head=head(enableIngress=True, **fields), authOptions=NO_AUTH
+    )
     space = Namespace(cluster, namespace, openshift=True)
     for obj in others:
         space.add(obj)

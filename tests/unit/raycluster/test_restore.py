@@ -22,7 +22,7 @@ from ray_operator.reconcile.plan import Create, Delete, Patch
 from ray_operator.resources.names import PodNames
 from ray_operator.settings import Settings
 from ray_operator.state import stored
-from tests.support.manifests import group, head
+from tests.support.manifests import NO_AUTH, group, head
 from tests.support.objects import env_of, name_of
 from tests.unit.raycluster.building import actions, cluster_of, created, decision_for
 
@@ -137,7 +137,7 @@ async def test_no_second_head_is_created_while_the_cache_still_shows_the_old_own
 )
 @pytest.mark.parametrize("creator", ["operator", "user"])
 def test_only_what_an_operator_created_is_adopted(kind, creator):
-    cluster = cluster_of(enableInTreeAutoscaling=True, head=head(enableIngress=True))
+    cluster = cluster_of(enableInTreeAutoscaling=True, head=head(enableIngress=True), authOptions=NO_AUTH)
     [manifest] = created(decision_for(cluster), kind.name)
     del manifest["metadata"]["ownerReferences"]
     if creator == "user":

@@ -24,7 +24,7 @@ _KINDS = {
     (kind.api_version, kind.name): kind
     for kind in (
         *(kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.POD, kinds.SERVICE, kinds.INGRESS, ROUTE),
-        *(kinds.SERVICE_ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING),
+        *(kinds.SERVICE_ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING, kinds.SECRET),
         *(each.SCHEDULER.pod_group.kind for each in (volcano, scheduler_plugins)),
     )
 }

@@ -153,7 +153,7 @@ def _head_service_of_another_name(observed: Observed, name: str) -> str | None:
 
 def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
     rbac = desired.rbac(ctx.pod_context, ctx.pods.head)
-    networking, cannot_create = desired.networking(ctx.pod_context, as_kuberay=ctx.owner.awaiting_edit)
+    networking, cannot_create = desired.networking(ctx)
     head_service, token = networking[0], auth_token.decide(ctx)
     can_start = token.usable and children.exists(ctx, head_service)
     features = decide_features(ctx, suspended=bool(suspension))

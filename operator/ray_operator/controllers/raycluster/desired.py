@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from ray_api import annotations, labels, raycluster
 from ray_api.meta import Json
 from ray_api.raycluster import IngressOptions
+from ray_operator.controllers.raycluster.model import DecisionContext
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.kube import kinds
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.children import ChildKey, Desired
-from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.plan import Blocker, Part
 from ray_operator.resources import names, ports, services
+from ray_operator.resources.exposure import Guard
 from ray_operator.resources.ingress import DesiredIngress
 from ray_operator.resources.pods import autoscaler
 from ray_operator.resources.pods.context import PodContext
@@ -92,25 +94,41 @@ def rbac(pod_context: PodContext, head: Pod | None) -> list[Desired]:
     ]
 
 
-def networking(pod_context: PodContext, *, as_kuberay: bool) -> tuple[list[Desired], list[Blocker]]:
-    """Returns the Services and Ingress, head Service first, and a blocker for each that cannot be created."""
-    head = _head_service(pod_context, as_kuberay=as_kuberay)
-    desired, blockers = [head], []
+def networking(ctx: DecisionContext) -> tuple[list[Desired], list[Part]]:
+    """Returns the Services and Ingress, head Service first, and what to report about those left out."""
+    pod_context, guard = ctx.pod_context, ctx.pod_context.guard(ctx.pods.heads)
+    head = _head_service(ctx, guard)
+    desired = [head]
+    reports: list[Part] = []
     if _has_multi_host_group(pod_context):
         desired.append(_worker_service(pod_context))
     if _asks_for_serve_service(pod_context):
-        if serve := _serve_service(pod_context):
+        if serve := _serve_service(ctx, guard):
             desired.append(serve)
         else:
             message = (
                 f"{annotations.ENABLE_SERVE_SERVICE} needs a port named serve; declare one in "
                 "spec.headGroupSpec.template.spec.containers[0].ports"
             )
-            blockers.append(Blocker(ClusterReason.NO_SERVE_PORT, message))
+            reports.append(Blocker(ClusterReason.NO_SERVE_PORT, message))
     if _gets_ingress(pod_context):
-        desired.append(_ingress(pod_context, head))
+        (port, target), name = dashboard_port(pod_context, head), names.ingress(pod_context.name)
+        exists = (kinds.INGRESS, name) in ctx.observed.children
+        allowed, report = guard.ingress(f"Ingress {name}", target, exists=exists)
+        desired += [_ingress(pod_context, port)] if allowed else []
+        reports.append(report)
     # Validation reports a head Service that has another Service's name. The head Service keeps it.
-    return [each for each in desired if each is head or each.key != head.key], blockers
+    return [each for each in desired if each is head or each.key != head.key], reports
+
+
+def dashboard_port(pod_context: PodContext, head_service: Desired) -> tuple[int, int | str]:
+    """Returns the head Service's port for the dashboard, and the Pod's port to which that leads."""
+    for port in head_service.body["spec"]["ports"]:
+        if port["name"] == "dashboard":
+            return port["port"], port["targetPort"]
+    number = ports.published_dashboard(pod_context.spec.head_group_spec)
+    listed = (port["targetPort"] for port in head_service.body["spec"]["ports"] if port["port"] == number)
+    return number, next(listed, number)
 
 
 def _has_multi_host_group(pod_context: PodContext) -> bool:
@@ -139,7 +157,8 @@ def ingress_labels(pod_context: PodContext) -> dict[str, str]:
     return {**_labels(pod_context), labels.IDENTIFIER: f"{pod_context.name}-head"}
 
 
-def _head_service(pod_context: PodContext, *, as_kuberay: bool) -> Desired:
+def _head_service(ctx: DecisionContext, guard: Guard) -> Desired:
+    pod_context = ctx.pod_context
     template_labels = (pod_context.spec.head_group_spec.template.get("metadata") or {}).get("labels") or {}
     own_labels = {
         **_labels(pod_context),
@@ -154,7 +173,9 @@ def _head_service(pod_context: PodContext, *, as_kuberay: bool) -> Desired:
         cluster=pod_context.name,
         own_labels=own_labels,
         identity=_HEAD_SERVICE_IDENTITY,
-        as_kuberay=as_kuberay,
+        guard=guard,
+        live=ctx.observed.children.get((kinds.SERVICE, pod_context.head_service)),
+        as_kuberay=ctx.owner.awaiting_edit,
     )
 
 
@@ -173,21 +194,22 @@ def _worker_service(pod_context: PodContext) -> Desired:
     )
 
 
-def _serve_service(pod_context: PodContext) -> Desired | None:
+def _serve_service(ctx: DecisionContext, guard: Guard) -> Desired | None:
+    pod_context, name = ctx.pod_context, names.default_serve_service(ctx.pod_context.name)
     return services.serve_service(
         pod_context.spec.head_group_spec,
         None,
-        name=names.default_serve_service(pod_context.name),
+        name=name,
         owner=(raycluster.KIND, pod_context.name),
         selector={labels.CLUSTER: pod_context.name},
+        guard=guard,
+        live=ctx.observed.children.get((kinds.SERVICE, name)),
     )
 
 
-def _ingress(pod_context: PodContext, head_service: Desired) -> Desired:
+def _ingress(pod_context: PodContext, port: int) -> Desired:
     head, given = pod_context.spec.head_group_spec, pod_context.cluster.metadata.annotations
     options = head.ingress_options or IngressOptions()
-    published = {port["name"]: port["port"] for port in head_service.body["spec"]["ports"]}
-    port = published.get("dashboard") or ports.published_dashboard(head)
     path = {
         "path": options.path or "/",
         "pathType": options.path_type or "Prefix",

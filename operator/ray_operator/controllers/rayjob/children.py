@@ -126,6 +126,8 @@ def sync_service(observed: Observed, settings: Settings) -> Plan:
         cluster=cluster.metadata.name,
         own_labels={**observed.origin, labels.NODE_TYPE: labels.HEAD, labels.IDENTIFIER: f"{name}-head"},
         identity=tuple(observed.origin),
+        guard=PodContext.of(cluster, settings).guard(filter(None, [observed.head])),
+        live=live,
     )
     selected = (live.spec.get("selector") or {}).get(labels.CLUSTER) if live else None
     # It is left as it is for the rest of an attempt, so a takeover changes nothing about it.
@@ -135,7 +137,7 @@ def sync_service(observed: Observed, settings: Settings) -> Plan:
         and controller_of(live)
         and can_manage(desired, live, observed.job)
     ):
-        return Plan()
+        return Plan.of(desired.report)
     return sync_child(observed.owner, desired, live)
 
 

@@ -1,8 +1,10 @@
 """Chooses how a cluster's Pods authenticate, and recognises what a running Pod was given."""
 
+from collections.abc import Iterable
+
 from ray_api import annotations
 from ray_api.meta import Json
-from ray_api.queries import image_ray_version, ray_container
+from ray_api.queries import image_ray_version, ray_container, version_in_tag
 from ray_api.raycluster import AuthOptions, RayCluster
 from ray_api.versions import TOKEN_AUTH, TOKEN_BY_DEFAULT, at_least, parse_version
 from ray_operator.kube.views import Pod
@@ -99,6 +101,32 @@ def token_in(pod: Pod, cluster: str) -> str | tuple[str, str] | None:
         case _, path if path == TOKEN_FILE:
             return names.short(cluster), TOKEN_KEY
     return None
+
+
+def why_open(cluster: RayCluster, settings: Settings, mode: AuthMode, heads: Iterable[Pod]) -> str:
+    """Returns what to do so that the running heads, and the next one in `mode`, demand a token.
+
+    Empty if they do, or if the user has chosen to do without.
+    """
+    options, own = cluster.spec.auth_options, _literal_mode(users_variables(cluster, settings))
+    if "disabled" in (own, options.mode if options else settings.default_auth_mode):
+        return ""
+    planned, version = own or mode, ray_version(cluster)
+    too_old = version and not at_least(version, TOKEN_AUTH)
+    if too_old or not _demands_token(planned, _head(cluster).get("image") or ""):
+        return "set authOptions.mode to token, or to disabled if something else protects the cluster"
+    for pod in heads:
+        if not _demands_token(_literal_mode(pod.ray_container.variables()), pod.ray_container.image):
+            return f"replace the head Pod {pod.name}, which started without the token of authOptions"
+    return ""
+
+
+def _demands_token(mode: str, image: str) -> bool:
+    """Without a mode it depends on Ray's version. Only an official tag is trusted for that."""
+    version = version_in_tag(image)
+    if mode == AuthMode.TOKEN:
+        return version is None or at_least(version, TOKEN_AUTH)
+    return mode != AuthMode.DISABLED and at_least(version, TOKEN_BY_DEFAULT)
 
 
 def _literal_mode(env: dict[str, Json]) -> str:

@@ -1,11 +1,13 @@
 """The cluster-wide inputs from which every Pod of a cluster is built."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ray_api import annotations, labels, queries
 from ray_api.raycluster import AuthOptions, RayCluster, RayClusterSpec, WorkerGroupSpec
+from ray_operator.kube.views import Pod
 from ray_operator.resources import names, ports
+from ray_operator.resources.exposure import Guard
 from ray_operator.resources.pods import auth_mode
 from ray_operator.resources.pods.scheduling import Scheduling
 from ray_operator.resources.pods.shell import word
@@ -51,6 +53,11 @@ class PodContext:
     @property
     def token_secret(self) -> str | None:
         return auth_mode.secret_name(self.name, self.auth, self.token_auth)
+
+    def guard(self, heads: Iterable[Pod]) -> Guard:
+        """Returns what decides which of the cluster's ports are published, while it has these head Pods."""
+        remedy = auth_mode.why_open(self.cluster, self.settings, self.auth, heads)
+        return Guard(self.spec.head_group_spec, remedy)
 
     @property
     def groups(self) -> tuple[ports.Group, ...]:

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from controller_runtime.objects import is_controlled_by
 from ray_api import labels
-from ray_api.meta import Json
 from ray_api.raycluster import IngressOptions, RayCluster
 from ray_operator.controllers.raycluster import desired
 from ray_operator.controllers.raycluster.features.feature import Feature, FeaturePlan
@@ -13,7 +12,7 @@ from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.reconcile.children import ChildKey, delete_children, sync_child
 from ray_operator.reconcile.ownership import belongs_to
 from ray_operator.reconcile.plan import Blocker, Plan, Remark
-from ray_operator.resources import names, ports
+from ray_operator.resources import names
 from ray_operator.resources.route import ROUTE, DesiredRoute, Route
 from ray_operator.settings import Settings
 from ray_operator.state.stored import inherited_annotations
@@ -72,6 +71,12 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
         return Plan.of(
             *(Blocker(ClusterReason.ROUTE_NOT_MANAGED, f"{result}, since {each}") for each in refusals)
         )
+    [head_service, *_], _ = desired.networking(ctx)
+    _, target = desired.dashboard_port(ctx.pod_context, head_service)
+    guard = ctx.pod_context.guard(ctx.pods.heads)
+    allowed, report = guard.ingress(f"Route {name}", target, exists=live is not None)
+    if not allowed:
+        return Plan.of(report)
     chosen = {
         "host": options.host,
         "path": None if options.path == "/" else options.path,
@@ -80,7 +85,8 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
     chosen = {key: value for key, value in chosen.items() if value}
     spec = {
         "to": {"kind": "Service", "name": ctx.pod_context.head_service, "weight": 100},
-        "port": {"targetPort": _target_port(ctx)},
+        # A Route takes the Pod's number for a port, or the Service's name for it.
+        "port": {"targetPort": target if isinstance(target, int) else "dashboard"},
         "wildcardPolicy": "None",
     }
     route = DesiredRoute(
@@ -90,6 +96,7 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
         annotations=inherited_annotations(ctx.cluster.metadata.annotations),
         body={"spec": {**spec, **chosen}},
         user_spec=tuple(chosen),
+        report=report,
     )
     return sync_child(ctx.owner, route, live)
 
@@ -105,17 +112,6 @@ def _refusals(options: IngressOptions, default_host: str) -> Iterator[str]:
         yield f"{_OPTIONS}.pathType is Exact, and a Route matches only by prefix; use Prefix, {_OR_INGRESS}"
     if not options.host and len(default_host) > _LONGEST_DNS_LABEL:
         yield f"the namespace's name is too long for OpenShift to choose a host; set {_OPTIONS}.host"
-
-
-def _target_port(ctx: DecisionContext) -> int | str:
-    """Returns the dashboard's port as a Route takes it: the Pod's number, or the Service's name for it."""
-    [head_service, *_], _ = desired.networking(ctx.pod_context, as_kuberay=ctx.owner.awaiting_edit)
-    published: list[Json] = head_service.body["spec"]["ports"]
-    port = next((each for each in published if each["name"] == "dashboard"), None)
-    if port is None:
-        return ports.published_dashboard(ctx.cluster.spec.head_group_spec)
-    target = port.get("targetPort") or port["port"]
-    return target if isinstance(target, int) else "dashboard"
 
 
 def _rejection(route: Route) -> Blocker | None:

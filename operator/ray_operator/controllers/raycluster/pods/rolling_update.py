@@ -1,10 +1,9 @@
 """Replaces outdated workers a few at a time if the user opted in, and otherwise reports outdated Pods."""
 
-import re
 from collections.abc import Sequence
 
 from ray_api import annotations
-from ray_api.queries import max_unavailable, ray_container, target_replicas
+from ray_api.queries import max_unavailable, ray_container, target_replicas, version_in_tag
 from ray_api.raycluster import WorkerGroupSpec
 from ray_api.versions import parse_version
 from ray_operator.controllers.raycluster.model import DecisionContext, PodPlan
@@ -27,7 +26,6 @@ from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Step
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.reconcile.wording import count, listing
 
-_RAY_IMAGE = re.compile(r"(?:^|/)ray(?:-ml|-llm)?:([^@/]+)")
 _SCHEDULING_SECONDS = 600.0  # A Deployment's default progress deadline.
 _USE_RECREATE = "set spec.upgradeStrategy.type to Recreate"
 
@@ -203,7 +201,7 @@ def _cannot_join(ctx: DecisionContext, group: WorkerGroupSpec) -> Blocker | None
     running = built_from(head, ctx.state.baselines) or desired
     declared = (parse_version(running.ray), parse_version(desired.ray))
     images = (head.ray_container.image, ray_container(group.template).get("image") or "")
-    tagged = (_version_in(images[0]), _version_in(images[1]))
+    tagged = tuple(parse_version(version_in_tag(each, any_publisher=True)) for each in images)
     if any(old and new and old[:3] != new[:3] for old, new in (declared, tagged)):
         return Blocker(ClusterReason.RAY_VERSION_CHANGED, "all nodes must run the same Ray version")
     if running.join != desired.join or ctx.auth_changes:
@@ -211,9 +209,3 @@ def _cannot_join(ctx: DecisionContext, group: WorkerGroupSpec) -> Blocker | None
             ClusterReason.OUTDATED_PODS, "the running head has another GCS port, token or TLS setting"
         )
     return None
-
-
-def _version_in(image: str) -> tuple[int, ...] | None:
-    """Returns the Ray version in an image's tag. Only Ray's own images are known to have it there."""
-    match = _RAY_IMAGE.search(image)
-    return parse_version(match[1]) if match else None

@@ -20,6 +20,8 @@ from ray_operator.reconcile.children import Desired, sync_child
 from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
 from ray_operator.reconcile.undone import changed_labels
 from ray_operator.resources import names, ports, services
+from ray_operator.resources.exposure import Guard
+from ray_operator.resources.pods.context import PodContext
 from ray_operator.state.stored import ClusterRecord
 
 _GRPC_PORT = 9000
@@ -93,7 +95,18 @@ def _selecting(
 ) -> Desired | None:
     head, owner = _config_for(ctx, managed).head_group_spec, (rayservice.KIND, ctx.service.metadata.name)
     selector = {labels.CLUSTER: managed.name, labels.SERVE: "true"}
-    return services.serve_service(head, given, name=name, owner=owner, selector=selector)
+    guard, live = _guard(ctx, managed), ctx.observed.services.get(name)
+    return services.serve_service(
+        head, given, name=name, owner=owner, selector=selector, guard=guard, live=live
+    )
+
+
+def _guard(ctx: DecisionContext, managed: ManagedCluster) -> Guard:
+    """Goes by the cluster's own `authOptions`: the RayService's may not have reached it."""
+    if not managed.valid:
+        head = ctx.service.spec.ray_cluster_config.head_group_spec
+        return Guard(head, f"correct the spec of RayCluster {managed.name}")
+    return PodContext.of(managed.cluster, ctx.settings).guard(managed.pods.heads)
 
 
 def desired_head_service(ctx: DecisionContext, managed: ManagedCluster) -> Desired:
@@ -111,6 +124,8 @@ def desired_head_service(ctx: DecisionContext, managed: ManagedCluster) -> Desir
         cluster=managed.name,
         own_labels=own_labels,
         identity=_ORIGIN,
+        guard=_guard(ctx, managed),
+        live=ctx.observed.services.get(names.default_head_service(name)),
         as_kuberay=ctx.owner.awaiting_edit,
     )
     template_labels = (config.head_group_spec.template.get("metadata") or {}).get("labels") or {}

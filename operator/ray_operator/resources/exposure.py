@@ -1,0 +1,98 @@
+"""Keeps the ports on which Ray runs anybody's code inside Kubernetes, unless they need a token.
+
+The user can waive that by disabling authentication. What is published already is never taken away.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from controller_runtime.events import Event
+from ray_api.meta import Json
+from ray_api.raycluster import HeadGroupSpec
+from ray_operator.kube.views import Child
+from ray_operator.reconcile.children import Desired
+from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark
+from ray_operator.reconcile.reasons import Reason
+from ray_operator.resources import ports
+from ray_operator.resources.service_diff import UserService
+
+STAYS_PUBLISHED = "PublishedWithoutToken"
+"""The reason of the warning event."""
+
+_TYPES = {"NodePort": {"NodePort"}, "LoadBalancer": {"NodePort", "LoadBalancer"}}
+# The API server accepts these only on a Service that is published.
+_FOR_PUBLISHING = (
+    *("allocateLoadBalancerNodePorts", "externalIPs", "externalTrafficPolicy", "healthCheckNodePort"),
+    *("loadBalancerClass", "loadBalancerIP", "loadBalancerSourceRanges"),
+)
+
+
+class Guard(NamedTuple):
+    """Decides what may be published of one cluster."""
+
+    head: HeadGroupSpec
+    remedy: str
+    """What to do before all ports may be published. Empty if they may be now."""
+
+    def service(
+        self, given: UserService, build: Callable[[UserService], Desired], live: Child | None, *, head: bool
+    ) -> Desired:
+        """Returns the Service that `build` makes of `given`, less what it must not publish.
+
+        Workers join through a `head` Service, so that keeps its ports and is not published. Any other
+        Service loses those ports, and is.
+        """
+        desired, current = build(given), live.spec if live else {}
+        spec, what = desired.body["spec"], f"Service {desired.name}"
+        asked, published = self._published(spec), self._published(current)
+        if not self.remedy or not asked:
+            return desired
+        widens = not _ways(spec) <= _ways(current)
+        if asked <= published and not widens:
+            return replace(desired, report=self._stays(what))
+        if widens and (head or published or not self._without(spec["ports"], asked)):
+            desired = build(_published_like(given, current))
+        spec = desired.body["spec"]
+        kept = self._without(spec["ports"], self._published(spec) - published) or current["ports"]
+        report = self._withheld(f"{what} does not publish port {', '.join(map(str, sorted(asked)))} as asked")
+        return replace(desired, body={"spec": {**spec, "ports": kept}}, report=report)
+
+    def ingress(self, what: str, target: int | str, *, exists: bool) -> tuple[bool, Part]:
+        """Returns whether an Ingress or a Route may lead to this port of the head, and what to report."""
+        if not self.remedy or self._number(target) not in ports.running_code(self.head):
+            return True, None
+        return exists, self._stays(what) if exists else self._withheld(f"{what} is not created")
+
+    def _number(self, target: int | str) -> int:
+        return target if isinstance(target, int) else ports.declared(self.head).get(target, 0)
+
+    def _published(self, spec: Json) -> set[int]:
+        """Returns the ports that run code, and that a Service with this spec publishes."""
+        targets = {self._number(port["targetPort"]) for port in spec.get("ports") or () if _ways(spec)}
+        return targets & ports.running_code(self.head)
+
+    def _without(self, listed: list[Json], targets: set[int]) -> list[Json]:
+        return [port for port in listed if self._number(port["targetPort"]) not in targets]
+
+    def _stays(self, what: str) -> Plan:
+        message = f"{what} stays published, although anyone who reaches it can run code; {self.remedy}"
+        return Plan.of(Remark(message), Event(STAYS_PUBLISHED, "Validate", message, warning=True))
+
+    def _withheld(self, what: str) -> Blocker:
+        message = f"{what}, because anyone who reached it could run code; {self.remedy}"
+        return Blocker(Reason.NOT_PUBLISHED, message)
+
+
+def _ways(spec: Json) -> set[str]:
+    """Returns how a Service is reached from outside: by its type, and at each external IP."""
+    return {*_TYPES.get(spec.get("type", ""), ()), *map(str, spec.get("externalIPs") or ())}
+
+
+def _published_like(given: UserService, live: Mapping[str, object]) -> UserService:
+    """Returns the user's settings with the live Service's ways of being published in place of their own."""
+    other = {key: value for key, value in given.other_spec.items() if key not in _FOR_PUBLISHING}
+    other |= {key: live[key] for key in _FOR_PUBLISHING if key in live}
+    kind = str(live.get("type")) if live.get("type") in _TYPES else "ClusterIP"
+    listed = [{**port, "nodePort": None} for port in given.ports]
+    return given._replace(type=kind, ports=listed, other_spec=other)

@@ -1,0 +1,146 @@
+"""The ports that run code are published only with a token, or if the user has disabled authentication."""
+
+import pytest
+
+from tests.support.manifests import cluster_spec, head, ray_cluster, ray_job, ray_service, template
+from tests.support.ray_services import serve_config
+from tests.unit.rayservice.model import Model, run
+from tests.unit.schedulers.planning import Namespace, reasons, writes
+
+TOKEN, DISABLED = {"authOptions": {"mode": "token"}}, {"authOptions": {"mode": "disabled"}}
+NEW_RAY, OWN_IMAGE = template(image="rayproject/ray:2.61.0"), template(image="example.com/app")
+BALANCER = {"serviceType": "LoadBalancer"}
+WAYS = {
+    "LoadBalancer": BALANCER,
+    "NodePort": {"headService": {"spec": {"type": "NodePort", "externalTrafficPolicy": "Local"}}},
+    "externalIPs": {"headService": {"spec": {"externalIPs": ["192.0.2.1"]}}},
+    "Ingress": {"enableIngress": True},
+    "Route": {"enableIngress": True},
+}
+
+
+def declaring(**ports):
+    return template(ports=[{"name": name, "containerPort": number} for name, number in ports.items()])
+
+
+def published(space):
+    specs = [each["spec"] for each in space.all("Service")]
+    outside = [each for each in specs if each["type"] != "ClusterIP" or "externalIPs" in each]
+    return [*outside, *space.all("Ingress"), *space.all("Route")]
+
+
+def numbers(spec):
+    return {port["port"] for port in spec["ports"]}
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_cluster_without_a_token_runs_unpublished_until_that_is_waived(way):
+    space = Namespace(ray_cluster(head=head(**WAYS[way])), openshift=way == "Route")
+    [blocker] = space.reconcile().blockers
+    assert blocker.reason == "NotPublished" and "authOptions" in blocker.message
+    assert not published(space) and len(space.all("Pod")) == 2
+    assert numbers(space.one("Service")["spec"]) >= {6379, 8265}
+    assert "externalTrafficPolicy" not in space.one("Service")["spec"]
+    space.edit(spec=DISABLED)
+    space.reconcile()
+    assert not reasons(space.reconcile()) and published(space)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_what_is_published_already_stays_and_plan_lists_it(way):
+    space = Namespace(
+        ray_cluster(head=head(**WAYS[way])), openshift=way == "Route", default_auth_mode="disabled"
+    )
+    space.reconcile()
+    del space.settings["default_auth_mode"]
+    for pod in space.all("Pod"):
+        pod["spec"]["containers"][0]["env"] = []
+    forecast = space.reconcile()
+    assert published(space) and not any(writes(forecast, kind) for kind in ("Service", "Ingress", "Route"))
+    assert not forecast.blockers
+    assert any("stays published" in each and "authOptions" in each for each in forecast.remarks)
+
+
+@pytest.mark.parametrize(
+    ("pods", "fields", "settings", "is_published"),
+    [
+        (template(), TOKEN, {}, True),
+        (NEW_RAY, {}, {}, True),
+        (OWN_IMAGE, {"rayVersion": "2.61.0"}, {}, True),
+        (template(), {}, {"default_auth_mode": "token"}, True),
+        (template(), {}, {"default_auth_mode": "disabled"}, True),
+        (template(env=[{"name": "RAY_AUTH_MODE", "value": "token"}]), {}, {}, True),
+        (template(env=[{"name": "RAY_AUTH_MODE", "value": "disabled"}]), {}, {}, True),
+        (template(), {"rayVersion": "2.61.0"}, {}, False),
+        (OWN_IMAGE, {"rayVersion": None}, {}, False),
+        (template(image="rayproject/ray:2.50.0"), {}, {"default_auth_mode": "token"}, False),
+    ],
+)
+def test_only_a_token_that_ray_will_demand_or_an_explicit_waiver_counts(pods, fields, settings, is_published):
+    space = Namespace(ray_cluster(head=head(template=pods, **BALANCER), **fields), **settings)
+    for _ in "before", "after the head exists":
+        space.reconcile()
+        assert bool(published(space)) == is_published
+
+
+@pytest.mark.parametrize("edit", [TOKEN, {"headGroupSpec": {"template": NEW_RAY}}])
+def test_a_token_counts_only_once_the_running_head_has_it(edit):
+    space = Namespace(ray_cluster(groups=[]))
+    space.reconcile()
+    space.edit(spec=edit)
+    space.edit(spec={"headGroupSpec": {"enableIngress": True}})
+    space.reconcile()
+    assert not published(space)
+    del space.objects["Pod", space.one("Pod")["metadata"]["name"]]
+    space.reconcile()
+    assert published(space)
+
+
+def test_a_published_service_gains_no_port_that_runs_code_and_keeps_its_address():
+    space = Namespace(ray_cluster(head=head(template=declaring(serve=8000), **BALANCER)))
+    assert not reasons(space.reconcile())
+    space.edit(spec={"headGroupSpec": {"template": declaring(serve=8000, other=9000, ui=8265)}})
+    assert "NotPublished" in reasons(space.reconcile())
+    [spec] = published(space)
+    assert (spec["type"], numbers(spec)) == ("LoadBalancer", {8000, 8080, 9000})
+
+
+def test_a_node_port_without_a_token_does_not_become_a_load_balancer():
+    space = Namespace(ray_cluster(head=head(serviceType="NodePort"), **DISABLED))
+    space.reconcile()
+    space.edit(spec={"authOptions": None, "headGroupSpec": BALANCER})
+    assert "NotPublished" in reasons(space.reconcile())
+    [spec] = published(space)
+    assert spec["type"] == "NodePort" and 8265 in numbers(spec)
+
+
+def test_a_proxy_in_front_of_the_dashboard_may_be_published():
+    space = Namespace(ray_cluster(head=head(template=declaring(dashboard=8443), enableIngress=True)))
+    assert not reasons(space.reconcile()) and published(space)
+
+
+@pytest.mark.parametrize(("fields", "kind"), [({}, "ClusterIP"), (TOKEN, "LoadBalancer")])
+def test_the_head_service_of_a_rayjob(fields, kind):
+    space = Namespace(ray_job(cluster=cluster_spec(head=head(**BALANCER), **fields)))
+    space.reconcile()
+    name = space.one("RayCluster")["metadata"]["name"]
+    space.edit(status={"jobDeploymentStatus": "Running", "rayClusterName": name, "jobId": "id"})
+    space.reconcile()
+    assert space.one("Service")["spec"]["type"] == kind
+
+
+def test_a_rayservice_publishes_its_applications_and_nothing_that_runs_code():
+    listed = [{"name": "serve", "port": 8000}, {"name": "admin", "port": 80, "targetPort": 8265}]
+    config = cluster_spec(head=head(**BALANCER))
+    model = Model(
+        ray_service(cluster=config, serveConfigV2=serve_config("a"), serveService={"spec": {"ports": listed}})
+    )
+    run(model, 12)
+    serve, own = (model.services[f"demo-{name}-svc"]["spec"] for name in ("serve", "head"))
+    assert (serve["type"], numbers(serve), own["type"]) == ("LoadBalancer", {8000}, "ClusterIP")
+    model.edit(rayClusterConfig=config | DISABLED)
+    for _ in range(15):
+        first = model.services["demo-head-svc"]["spec"]
+        assert first["type"] == "ClusterIP" or first["selector"] != own["selector"]
+        run(model, 1)
+    assert model.services["demo-head-svc"]["spec"]["type"] == "LoadBalancer"
