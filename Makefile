@@ -4,7 +4,7 @@ VENV := .venv/.installed
 PYTEST := $(BIN)/pytest
 # Tests mostly wait for other processes, so there are more workers than a small machine has cores.
 JOBS ?= 4
-test: JOBS = 6
+test: JOBS = 5
 # On one thread each, etcd and the API server need a third less processor time for the same requests.
 ONE_THREAD = GOMAXPROCS=1
 # Makes a value one shell word.
@@ -28,7 +28,7 @@ $(VENV): requirements/dev.txt pyproject.toml
 
 test: $(VENV) ## Run the unit tests and those on a real API server (no Docker, no root) [KUBERNETES=1.25]
 	@$(BIN)/python -m hack.tools kubectl kube-apiserver jq helm >/dev/null
-	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m 'not other_crds' $(ARGS)
+	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m 'not other_crds and not long' $(ARGS)
 
 test-install: $(VENV) ## Test make deploy, the chart and the wheel on a real API server
 	$(PYTEST) -n $(JOBS) --dist worksteal tests/install $(ARGS)

@@ -21,7 +21,8 @@ _LOG_LINES_SHOWN = 150
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "crds(*sets): run once under each set of CRDs: ours, kuberay, bare")
-    config.addinivalue_line("markers", "other_crds: needs KubeRay's or altered CRDs; left to .ci/run")
+    config.addinivalue_line("markers", "other_crds: needs other CRDs than our own; left to .ci/run")
+    config.addinivalue_line("markers", "long: a sweep of many cases, or a real timer; left to .ci/run")
     config.addinivalue_line("markers", "private_plane: give the test a control plane that it may disturb")
     config.addinivalue_line("markers", "short: an end-to-end test that CI runs on every change")
     config.addinivalue_line("markers", "versions: an end-to-end test that is run on each version of Ray")
@@ -52,7 +53,7 @@ def pytest_collection_finish():
 
 def pytest_generate_tests(metafunc):
     if (marker := metafunc.definition.get_closest_marker("crds")) and "crd_set" in metafunc.fixturenames:
-        marks = {"kuberay": pytest.mark.other_crds}
+        marks = dict.fromkeys(("kuberay", "platform", "gateway"), pytest.mark.other_crds)
         metafunc.parametrize(
             "crd_set", [pytest.param(each, marks=marks.get(each, ())) for each in marker.args]
         )

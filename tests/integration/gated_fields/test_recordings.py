@@ -43,6 +43,7 @@ def recording(request, site):
         yield recording
 
 
+@pytest.mark.long
 def test_a_recorded_manifest_gives_what_kuberay_created(site, recording):
     kube, given = site.kube, recording["given"]
     cluster = site.cluster(name_of(given))
@@ -80,6 +81,7 @@ def test_a_recorded_manifest_gives_what_kuberay_created(site, recording):
     assert cluster.get()["metadata"].get("finalizers") == made().get("finalizers")
 
 
+@pytest.mark.long
 def test_the_recorded_clusters_are_taken_over_as_they_are(gated_site, kube, node, make_operator):
     clusters = []
     for name in RECORDINGS:

@@ -88,6 +88,7 @@ def test_every_field_of_the_spec_is_covered():
 
 
 @pytest.mark.parametrize("path", FIELDS)
+@pytest.mark.long
 def test_an_edit_takes_effect_or_is_reported(site, cluster, path):
     edits = FIELDS[path]
     base = cluster_spec(**edits.given)

@@ -209,6 +209,7 @@ def owned(kube, uid, kinds):
 
 
 @pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.long
 def test_a_recorded_manifest_gives_what_kuberay_created(site, name_is_free, name):
     sample = recorded.sample(name)
     given = sample["given"]

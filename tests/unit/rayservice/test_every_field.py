@@ -94,6 +94,7 @@ def test_after_an_edit_a_service_is_like_a_new_one(field):
 
 # A RayService may not have the options of idle termination.
 @pytest.mark.parametrize("path", [path for path in FIELDS if not path.startswith("idleTermination")])
+@pytest.mark.long
 def test_an_edit_of_the_cluster_reaches_the_one_that_serves_or_is_reported(path):
     edits = FIELDS[path]
     base = cluster_spec(**edits.given)
