@@ -79,6 +79,7 @@ def test_the_operators_account_may_list_pods_but_not_secrets(plane, namespace):
 
 
 @pytest.mark.crds("bare")
+@pytest.mark.long
 def test_a_watch_outlives_a_restart_of_the_api_server(control_plane, kube):
     with kube.watch("Pod") as pods:
         kube.create(pod("before"))

@@ -84,6 +84,7 @@ def test_what_the_user_may_not_list_is_a_warning(kube, plane):
 
 @pytest.mark.private_plane
 @pytest.mark.crds("bare")
+@pytest.mark.long
 def test_webhooks_that_kuberay_left_block_and_raycronjobs_without_their_gate_get_a_warning(kube):
     webhook = {
         "name": "vraycluster.kb.io",

@@ -63,6 +63,7 @@ def test_a_rayservice_gets_a_cluster_then_its_config_then_two_services(world):
         eventually(partial(world.operator.metric, f"kuberay_service_condition_{metric}", **series), 1)
 
 
+@pytest.mark.long
 def test_the_head_takes_traffic_only_while_its_proxy_is_healthy(world):
     claims = template(labels={"ray.io/serve": "true"})
     with world.kube.watch("Pod", {"ray.io/node-type": "head"}) as heads:

@@ -3,6 +3,8 @@
 import base64
 import json
 
+import pytest
+
 from tests.support.manifests import cluster_spec, head, template
 from tests.support.neighbours import token_secret
 from tests.support.ray_services import serve_config
@@ -96,6 +98,7 @@ def test_hung_dashboards_delay_no_other_service(own_world):
     assert world.words(service.wait_until_settled()) == ["new"]
 
 
+@pytest.mark.long
 def test_nothing_is_written_or_sent_while_idle_or_after_a_restart(own_world, proxy):
     world = own_world
     world.operator.start()

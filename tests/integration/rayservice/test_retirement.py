@@ -41,6 +41,7 @@ def test_the_deletion_delay_is_a_minimum_that_a_restart_does_not_renew(own_world
     service.wait(lambda: world.kube.find("Secret", f"{old.name}-serve-config"), None)
 
 
+@pytest.mark.long
 def test_an_old_cluster_is_kept_until_its_requests_are_known_to_have_ended(world):
     services = {
         name: world.create(rayClusterDeletionDelaySeconds=0, annotations={DRAIN_TIMEOUT: "1h"})
