@@ -138,9 +138,11 @@ def test_a_rayservice_publishes_its_applications_and_nothing_that_runs_code():
     run(model, 12)
     serve, own = (model.services[f"demo-{name}-svc"]["spec"] for name in ("serve", "head"))
     assert (serve["type"], numbers(serve), own["type"]) == ("LoadBalancer", {8000}, "ClusterIP")
-    model.edit(rayClusterConfig=config | DISABLED)
+    model.edit(rayClusterConfig=config | TOKEN)
     for _ in range(15):
-        first = model.services["demo-head-svc"]["spec"]
-        assert first["type"] == "ClusterIP" or first["selector"] != own["selector"]
+        now = model.services.get("demo-head-svc", {"spec": own})["spec"]
+        assert now["type"] == "ClusterIP" or now["selector"] != own["selector"]
         run(model, 1)
+    model.edit(rayClusterConfig=config | DISABLED)
+    run(model, 15)
     assert model.services["demo-head-svc"]["spec"]["type"] == "LoadBalancer"
