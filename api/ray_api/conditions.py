@@ -14,6 +14,7 @@ STALLED: Final = "Stalled"
 # Reasons of Accepted=False.
 INVALID_SPEC: Final = "InvalidSpec"
 UNSUPPORTED: Final = "Unsupported"
+RUN_REFUSED: Final = "RunRefused"
 
 # Types on a RayCluster. The last two also use the type name as their reason.
 HEAD_POD_READY: Final = "HeadPodReady"

@@ -22,7 +22,8 @@ ORIGINATED_FROM_NAME: Final = "ray.io/originated-from-cr-name"
 SUBMISSION_MODE: Final = "ray.io/job-submission-mode"
 CRON_JOB_NAME: Final = "ray.io/cronjob-name"
 GANG_SCHEDULING: Final = "ray.io/gang-scheduling-enabled"
-KUEUE_QUEUE: Final = "kueue.x-k8s.io/queue-name"
+KUEUE_PREFIX: Final = "kueue.x-k8s.io/"
+KUEUE_QUEUE: Final = KUEUE_PREFIX + "queue-name"
 
 # Values of NODE_TYPE.
 HEAD: Final = "head"

@@ -20,7 +20,7 @@ class Spec(Model, frozen=True, kw_only=True):
     """Base class of a spec and its parts, to which a newer CRD may add fields."""
 
     unknown: Json | None = msgspec.field(default=None, name=UNKNOWN)
-    """Those fields. `unknown_fields` fills this in, and puts them back when the spec is written."""
+    """Those fields, and the known ones that were given empty. `unknown_fields` fills it in and reads it."""
 
 
 class OwnerReference(Model, frozen=True, kw_only=True):

@@ -1,5 +1,8 @@
 """Keeps the fields of a spec that this release does not know, so that they can be passed on and named.
 
+It also keeps those that were given empty, which decoding cannot tell from unset ones. Other programs can:
+Kueue's webhook turns a missing `rayStartParams` into a null that the API server refuses.
+
 Kubernetes' own types, such as Pod templates, need none of this: they are kept as plain JSON.
 """
 
@@ -17,6 +20,7 @@ _Resource = TypeVar("_Resource", bound=msgspec.Struct)
 Path = tuple[str | int, ...]
 
 _MOST_NAMED = 20
+_EMPTY: tuple[object, ...] = ("", 0, [], {})  # False equals 0.
 
 
 class _OnlySpec(msgspec.Struct):
@@ -24,7 +28,7 @@ class _OnlySpec(msgspec.Struct):
 
 
 def restore(resource: _Resource, raw: bytes | msgspec.Raw) -> _Resource:
-    """Returns the resource with the unknown fields that were skipped when `raw` was decoded."""
+    """Returns the resource with the unknown and the empty fields that were lost when `raw` was decoded."""
     data, struct = msgspec.json.decode(raw, type=_OnlySpec).spec, type(getattr(resource, "spec"))  # noqa: B009
     if data is None or not _set_aside(data, struct):
         return resource
@@ -32,20 +36,33 @@ def restore(resource: _Resource, raw: bytes | msgspec.Raw) -> _Resource:
 
 
 def as_json(spec: Spec) -> Json:
-    """Returns a deep copy of the spec as the API server has it, with each unknown field in its place."""
+    """Returns a deep copy with each unknown field in its place, and without defaults. Digests go by this."""
+    return _put_back(spec, with_empty=False)
+
+
+def as_written(spec: Spec) -> Json:
+    """Returns a deep copy of the spec as its user wrote it, to copy it into another object."""
+    return _put_back(spec, with_empty=True)
+
+
+def _put_back(spec: Spec, *, with_empty: bool) -> Json:
     data: Json = msgspec.json.decode(msgspec.json.encode(spec))
-    for path, _ in _holders(spec, ()):
+    for path, part in _holders(spec, ()):
         holder: Any = data
-        for part in path:
-            holder = holder[part]
-        holder.update(holder.pop(UNKNOWN))
+        for name in path:
+            holder = holder[name]
+        for name, value in holder.pop(UNKNOWN).items():
+            if with_empty or name not in _fields(type(part)):
+                holder.setdefault(name, value)
     return data
 
 
 def find(spec: Spec) -> Iterator[tuple[Path, Any]]:
     """Yields the path within the spec, and the value, of each unknown field."""
-    for path, fields in _holders(spec, ()):
-        yield from (((*path, name), value) for name, value in fields.items())
+    for path, part in _holders(spec, ()):
+        for name, value in (part.unknown or {}).items():
+            if name not in _fields(type(part)):
+                yield (*path, name), value
 
 
 def is_unknown(struct: type[Spec], path: Sequence[str]) -> bool:
@@ -70,11 +87,13 @@ def _shown(part: str | int) -> str:
 
 
 def _set_aside(data: Json, struct: type[Spec]) -> bool:
-    """Moves the unknown fields at every level under the key UNKNOWN. Returns whether there were any."""
+    """Notes the unknown and the empty fields at every level under UNKNOWN. Returns whether there were any."""
     fields = _fields(struct)
     # An object that was encoded as it is, without `as_json`, has some there already.
     earlier = data.pop(UNKNOWN, None) or {}
-    unknown = {name: value for name, value in (earlier | data).items() if name not in fields}
+    unknown = {
+        name: value for name, value in (earlier | data).items() if name not in fields or value in _EMPTY
+    }
     found = bool(unknown or earlier)
     if unknown:
         data[UNKNOWN] = unknown
@@ -85,9 +104,9 @@ def _set_aside(data: Json, struct: type[Spec]) -> bool:
     return found
 
 
-def _holders(spec: Spec, path: Path) -> Iterator[tuple[Path, Json]]:
+def _holders(spec: Spec, path: Path) -> Iterator[tuple[Path, Spec]]:
     if spec.unknown:
-        yield path, spec.unknown
+        yield path, spec
     for attribute, name in zip(spec.__struct_fields__, spec.__struct_encode_fields__, strict=True):
         value = getattr(spec, attribute)
         if isinstance(value, Spec):

@@ -36,6 +36,7 @@ def trim_ray_job(job: rayjob.RayJob) -> rayjob.RayJob:
         submission_mode=shared(job.spec.submission_mode),
         cluster_selector=shared_json(job.spec.cluster_selector),
         metadata=shared_json(job.spec.metadata),
+        unknown=shared_json(job.spec.unknown),
         ray_cluster_spec=cluster,
         submitter_pod_template=None,
     )

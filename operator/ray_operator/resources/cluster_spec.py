@@ -6,12 +6,11 @@ from ray_api.raycluster import RayClusterSpec
 
 
 def spec_as_json(spec: RayClusterSpec) -> Json:
-    """Returns a deep copy of the spec, with every key that Ray's autoscaler expects.
+    """Returns a deep copy of the spec as it was written, with every key that Ray's autoscaler expects.
 
-    Encoding leaves out an empty map or list, which means the same to us as none. But the autoscaler reads
-    the RayCluster too, and raises KeyError without `workerGroupSpecs` or, before Ray 2.45, `rayStartParams`.
+    The autoscaler raises KeyError without `workerGroupSpecs` or, before Ray 2.45, `rayStartParams`.
     """
-    data = unknown_fields.as_json(spec)
+    data = unknown_fields.as_written(spec)
     if spec.enable_in_tree_autoscaling:
         for group in (data["headGroupSpec"], *data.setdefault("workerGroupSpecs", [])):
             group.setdefault("rayStartParams", {})

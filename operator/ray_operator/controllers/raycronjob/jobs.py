@@ -26,7 +26,7 @@ def job_name(cron_job: RayCronJob, time: int) -> str:
 def new_job(cron_job: RayCronJob, time: int) -> Create:
     metadata, given = cron_job.metadata, cron_job.spec.job_template.job_metadata
     template = cron_job.spec.job_template.job_spec
-    spec = unknown_fields.as_json(template)
+    spec = unknown_fields.as_written(template)
     if template.ray_cluster_spec:
         spec["rayClusterSpec"] = spec_as_json(template.ray_cluster_spec)
     manifest = {

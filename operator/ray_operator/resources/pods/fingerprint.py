@@ -6,6 +6,7 @@ setting makes a running Pod outdated.
 
 import msgspec
 
+from ray_api import unknown_fields
 from ray_api.meta import Json
 from ray_api.queries import gcs_storage, uses_tls
 from ray_api.raycluster import HeadGroupSpec
@@ -69,8 +70,10 @@ def fingerprint(pod_context: PodContext, group: Group) -> Fingerprint:
 
 def _collector_inputs(pod_context: PodContext) -> Json | None:
     history = pod_context.spec.history_server_options
-    options = msgspec.to_builtins(history.collector_options) if history else None
-    return options and {**options, "resourcesGiven": "resources" in options}
+    options = history.collector_options if history else None
+    if options is None or not unknown_fields.as_json(options):
+        return None
+    return {**msgspec.to_builtins(options), "resourcesGiven": options.resources is not None}
 
 
 def _head_inputs(pod_context: PodContext) -> Json:
