@@ -15,7 +15,7 @@ _PROBE = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "webhook
 
 @contextlib.contextmanager
 def mutating_webhook(kube, folder, resource, mutate):
-    """Apply the JSON patch `mutate(object)` to each create and update of a core resource, such as "pods".
+    """Apply the JSON patch `mutate(object)` to each create and update of a resource, such as "pods".
 
     Yields the list of the requests so far that were patched and were no dry run.
     """
@@ -62,7 +62,7 @@ def mutating_webhook(kube, folder, resource, mutate):
 
 
 def _configuration(namespace, resource, client):
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"]}
+    rule = {"apiGroups": ["*"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"]}
     webhook = {
         "name": "mutate.example.com",
         "admissionReviewVersions": ["v1"],

@@ -4,15 +4,27 @@ import types
 
 import pytest
 
+from tests.integration.raycronjob import test_cron as cron
 from tests.support.kube import condition
-from tests.support.manifests import cluster_spec, ray_cluster, ray_job, ray_service, template
-from tests.support.node import PENDING
+from tests.support.manifests import (
+    cluster_spec,
+    group,
+    head,
+    job_spec,
+    ray_cluster,
+    ray_cron_job,
+    ray_job,
+    ray_service,
+    template,
+)
+from tests.support.node import PENDING, SUCCEEDED, UNREADY
 from tests.support.objects import labels_of, name_of
 from tests.support.ray_clusters import RECREATE, Cluster
 from tests.support.ray_jobs import RayJob
 from tests.support.ray_services import RayService, serve_config
 from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
+from tests.support.webhook import mutating_webhook
 
 QUEUED = {"kueue.x-k8s.io/queue-name": "team"}
 GATE = {"name": "kueue.x-k8s.io/elastic-job"}
@@ -91,6 +103,11 @@ def test_a_cluster_waits_is_admitted_behind_gates_and_keeps_its_quota_until_its_
         for container in (ray, *pod["spec"].get("initContainers", ())):
             assert container["resources"]["requests"] == {"cpu": "1", "memory": "1Gi"}
 
+    # Kueue evicts a cluster that stops being `ready`, and frees the quota of a preempted one at once.
+    world.node.set(cluster.pods("small")[0], UNREADY)
+    cluster.reaches("Ready", "False", reason="WorkersNotReady")
+    assert cluster.status()["state"] == "ready"
+
     held = name_of(cluster.head())
     cluster.hold(held)
     evict(kube, "RayCluster", "queued")
@@ -144,3 +161,56 @@ def test_a_service_resumes_the_cluster_that_kueue_suspended(world):
         evict(kube, "RayService", "online")
         kube.patch("RayCluster", name, {"spec": {"suspend": True}})
         service.wait(lambda: condition(service.get(), "Ready")["status"], "False")
+
+
+def hold_a_new_job(job):
+    """Kueue's webhook encodes the whole RayJob again, which turns a missing map into null."""
+    if "resourceVersion" in job["metadata"]:
+        return []
+    cluster = job["spec"]["rayClusterSpec"]
+    groups = {"headGroupSpec": cluster["headGroupSpec"], "workerGroupSpecs/0": cluster["workerGroupSpecs"][0]}
+    return [
+        {"op": "add", "path": "/spec/suspend", "value": True},
+        *(
+            {"op": "add", "path": f"/spec/rayClusterSpec/{path}/rayStartParams", "value": None}
+            for path, each in groups.items()
+            if "rayStartParams" not in each
+        ),
+    ]
+
+
+def test_a_cron_jobs_run_passes_the_webhook_or_its_status_says_why_not(kube, make_operator, tmp_path):
+    for name, given in (("empty", {"rayStartParams": {}}), ("missing", {})):
+        cluster = cluster_spec(head=head(**given), groups=[group(**given)])
+        job = job_spec(cluster=cluster, shutdownAfterJobFinishes=True)
+        cron.overdue(kube, name, manifest=ray_cron_job(name, labels=QUEUED, job=job))
+    with mutating_webhook(kube, tmp_path, "rayjobs", hold_a_new_job):
+        make_operator(cron.GATE).start()
+        [run] = eventually(lambda: cron.runs(kube, "empty"))
+        eventually(lambda: kube.get("RayJob", run)["status"]["jobDeploymentStatus"], "Suspended")
+        eventually(lambda: cron.accepted(kube, "missing")["reason"], "RunRefused")
+        refused = cron.accepted(kube, "missing")
+        assert refused["status"] == "False" and "headGroupSpec.rayStartParams" in refused["message"]
+
+
+def suspend_what_is_not_admitted(job):
+    """Kueue suspends a Job that has a queue, or a controller whose workload holds no quota."""
+    has_controller = any(each.get("controller") for each in job["metadata"]["ownerReferences"])
+    is_queued = any(key.startswith("kueue.") for key in labels_of(job))
+    return [{"op": "add", "path": "/spec/suspend", "value": True}] if has_controller or is_queued else []
+
+
+def test_redis_is_cleaned_up_although_the_cluster_has_no_quota_any_more(kube, node, make_operator, tmp_path):
+    make_operator().start()
+    admitted = head(template=template(labels={"kueue.x-k8s.io/podset": "head"}))
+    cluster = Cluster(kube, node, "queued").start(
+        labels=QUEUED | {"team": "ml"}, head=admitted, gcsFaultToleranceOptions={"redisAddress": "redis"}
+    )
+    node.policy = lambda pod: SUCCEEDED
+    with (
+        mutating_webhook(kube, tmp_path, "jobs", suspend_what_is_not_admitted),
+        kube.watch("Job") as jobs,
+    ):
+        kube.delete("RayCluster", cluster.name)
+        eventually(lambda: kube.find("RayCluster", cluster.name), None)
+    assert any(job["status"].get("succeeded") and labels_of(job)["team"] == "ml" for _, job in jobs.events)

@@ -157,16 +157,20 @@ def _new_token() -> str:
     return base64.b64encode(secrets.token_bytes(32)).decode()
 
 
-def _cluster_of_pod(pod: Object) -> Iterator[Request]:
-    """Yields the cluster that the Pod's label names, so that a Pod without an owner is adopted."""
-    if name := pod.metadata.labels.get(labels.CLUSTER):
-        yield Request(pod.metadata.namespace, name)
+def _cluster_in_label(obj: Object) -> Iterator[Request]:
+    """Yields the cluster that the label names. An orphan and a queued cluster's Job have no controller."""
+    if name := obj.metadata.labels.get(labels.CLUSTER):
+        yield Request(obj.metadata.namespace, name)
 
 
 RAY_CLUSTER_CONTROLLER = ControllerDefinition(
     kind=kinds.RAY_CLUSTER,
     reconciler=ClusterReconciler,
-    watches=(Watch(kinds.POD, _cluster_of_pod), Watch(kinds.JOB), *map(Watch, CHILD_KINDS)),
+    watches=(
+        Watch(kinds.POD, _cluster_in_label),
+        Watch(kinds.JOB, _cluster_in_label),
+        *map(Watch, CHILD_KINDS),
+    ),
     finalizer=REDIS_CLEANUP_FINALIZER,
     rays_finalizers=(IDLE_FINALIZER,),
     required=True,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from msgspec import structs
 
 from controller_runtime.events import Event
-from controller_runtime.objects import is_controlled_by
 from ray_api import annotations
 from ray_api.meta import Json
 from ray_api.queries import uses_redis
@@ -44,7 +43,7 @@ def decide(observed: Observed, pods: ClusterPods, settings: Settings) -> Cleanup
         return _DONE
     if obstacle := _why_skip(observed):
         return _give_up(observed, "SkippedRedisCleanup", obstacle)
-    if job and not is_controlled_by(job, cluster):
+    if job and all(each.uid != cluster.metadata.uid for each in job.metadata.owner_references):
         job = None
     ended = {each.type for each in job.status.conditions if each.status == "True"} if job else set()
     if "Complete" in ended:

@@ -50,12 +50,8 @@ def cleanup_job(pod_context: PodContext) -> Json:
     name = names.redis_cleanup_job(pod_context.name)
     head = head_pod(pod_context, name)
     metadata = {
-        "labels": {**head["metadata"]["labels"], labels.NODE_TYPE: labels.REDIS_CLEANUP},
-        "annotations": {
-            key: value
-            for key, value in head["metadata"]["annotations"].items()
-            if key not in _HEAD_ONLY_ANNOTATIONS
-        },
+        "labels": {**_not_head_only(head["metadata"]["labels"]), labels.NODE_TYPE: labels.REDIS_CLEANUP},
+        "annotations": _not_head_only(head["metadata"]["annotations"]),
     }
     dropped = ("initContainers", "resourceClaims", "schedulingGates")
     pod = {key: value for key, value in head["spec"].items() if key not in dropped}
@@ -71,7 +67,9 @@ def cleanup_job(pod_context: PodContext) -> Json:
         "kind": "Job",
         "metadata": {
             **metadata,
-            **{key: head["metadata"][key] for key in ("name", "namespace", "ownerReferences")},
+            "name": name,
+            "namespace": head["metadata"]["namespace"],
+            "ownerReferences": [_owner(pod_context, head)],
         },
         "spec": {
             "backoffLimit": 0,
@@ -105,6 +103,26 @@ def pod_of(job: Json) -> Json:
         "metadata": job["metadata"],
         "spec": job["spec"]["template"]["spec"],
     }
+
+
+def _not_head_only(values: Json) -> Json:
+    """Return the labels or annotations without those of a Ray node and of Kueue's workload."""
+    dropped = (labels.KUEUE_PREFIX, *_HEAD_ONLY_ANNOTATIONS)
+    return {key: value for key, value in values.items() if not key.startswith(dropped)}
+
+
+def _owner(pod_context: PodContext, head: Json) -> Json:
+    """Return the reference to the cluster, which is the Job's controller unless Kueue manages it.
+
+    Kueue suspends whatever a resource controls once that has given its quota back, as it has by now.
+    """
+    keys = (
+        *pod_context.cluster.metadata.labels,
+        *head["metadata"]["labels"],
+        *head["metadata"]["annotations"],
+    )
+    is_queued = any(key.startswith(labels.KUEUE_PREFIX) for key in keys)
+    return {**head["metadata"]["ownerReferences"][0], "controller": not is_queued}
 
 
 def _without_accelerators(pod: Json) -> Json:
