@@ -10,6 +10,7 @@ from ray_operator.reconcile.cluster_readiness import passed_on, takes_work, why_
 from ray_operator.reconcile.conditions import Conditions
 from ray_operator.reconcile.plan import Blocker, Plan, failed_read
 from tests.support.manifests import ray_cluster
+from tests.unit.rayjob.situations import SEEN, Result, silent
 from tests.unit.test_transitions import condition, container, unscheduled
 
 STARTING = Blocker("HeadNotReady", "head: Pod p is starting")
@@ -63,6 +64,13 @@ def test_only_what_needs_the_user_stalls(blockers, not_ready, expected):
 def test_an_invalid_spec_and_a_failed_job_stall():
     assert said(because("Upgrading"), problems=[Problem("spec.x", "is wrong")]) == "Stalled NotAccepted"
     assert said(previous=[condition("Failed", "AppFailed", status="True")]) == "Stalled AppFailed"
+
+
+def test_a_running_job_is_neither_unless_an_edit_is_refused():
+    assert not {"Reconciling", "Stalled"} & Result("Running", silent(), status=SEEN).conditions.keys()
+    assert Result("Running", silent()).conditions["Reconciling"].reason == "RayUnreachable"
+    invalid = Result("Running", silent(), status=SEEN, backoffLimit=-1)
+    assert invalid.conditions["Stalled"].reason == "NotAccepted"
 
 
 def test_each_gives_way_to_the_other_and_then_goes():

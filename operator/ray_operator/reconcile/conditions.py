@@ -127,10 +127,11 @@ class Conditions:
         else:
             self.set(types.UP_TO_DATE, True, "InEffect", "\n".join(each.message for each in plan.remarks))
 
-    def result(self) -> tuple[Condition, ...]:
+    def result(self, *, job_runs: bool = False) -> tuple[Condition, ...]:
         """Returns the conditions. Beside UpToDate come Reconciling and Stalled, which sum up the others."""
         if types.UP_TO_DATE in self._current:
-            found = verdict(self._why_false(types.UP_TO_DATE), self._why_false(types.READY), self._current)
+            blockers = self._why_false(types.UP_TO_DATE), self._why_false(types.READY)
+            found = verdict(*blockers, failed=self._current.get(types.FAILED), job_runs=job_runs)
             for kind in (types.RECONCILING, types.STALLED):
                 if found and found.type == kind:
                     self.set(kind, True, found.reason, found.message)

@@ -3,7 +3,7 @@
 A wrong Stalled can roll back a good release, while a wrong Reconciling only fails later, at their timeout.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ray_api import conditions as types
@@ -38,14 +38,20 @@ class Verdict(NamedTuple):
 
 
 def verdict(
-    not_in_effect: Sequence[Blocker], not_ready: Sequence[Blocker], conditions: Mapping[str, Condition]
+    not_in_effect: Sequence[Blocker],
+    not_ready: Sequence[Blocker],
+    *,
+    failed: Condition | None,
+    job_runs: bool,
 ) -> Verdict | None:
     """Returns which of the two is true, given the blockers of UpToDate and Ready. None means neither."""
-    if (failed := conditions.get(types.FAILED)) and failed.status == "True":
+    if failed and failed.status == "True":
         return Verdict(types.STALLED, failed.reason, "The job has failed; the condition Failed says why")
     pending = [each for each in not_in_effect if each.reason not in _ONLY_REPORTED]
+    if job_runs:  # It has taken effect, whatever happens to its Pods. A later edit may still be refused.
+        pending = [each for each in pending if _is_final(each)]
     for kind, blockers in (
-        (types.STALLED, [each for each in pending if _cannot_pass(each)]),
+        (types.STALLED, [each for each in pending if each.needs_user or _is_final(each)]),
         # An edit that is on its way may be what mends the Pods.
         (types.RECONCILING, [each for each in pending if each.reason in IN_PROGRESS]),
         (types.STALLED, [each for each in not_ready if each.needs_user]),
@@ -57,5 +63,5 @@ def verdict(
     return None
 
 
-def _cannot_pass(blocker: Blocker) -> bool:
-    return blocker.needs_user or blocker.reason not in IN_PROGRESS | _MAY_RECOVER
+def _is_final(blocker: Blocker) -> bool:
+    return blocker.reason not in IN_PROGRESS | _MAY_RECOVER

@@ -50,7 +50,8 @@ def compute(observed: Observed, decision: JobDecision, outcome: Outcome) -> tupl
         message = f"exit code 0: {new.message}" if new.succeeded else new.message
         conditions.set(types.COMPLETE, True, "Succeeded" if new.succeeded else "Stopped", message)
     causes = conditions.causes | ({types.FAILED: decision.failure} if decision.failure else {})
-    return replace(new, conditions=conditions.result(), observed_generation=generation), causes
+    result = conditions.result(job_runs=state == rayjob.RUNNING and bool(new.job_status))
+    return replace(new, conditions=result, observed_generation=generation), causes
 
 
 def update(observed: Observed, decision: JobDecision, new: RayJobStatus, causes: Causes) -> StatusUpdate:
