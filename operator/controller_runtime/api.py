@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
-from controller_runtime.errors import ApiError, DecodeError
+from controller_runtime.errors import ApiError, DecodeError, TooLargeError
 from controller_runtime.nesting import cut_short
 from controller_runtime.objects import Json, Kind, Object, T, Undecodable, can_name_an_object
 from controller_runtime.transport import Transport
@@ -155,7 +155,14 @@ async def _pages(
 ) -> tuple[list[Item_co], int]:
     items: list[Item_co] = []
     while True:
-        reply = await transport.request("GET", path, query=query, timeout=_LIST_TIMEOUT)
+        try:
+            reply = await transport.request("GET", path, query=query, timeout=_LIST_TIMEOUT)
+        except TooLargeError:
+            # Anyone who may create objects can make a page of 500 take a gigabyte.
+            if query["limit"] == "1":
+                raise
+            query = {**query, "limit": str(max(int(query["limit"]) // 4, 1))}
+            continue
         try:
             page, decode = msgspec.json.decode(reply, type=_Page), decoder.decode
         except RecursionError:

@@ -30,6 +30,10 @@ class TransportError(RequestError):
     """The request got no complete reply."""
 
 
+class TooLargeError(TransportError):
+    """The reply was not read to its end."""
+
+
 class ApiError(RequestError):
     """The API server answered with a failure."""
 

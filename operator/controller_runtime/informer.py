@@ -29,13 +29,15 @@ log = logging.getLogger(__name__)
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.8, 30.0
 _SHORTEST_WATCH = 1.0
-_WATCH_SECONDS = 300
+# Each is up to twice as long. Until a bookmark shows that the server sends them, only the end of a watch tells
+# a quiet one from a dead one.
+_WATCH_SECONDS, _WATCH_SECONDS_WITHOUT_BOOKMARKS = 300, 30
 # Reading buffered events never suspends, so yield regularly to let lease renewal run on the same loop.
 _YIELD_EVERY = 100
 # An API server that keeps listing older versions than the cache has was restored from a backup. The process
 # must then restart.
 _STALE_LISTS_ALLOWED = 10
-# A working watch sends a bookmark about once a minute. After this long without one, we list again.
+# A working watch sends a bookmark or ends once a minute. After this long without either, we list again.
 _UNCONFIRMED_SECONDS = 120.0
 # As at the start, the process exits if it is refused a list for this long.
 _REFUSED_SECONDS = 120.0
@@ -95,6 +97,7 @@ class Informer(Generic[T]):
         self._waiters: dict[Request, list[asyncio.Future[None]]] = {}
         self._stale_lists = 0
         self._confirmed_at = 0.0
+        self._gets_bookmarks = False
         self._list_error = ""
         self._refused_since: float | None = None
 
@@ -133,14 +136,15 @@ class Informer(Generic[T]):
                     await self._list()
                     must_list = False
                     started, version = clock(), self.version
-                await self._watch()
+                seconds = _WATCH_SECONDS if self._gets_bookmarks else _WATCH_SECONDS_WITHOUT_BOOKMARKS
+                await self._watch(int(jittered(seconds, 1.0)))
             except (RequestError, msgspec.DecodeError) as error:
                 expired = isinstance(error, ApiError) and error.expired
                 # While the watch is refused, listing at each retry keeps the store current.
                 must_list = must_list or expired or _is_refusal(error)
                 self.last_error = str(error)
                 log.log(
-                    logging.INFO if expired else logging.WARNING, "watching %s: %s", self.kind.plural, error
+                    logging.DEBUG if expired else logging.WARNING, "watching %s: %s", self.kind.plural, error
                 )
                 worked = self.version > version or clock() - started > _LONGEST_BACKOFF
             else:
@@ -192,16 +196,16 @@ class Informer(Generic[T]):
         self.synced.set()
         self._notify_waiters(*self._waiters)
 
-    async def _watch(self) -> None:
+    async def _watch(self, seconds: int) -> None:
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": str(self.version),
-            "timeoutSeconds": str(int(jittered(_WATCH_SECONDS, 1.0))),
+            "timeoutSeconds": str(seconds),
         }
         if self.kind.selector:
             query["labelSelector"] = self.kind.selector
-        count = 0
+        count, ends_at, self._gets_bookmarks = 0, _now() + seconds, False
         async with aclosing(self._api.transport.stream(self.kind.path(self._namespace), query)) as batches:
             async for lines in batches:
                 for line in filter(None, lines):
@@ -210,6 +214,8 @@ class Informer(Generic[T]):
                     if count % _YIELD_EVERY == 0:
                         await asyncio.sleep(0)
                 self._confirmed_at = _now()
+        if _now() > ends_at - _SHORTEST_WATCH:
+            self._confirmed_at = _now()
 
     def _apply(self, line: bytes) -> None:
         try:
@@ -219,6 +225,7 @@ class Informer(Generic[T]):
         if event.type == "ERROR":
             raise api_error(event.object)
         if event.type == "BOOKMARK":
+            self._gets_bookmarks = True
             self.version = max(
                 self.version, version_of(msgspec.json.decode(event.object, type=PartialObject))
             )

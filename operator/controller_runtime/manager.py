@@ -106,7 +106,7 @@ class Manager:
         """Run until `stop` is set. If the lease is lost or a task fails, cancel the other tasks and raise."""
         async with (
             servers.serving(self._options.probe_address, servers.health(self.cache.problem)),
-            servers.serving(self._options.metrics_address, servers.METRICS),
+            servers.serving(self._options.metrics_address, servers.metrics()),
         ):
             try:
                 if self._elector is None:

@@ -6,7 +6,8 @@ The API server accepts JSON up to 10,000 levels deep, and msgspec recurses even 
 import re
 
 _DEEPEST = 200
-_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"')
+# It never backtracks, and takes a string that does not end too. Either would cost far more than linear time.
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?')
 _STRING_OR_BRACKET = re.compile(_STRING.pattern + rb"|[\[\]{}]")
 _BRACES_TO_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))

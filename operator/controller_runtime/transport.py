@@ -9,16 +9,20 @@ import aiohttp
 import msgspec
 
 from controller_runtime import metrics, tracing
+from controller_runtime.bodies import MIB, buffer, read_up_to
 from controller_runtime.credentials import Credentials
-from controller_runtime.errors import ApiError, TransportError
+from controller_runtime.errors import ApiError, TooLargeError, TransportError
 from controller_runtime.fairness import FairLimit
 from controller_runtime.limits import RateLimit
 
 _MAX_RETRIES = 10
 _REQUEST_TIMEOUT = 30.0
+_LONGEST_RETRY_AFTER = 60.0
+LARGEST_REPLY = 32 * MIB
+"""Also of one event of a watch. The API server takes no object over 3 MiB."""
 _BUSY_REQUESTS = 4
-# aiohttp cannot ping the server. Bookmarks arrive about once a minute, so a longer silence means that the
-# connection is dead.
+# aiohttp cannot ping the server. A watch gets a bookmark or ends within a minute, so a longer silence means
+# that the connection is dead.
 WATCH_IDLE_SECONDS = 70.0
 _READ_BUFFER = 2**16
 _NO_TIMEOUT = aiohttp.ClientTimeout()  # The caller sets one for the whole request.
@@ -57,6 +61,13 @@ def api_error(body: bytes | msgspec.Raw, status: int | None = None) -> ApiError:
     cause = decoded.details.causes[0].reason if decoded.details and decoded.details.causes else ""
     message = decoded.message[:_LONGEST_MESSAGE] or f"the API server answered {code}"
     return ApiError(code, decoded.reason, message, cause=cause)
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    with buffer() as received:
+        if not await read_up_to(LARGEST_REPLY, response.content, received):
+            raise TooLargeError(f"{response.url.path}: the reply is larger than {LARGEST_REPLY // MIB} MiB")
+        return bytes(received)
 
 
 class Transport:
@@ -139,12 +150,12 @@ class Transport:
         body: bytes | None = None,
         headers: Mapping[str, str],
         timeout: float,
-        read: Callable[[aiohttp.ClientResponse], Awaitable[bytes]] = aiohttp.ClientResponse.read,
+        read: Callable[[aiohttp.ClientResponse], Awaitable[bytes]] = _read,
     ) -> Reply:
         """Send a request once, bypassing the rate and concurrency limits, and return the reply even if it
         failed.
 
-        Use this for calls that the API server only proxies, and pass a `read` that limits the reply's size.
+        Use this for calls that the API server only proxies, and pass a `read` with limits of their own.
         """
         with tracing.client_span(method, path) as span:
             try:
@@ -167,18 +178,21 @@ class Transport:
                 metrics.count_request(str(response.status), "GET", self._host)
                 if response.status != 200:
                     raise await self._refused(response)
-                pending = bytearray()
-                while chunk := await response.content.readany():
-                    pending += chunk
-                    if b"\n" in chunk:
-                        *lines, rest = bytes(pending).split(b"\n")
-                        pending[:] = rest
-                        yield lines
+                with buffer() as pending:
+                    while chunk := await response.content.readany():
+                        pending += chunk
+                        if b"\n" in chunk:
+                            *lines, rest = bytes(pending).split(b"\n")
+                            pending[:] = rest
+                            yield lines
+                        elif len(pending) > LARGEST_REPLY:
+                            raise TooLargeError(f"watch {path}: an event has no end")
         except (aiohttp.ClientError, OSError) as error:
             raise TransportError(f"watch {path}: {describe(error)}") from error
 
     async def _refused(self, response: aiohttp.ClientResponse) -> ApiError:
-        error = api_error(await response.read(), response.status)
+        async with asyncio.timeout(_REQUEST_TIMEOUT):
+            error = api_error(await _read(response), response.status)
         if error.status == 401:
             await self._credentials.authorization(reload=True)
         await asyncio.sleep(_retry_after(response) or 0)
@@ -229,4 +243,4 @@ def _retry_after(response: aiohttp.ClientResponse) -> float | None:
     if response.status != 429 and response.status < 500:
         return None
     value = response.headers.get("Retry-After", "")
-    return float(value) if value.isdecimal() else None
+    return min(float(value), _LONGEST_RETRY_AFTER) if value.isdecimal() else None

@@ -72,14 +72,38 @@ async def test_no_connection_to_a_proxy_stays_open():
         await until_closed(connections[0])
 
 
-async def test_kept_connections_take_at_most_half_of_the_open_files(monkeypatch):
+async def test_kept_connections_take_at_most_half_of_the_spare_files():
+    ray = RayClient(relay=None, fence=lambda: None, open_files=532)
     async with answering((404, "")) as port:
-        monkeypatch.setattr("resource.getrlimit", lambda _: (4, 4))
         for _ in range(2):
             async with contextlib.AsyncExitStack() as stack:
-                endpoints = [await stack.enter_async_context(RAY.keeping_connection(port)) for _ in range(3)]
-                assert [each.session is not None for each in endpoints] == [True, True, False]
-                assert await RAY.job(endpoints[2], "job") is None
+                endpoints = [await stack.enter_async_context(ray.keeping_connection(port)) for _ in range(11)]
+                assert [each.session is not None for each in endpoints] == [True] * 10 + [False]
+                assert await ray.job(endpoints[10], "job") is None
+
+
+@pytest.mark.looptime
+async def test_calls_that_hang_are_bounded_and_delay_no_other_namespace():
+    hanging = []
+
+    async def send(method, path, **options):
+        if "/slow/" in path:
+            hanging.append(path)
+            await asyncio.Event().wait()
+        return Reply(404, b"")
+
+    def head_in(namespace):
+        pod = {"metadata": {"name": "head", "namespace": namespace}, "spec": {"containers": []}}
+        return PodEndpoint(msgspec.convert(pod, Pod), 8265)
+
+    ray = RayClient(relay=SimpleNamespace(send=send), fence=lambda: None, open_files=80)
+    polls = asyncio.gather(*(ray.job(head_in("slow"), "job") for _ in range(110)))
+    await asyncio.sleep(1)
+    assert await asyncio.wait_for(ray.job(head_in("other"), "job"), 1) is None
+    assert len(hanging) == 6
+    polls.cancel()
+    await asyncio.wait([polls])
+    polls.exception()
 
 
 async def until_closed(connection):

@@ -1,6 +1,7 @@
 """What a reply of Ray's may cost, whether it comes straight from the Pod or through the API server."""
 
 import contextlib
+import gc
 import gzip
 import tracemalloc
 from types import SimpleNamespace
@@ -75,6 +76,19 @@ async def test_a_compressed_reply_is_not_expanded_past_the_size_limit(ask):
     body = gzip.compress(b" " * 10 * MIB) * 30
     with allocating_at_most(64 * MIB), pytest.raises(RayError, match="larger than the limit of 32 MiB"):
         await ask(body, **{"Content-Encoding": "gzip"})
+
+
+@pytest.mark.parametrize("mib", [8, 40], ids=["undecodable", "too large"])
+async def test_a_refused_reply_is_freed_without_waiting_for_the_garbage_collector(ask, mib):
+    body = gzip.compress(b"x" * MIB) * mib
+    gc.disable()
+    try:
+        with allocating_at_most(64 * MIB):
+            with pytest.raises(RayError, match="its answer is"):
+                await ask(body, **{"Content-Encoding": "gzip"})
+            assert tracemalloc.get_traced_memory()[0] < 4 * MIB
+    finally:
+        gc.enable()
 
 
 async def test_a_small_reply_that_would_decode_to_too_much_is_refused(ask):

@@ -13,7 +13,7 @@ from controller_runtime import tracing
 from controller_runtime.controller import ControllerOptions
 from controller_runtime.manager import Manager, ManagerOptions, stop_on_signals
 from controller_runtime.metrics import REGISTRY
-from ray_operator.command import discovery, flags, gates, log_output, tuning
+from ray_operator.command import discovery, flags, gates, log_output
 from ray_operator.command.options import Options
 from ray_operator.command.parsing import UsageError
 from ray_operator.command.version import USER_AGENT, VERSION
@@ -76,6 +76,7 @@ def _webhooks(options: Options, settings: Settings) -> AbstractAsyncContextManag
 
 async def _operate(options: Options, settings: Settings) -> None:
     # Imported here, so that a wrong command line is answered without loading the controllers.
+    from ray_operator.command import tuning
     from ray_operator.controllers import startup
     from ray_operator.controllers.condition_metrics import ConditionMetrics
     from ray_operator.controllers.definition import Dependencies
@@ -92,7 +93,7 @@ async def _operate(options: Options, settings: Settings) -> None:
         relay = manager.api.transport if settings.use_kubernetes_proxy else None
         dependencies = Dependencies(
             settings,
-            RayClient(relay=relay, fence=manager.check_lease),
+            RayClient(relay=relay, fence=manager.check_lease, open_files=tuning.raise_file_limit()),
             random.Random(),
             OptionalKinds(manager.api, manager.cache, all_namespaces=not manager.namespaces),
         )

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import resource
 import sys
 from asyncio.sslproto import SSLProtocol
 
@@ -13,6 +14,7 @@ _TLS_READ_BYTES = 2**14
 _THREAD_SWITCH_SECONDS = 0.0005
 # Almost everything is freed by reference counting. Python's default is to look for cycles after 700.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 5000
+_MOST_FILES = 2**16
 
 
 def tune() -> None:
@@ -22,3 +24,14 @@ def tune() -> None:
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     gc.freeze()  # Modules are never freed, so the collector need not visit them again.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+def raise_file_limit() -> int:
+    """Raise the soft limit on open files toward the hard one, as Go programs do, and return it."""
+    soft, hard = (
+        _MOST_FILES if each == resource.RLIM_INFINITY else min(each, _MOST_FILES)
+        for each in resource.getrlimit(resource.RLIMIT_NOFILE)
+    )
+    if soft < hard:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    return hard

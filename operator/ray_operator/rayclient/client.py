@@ -9,13 +9,14 @@ from urllib.parse import quote
 import msgspec
 import tenacity
 
+from controller_runtime.bodies import is_too_costly
 from controller_runtime.transport import Transport
 from ray_api.job_queries import is_usable_job_id
 from ray_api.meta import Json
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint, RayHttp
 from ray_operator.rayclient.jobs import JobInfo
-from ray_operator.rayclient.limits import check_decoding_cost
+from ray_operator.rayclient.limits import TOO_COSTLY
 from ray_operator.rayclient.nodes import (
     MOST_ROWS,
     Load,
@@ -58,8 +59,8 @@ class RayClient:
     `relay` sends calls through the API server. `fence` runs before each write, and stops it by raising.
     """
 
-    def __init__(self, *, relay: Transport | None, fence: Callable[[], None]) -> None:
-        self._http = RayHttp(relay=relay, fence=fence)
+    def __init__(self, *, relay: Transport | None, fence: Callable[[], None], open_files: int = 1024) -> None:
+        self._http = RayHttp(relay=relay, fence=fence, open_files=open_files)
 
     def keeping_connection(self, dashboard: PodEndpoint) -> AbstractAsyncContextManager[PodEndpoint]:
         """Yields an endpoint whose reads share one connection, for polling."""
@@ -68,12 +69,21 @@ class RayClient:
     async def version(self, dashboard: PodEndpoint) -> str | None:
         """Returns the version of Ray that is running. None if something in front of it hides that path."""
         try:
-            body = await self._http.request(dashboard, "GET", "/api/version")
+            return (await self._get(dashboard, "/api/version", _Version, "a version")).ray_version
         except RayError as error:
             if error.status == 404:
                 return None
             raise
-        return _decode(body, _Version, "a version").ray_version
+
+    async def _get(
+        self,
+        dashboard: PodEndpoint,
+        path: str,
+        reply: type[_Reply],
+        expected: str,
+        query: dict[str, str] | None = None,
+    ) -> _Reply:
+        return _decode(await self._http.request(dashboard, "GET", path, query=query), reply, expected)
 
     # Serve
 
@@ -90,8 +100,7 @@ class RayClient:
         return await self._retried_serve_details(dashboard, None)
 
     async def _serve_details(self, dashboard: PodEndpoint, query: dict[str, str] | None) -> ServeDetails:
-        body = await self._http.request(dashboard, "GET", _SERVE_PATH, query=query)
-        return _decode(body, ServeDetails, "a description of Serve")
+        return await self._get(dashboard, _SERVE_PATH, ServeDetails, "a description of Serve", query)
 
     _retried_serve_details = _retrying(_serve_details)
 
@@ -112,12 +121,11 @@ class RayClient:
     async def job(self, dashboard: PodEndpoint, submission_id: str) -> JobInfo | None:
         """Returns None if Ray has no such job."""
         try:
-            body = await self._http.request(dashboard, "GET", _job_path(submission_id))
+            return await self._get(dashboard, _job_path(submission_id), JobInfo, "a job")
         except RayError as error:
             if error.status == 404:
                 return None
             raise
-        return _decode(body, JobInfo, "a job")
 
     async def submit_job(self, dashboard: PodEndpoint, request: Json) -> None:
         """Submits a job. Ray refuses an ID that it knows, and may have accepted a call that failed."""
@@ -130,29 +138,28 @@ class RayClient:
 
     async def session_name(self, dashboard: PodEndpoint) -> str:
         """Returns a name that changes when the head restarts and forgets its jobs."""
-        body = await self._http.request(dashboard, "GET", "/api/version")
-        return _decode(body, _Version, "Ray's version").session_name
+        return (await self._get(dashboard, "/api/version", _Version, "Ray's version")).session_name
 
     # Nodes
 
     async def nodes(self, dashboard: PodEndpoint) -> list[Node]:
         """Returns the cluster's nodes, dead ones included."""
-        body = await self._http.request(dashboard, "GET", _NODES_PATH, query={"limit": str(MOST_ROWS)})
-        return _decode(body, NodeList, "a list of nodes").nodes
+        query = {"limit": str(MOST_ROWS)}
+        return (await self._get(dashboard, _NODES_PATH, NodeList, "a list of nodes", query)).nodes
 
     async def work(self, dashboard: PodEndpoint) -> dict[str, Work]:
         """Returns what runs on each live node, by the name of its Pod."""
 
-        async def get(path: str, query: dict[str, str], reply: type[_Reply], expected: str) -> _Reply:
-            return _decode(await self._http.request(dashboard, "GET", path, query=query), reply, expected)
+        async def get(path: str, reply: type[_Reply], expected: str, query: dict[str, str]) -> _Reply:
+            return await self._get(dashboard, path, reply, expected, query)
 
         # Without `nocache`, the dashboard repeats its last answer, however old that is.
         summary = {"view": "summary", "nocache": "1"}
         try:
             async with asyncio.TaskGroup() as calls:
-                nodes = calls.create_task(get("/nodes", summary, NodeSummary, "a list of nodes"))
-                tasks = calls.create_task(get(_TASKS_PATH, _in_state("RUNNING"), Placements, "a task list"))
-                actors = calls.create_task(get(_ACTORS_PATH, _in_state("ALIVE"), Placements, "an actor list"))
+                nodes = calls.create_task(get("/nodes", NodeSummary, "a list of nodes", summary))
+                tasks = calls.create_task(get(_TASKS_PATH, Placements, "a task list", _in_state("RUNNING")))
+                actors = calls.create_task(get(_ACTORS_PATH, Placements, "an actor list", _in_state("ALIVE")))
         except* RayError as errors:
             raise errors.exceptions[0] from None
         return work_by_pod(nodes.result(), tasks.result(), actors.result())
@@ -176,8 +183,13 @@ def _job_path(submission_id: str) -> str:
 
 
 def _decode(body: bytes, reply: type[_Reply], expected: str) -> _Reply:
-    check_decoding_cost(body)
+    """Pass the only reference to `body`. An error keeps its frames' variables, often long after its use."""
     try:
+        if is_too_costly(body):
+            raise RayError(TOO_COSTLY)
         return msgspec.json.decode(body, type=reply)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
-        raise RayError(f"its answer is not {expected}", quote=str(error)) from None
+        quote = str(error)[:1000]
+    finally:
+        del body
+    raise RayError(f"its answer is not {expected}", quote=quote)

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 import aiohttp
+from aiohttp.connector import Connection
 from yarl import URL
 
 from controller_runtime import tracing
@@ -16,7 +17,7 @@ from controller_runtime.transport import Reply, Transport, describe
 from ray_operator.kube.kinds import POD
 from ray_operator.kube.views import Pod
 from ray_operator.rayclient.errors import RayError, summarize
-from ray_operator.rayclient.limits import LARGE_REPLIES_AT_ONCE, read_reply
+from ray_operator.rayclient.limits import LARGE_REPLIES_AT_ONCE, Connections, read_reply
 from ray_operator.resources.pods.probes import SERVE_HEALTH_PATH
 
 _READ_SECONDS, _RELAYED_SECONDS = 5.0, 10.0
@@ -35,10 +36,12 @@ class PodEndpoint:
 class RayHttp:
     """`relay` sends requests through the API server. `fence` runs before each write, and may raise."""
 
-    def __init__(self, *, relay: Transport | None, fence: Callable[[], None]) -> None:
+    def __init__(self, *, relay: Transport | None, fence: Callable[[], None], open_files: int) -> None:
         self.relay = relay
         self._fence = fence
         self._large_replies = FairLimit(LARGE_REPLIES_AT_ONCE)
+        self._most = Connections.within(open_files)
+        self._calls = FairLimit(self._most.calling)
         self._kept_connections = 0
 
     @asynccontextmanager
@@ -48,11 +51,7 @@ class RayHttp:
         Use it only to read: a request is repeated if the connection turns out to be closed. Never use it for
         a Serve proxy, which counts an idle connection as a client.
         """
-        import resource  # Windows lacks it, and `plan` loads this module.
-
-        # Half of the files that the process may open are left for everything else.
-        most_files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if self.relay or 0 < most_files <= 2 * self._kept_connections:
+        if self.relay or self._kept_connections >= self._most.kept:
             yield dashboard
             return
         self._kept_connections += 1
@@ -72,7 +71,23 @@ class RayHttp:
         body: bytes | None = None,
         timeout: float = _READ_SECONDS,
     ) -> bytes:
-        """Returns the body of a 200 reply, and raises RayError for anything else. `path` is URL-encoded."""
+        """Returns the body of a 200 reply, and raises RayError for anything else. `path` is URL-encoded.
+
+        `timeout` counts from the call's turn, so that a wait behind hung Pods does not blame a healthy one.
+        """
+        async with self._calls.share(endpoint.pod.metadata.namespace):
+            return await self._send(endpoint, method, path, query=query, body=body, timeout=timeout)
+
+    async def _send(
+        self,
+        endpoint: PodEndpoint,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None,
+        body: bytes | None,
+        timeout: float,
+    ) -> bytes:
         headers = {"Content-Type": "application/json"} if body is not None else {}
         if endpoint.token:
             # The API server's proxy consumes the standard Authorization header.
@@ -118,9 +133,24 @@ def _url(endpoint: PodEndpoint, path: str) -> URL:
     return origin.with_path(path, encoded=True)
 
 
+class _Response(aiohttp.ClientResponse):
+    """Reads its connection only until `stop_reading`. aiohttp would keep all that an idle one is sent."""
+
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        assert connection.transport is not None
+        self.stop_reading = connection.transport.pause_reading
+        connection.transport.resume_reading()
+        return await super().start(connection)
+
+
 def _new_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
-        trust_env=False, timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar()
+        trust_env=False,
+        timeout=aiohttp.ClientTimeout(),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        response_class=_Response,
+        read_bufsize=2**16,
+        max_headers=48,
     )
 
 
@@ -139,4 +169,9 @@ async def _direct(
             method, url, data=body, headers=headers, allow_redirects=False, ssl=False
         ) as response,
     ):
-        return Reply(response.status, await read(response))
+        reply = Reply(response.status, await read(response))
+        if kept:
+            assert isinstance(response, _Response)
+            with suppress(RuntimeError):  # The connection is already closed.
+                response.stop_reading()
+        return reply

@@ -30,6 +30,9 @@ _Row = TypeVar("_Row")
 
 class _Page(msgspec.Struct, Generic[_Row]):
     result: list[_Row]
+    warnings: list[str] | None = None
+    """Ray answers 200 with these and no rows when its own query fails."""
+    partial_failure_warning: str | None = None
 
 
 class _Data(msgspec.Struct, Generic[_Row]):
@@ -54,6 +57,11 @@ class Placements(msgspec.Struct):
     """The state API's list of tasks or of actors."""
 
     data: _Data[_Placement]
+
+    @property
+    def is_complete(self) -> bool:
+        page = self.data.result
+        return len(page.result) < MOST_ROWS and not page.warnings and not page.partial_failure_warning
 
     def count_by_node(self) -> Counter[str | None]:
         return Counter(row.node_id for row in self.data.result.result)
@@ -94,9 +102,9 @@ class Work(NamedTuple):
 
 
 def work_by_pod(nodes: NodeSummary, running_tasks: Placements, live_actors: Placements) -> dict[str, Work]:
-    """Returns the work of each live node. If Ray cut a list short, only the busy nodes are known."""
+    """Returns the work of each live node. If a list is incomplete, only the busy nodes are known."""
     tasks, actors = running_tasks.count_by_node(), live_actors.count_by_node()
-    complete = max(tasks.total(), actors.total()) < MOST_ROWS
+    complete = running_tasks.is_complete and live_actors.is_complete
     found = {
         raylet.instance_id: Work(
             tasks[raylet.node_id], actors[raylet.node_id], raylet.object_store_used_memory

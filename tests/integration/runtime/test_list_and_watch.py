@@ -42,7 +42,7 @@ def test_a_list_is_paged_current_and_the_start_of_the_watch(kube, proxy, run_toy
     query = watching(proxy).query
     assert int(query["resourceVersion"]) >= int(newest["metadata"]["resourceVersion"])
     assert query["allowWatchBookmarks"] == "true"
-    assert 300 <= int(query["timeoutSeconds"]) <= 600
+    assert 30 <= int(query["timeoutSeconds"]) <= 60
 
 
 def test_an_expired_page_token_restarts_the_list_and_keeps_none_of_it(kube, proxy, run_toys, monkeypatch):

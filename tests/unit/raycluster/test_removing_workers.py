@@ -160,6 +160,9 @@ def test_only_live_nodes_count_and_a_list_that_was_cut_short_proves_no_idleness(
 
     assert work_by_pod(nodes, on("1", "3", None), on("1")) == {"a": Work(1, 1), "b": Work()}
     assert work_by_pod(nodes, on(*"1" * MOST_ROWS), on()) == {"a": Work(MOST_ROWS)}
+    for failure in ({"warnings": ["GCS is busy"]}, {"partial_failure_warning": "a node did not answer"}):
+        failed = msgspec.convert({"data": {"result": {"result": [], **failure}}}, Placements)
+        assert work_by_pod(nodes, failed, on("1")) == {"a": Work(actors=1)}
 
 
 def new_indexes(decision):

@@ -106,6 +106,31 @@ async def test_lists_keep_the_store_current_while_no_watch_works(stream, within)
     assert (informer.store.objects, informer.problem()) == ({}, None)
 
 
+@pytest.mark.parametrize("bookmarks", [False, True])
+async def test_a_quiet_watch_causes_no_warning_and_no_list(bookmarks, caplog):
+    asked = []
+
+    async def stream(path, query):
+        asked.append(seconds := int(query["timeoutSeconds"]))
+        if bookmarks:
+            yield [json.dumps({"type": "BOOKMARK", "object": pod(0)}).encode()]
+        elif seconds > 70:
+            await anext(silent(path, query))
+        for _ in range(seconds):
+            await asyncio.sleep(1)
+            if bookmarks:
+                yield []
+
+    source = Source(stream)
+    informer = Informer(source, POD, None)
+    running = asyncio.create_task(informer.run())
+    await informer.synced.wait()
+    source.list = None
+    await asyncio.sleep(700)
+    assert running.cancel()
+    assert (caplog.text, {each >= 300 for each in asked[1:]}) == ("", {bookmarks})
+
+
 async def lose_access(error):
     """Return an informer that has listed once, and whose requests all fail from then on, and its task."""
 
