@@ -48,7 +48,16 @@ LAYERS = [
     "__main__",
 ]
 # In a controller's folder and in `resources`, only modules of these names may do I/O.
-MAY_DO_IO = {"controller", "observe", "poller", "monitor", "close_connections", "drain_hook"}
+MAY_DO_IO = {
+    "controller",
+    "observe",
+    "poller",
+    "monitor",
+    "close_connections",
+    "drain_hook",
+    "head_hook",
+    "finish_requests",
+}
 
 
 def modules():

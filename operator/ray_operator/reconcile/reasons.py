@@ -23,6 +23,7 @@ IN_PROGRESS = frozenset(
         "NotSubmitted",
         "Recreating",
         "Replacing",
+        "ReplacingHead",
         "Retrying",
         "Rolling",
         "RollingBack",

@@ -24,6 +24,8 @@ STATE: Final = PREFIX + "state"
 CLUSTER_RECORD: Final = PREFIX + "membership"
 REPLACE_ON_EXIT: Final = PREFIX + "replace-on-exit"
 """Marks a Pod that is replaced once Ray has exited in it, although the kubelet would restart Ray."""
+LINGERS: Final = PREFIX + "lingers"
+"""Marks a RayService's head whose preStop hook keeps Ray serving while the Pod terminates."""
 CERTIFICATE_ISSUED: Final = PREFIX + "certificate-issued"
 """Marks a Pod whose address is in its certificate. Writing it makes the kubelet refresh the Secret."""
 EMPTY_RECORD: Final = '{"v":1}'
@@ -219,6 +221,8 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     last_good_deployed_hash: str = field(default="", name="ownEcho")
     rollback: Rollback | None = None
     """The config that failed to deploy and was replaced by the last good one."""
+    replaces: str = ""
+    """The cluster that this one is a copy of, made because that one's head was terminating."""
     suspended: bool = False
     """`rayClusterConfig.suspend`, as last passed on to the cluster."""
     capacity: _Percent | None = None

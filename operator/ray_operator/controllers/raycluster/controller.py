@@ -28,8 +28,8 @@ from ray_operator.controllers.raycluster.poller import ServeWatch
 from ray_operator.controllers.raycluster.spec import ValidatedSpec, validate
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.overdue import is_stranded, without_stranded
 from ray_operator.kube.pod_health import is_ready
-from ray_operator.kube.stranded import stranded_at, without_stranded
 from ray_operator.kube.times import timestamp
 from ray_operator.rayclient.dashboard import Dashboard
 from ray_operator.rayclient.errors import RayError
@@ -81,7 +81,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
                 validated=self.validate(resource),
                 now=now,
                 pods=without_stranded(pods, now),
-                stranded={pod.name: pod for pod in pods if stranded_at(pod) <= now},
+                stranded={pod.name: pod for pod in pods if is_stranded(pod, now)},
                 pod_names=PodNames(str(self._dependencies.random.getrandbits(64)), self._reserved_names),
                 new_token=_new_token(),
                 last_head=self._last_head,

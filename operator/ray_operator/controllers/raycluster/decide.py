@@ -39,7 +39,7 @@ from ray_operator.controllers.raycluster.pods.outdated import find_outdated
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE, SERVICE_ACCOUNT
-from ray_operator.kube.stranded import stranded_at
+from ray_operator.kube.overdue import until_next_overdue
 from ray_operator.reconcile.children import Desired
 from ray_operator.reconcile.conditions import is_true, unsupported
 from ray_operator.reconcile.ownership import Owner
@@ -54,9 +54,8 @@ from ray_operator.state.stored import AuthMode, ClusterState, Takeover
 
 def decide(observed: Observed, settings: Settings) -> ClusterDecision:
     decision = _decide(observed, settings)
-    # No event announces that a Pod has become stranded.
-    if (due := min(map(stranded_at, decision.pods.terminating), default=math.inf)) < math.inf:
-        return dataclasses.replace(decision, plan=Plan.of(decision.plan, RequeueAfter(due - observed.now)))
+    if wait := until_next_overdue(decision.pods.terminating, observed.now):
+        return dataclasses.replace(decision, plan=Plan.of(decision.plan, RequeueAfter(wait)))
     return decision
 
 

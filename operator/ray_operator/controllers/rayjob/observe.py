@@ -8,8 +8,8 @@ from controller_runtime.objects import controller_of
 from ray_api import rayjob
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.kube import kinds
+from ray_operator.kube.overdue import without_stranded
 from ray_operator.kube.pod_health import has_stopped
-from ray_operator.kube.stranded import without_stranded
 from ray_operator.resources import names
 
 _LIVE_STATES = (rayjob.INITIALIZING, rayjob.WAITING, rayjob.RUNNING)

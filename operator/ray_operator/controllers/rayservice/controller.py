@@ -21,8 +21,15 @@ from ray_operator.controllers.metrics import ServiceMetrics
 from ray_operator.controllers.rayservice import status
 from ray_operator.controllers.rayservice.decide import decide
 from ray_operator.controllers.rayservice.events import upgrade_events
+from ray_operator.controllers.rayservice.eviction.observe import with_leaving_heads
 from ray_operator.controllers.rayservice.forecast import ServiceForecaster
-from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, SendConfig, ServiceDecision
+from ray_operator.controllers.rayservice.model import (
+    LetHeadGo,
+    ManagedCluster,
+    Observed,
+    SendConfig,
+    ServiceDecision,
+)
 from ray_operator.controllers.rayservice.observe import has_valid_spec, observe, with_gateway
 from ray_operator.controllers.rayservice.serve.poller import ServePoller
 from ray_operator.controllers.rayservice.spec import ValidatedSpec, all_warnings, validate
@@ -57,6 +64,7 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
         try:
             observed = await observe(context.client, start, is_valid=self._is_valid)
             observed = await with_gateway(context, self._dependencies.optional_kinds, observed)
+            observed = await with_leaving_heads(context.client, observed)
         except DecodeError as error:
             if error.kind is not kinds.RAY_CLUSTER:
                 raise
@@ -102,6 +110,8 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
             poller = self._poller(context, observed.clusters[call.cluster])
             if isinstance(call, SendConfig):
                 yield poller.send(call, partial(context.record, observed.service))
+            elif isinstance(call, LetHeadGo):
+                yield poller.let_head_go()
             else:
                 yield poller.close_connections()
 

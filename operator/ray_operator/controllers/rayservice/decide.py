@@ -25,6 +25,7 @@ from ray_api.rayservice import RayServiceStatus
 from ray_operator.controllers.rayservice import teardown
 from ray_operator.controllers.rayservice.clusters.records import initial_record, write_cluster
 from ray_operator.controllers.rayservice.drain.decide import retire
+from ray_operator.controllers.rayservice.eviction.decide import while_replacing
 from ray_operator.controllers.rayservice.model import (
     STEADY_POLL_SECONDS,
     ClusterPlan,
@@ -101,7 +102,7 @@ def decide(observed: Observed, settings: Settings) -> ServiceDecision:
     timeout = timeouts.initializing_timeout(observed)
     if timeout.expired:
         return _give_up(ctx, records, state, timeout.plan)
-    return _run(ctx, records, state, timeout.plan)
+    return _run(while_replacing(ctx, records), records, state, timeout.plan)
 
 
 def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:

@@ -85,6 +85,8 @@ class ManagedCluster:
     valid: bool = True
     """Its spec is valid. Only a direct edit of the RayCluster, or KubeRay, can leave one that is not."""
     serve: ServeObservation = field(default_factory=ServeObservation)
+    head_is_leaving: bool = False
+    """Its head is terminating, and serves on for now. `pods` has it as an ordinary head."""
 
     @property
     def name(self) -> str:
@@ -135,6 +137,8 @@ class Observed:
     """The UIDs of the ready Pods behind the serve Service, or behind the route."""
     gateway: GatewayObjects | None = None
     """None unless the strategy is incremental, or was so recently."""
+    config_to_copy: ServeConfig | None = None
+    """The active cluster's last good config, read only while its head may need replacing."""
     failing: Collection[StepKey] = ()
     """The steps that failed in the last reconcile."""
 
@@ -197,7 +201,11 @@ class CloseConnections(NamedTuple):
     cluster: str
 
 
-RayCall = SendConfig | CloseConnections
+class LetHeadGo(NamedTuple):
+    cluster: str
+
+
+RayCall = SendConfig | CloseConnections | LetHeadGo
 
 
 class ClusterUpdate(NamedTuple):

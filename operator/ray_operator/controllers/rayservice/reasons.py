@@ -15,6 +15,7 @@ class ServiceReason(StrEnum):
     NO_SERVE_PORT = "NoServePort"
     NOT_APPLIED = "NotApplied"
     RAY_UNREACHABLE = "RayUnreachable"
+    REPLACING_HEAD = "ReplacingHead"
     ROLLING_BACK = "RollingBack"
     SERVE_CONFIG_FAILED = "ServeConfigFailed"
     SHARED_STORAGE = "SharedStorage"

@@ -49,6 +49,8 @@ class DesiredCluster:
     start_options: Json
     unreported_options: dict[str, str]
     has_token_by_default: bool
+    replaces: str = ""
+    """The cluster to copy, while this describes that one and not the spec. See `eviction`."""
 
     @property
     def start_options_hash(self) -> str:

@@ -7,7 +7,14 @@ from msgspec.structs import replace
 from ray_operator.controllers.rayservice.clusters import suspend
 from ray_operator.controllers.rayservice.clusters.in_place import update_in_place
 from ray_operator.controllers.rayservice.clusters.records import create_cluster
-from ray_operator.controllers.rayservice.model import ClusterPlan, DecisionContext, ManagedCluster, Roles
+from ray_operator.controllers.rayservice.eviction import decide as eviction
+from ray_operator.controllers.rayservice.model import (
+    ClusterPlan,
+    DecisionContext,
+    LetHeadGo,
+    ManagedCluster,
+    Roles,
+)
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
 from ray_operator.controllers.rayservice.serve.config import sync_config
@@ -15,7 +22,7 @@ from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.controllers.rayservice.traffic.services import label_head, port_mismatch, selected_cluster
 from ray_operator.controllers.rayservice.upgrade.roles import shared_storage
 from ray_operator.reconcile.cluster_readiness import why_not_ready
-from ray_operator.reconcile.plan import Blocker, Plan
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import ClusterRecord
 
@@ -27,7 +34,8 @@ def sync_clusters(
     plans = {}
     if record := records.get(roles.active):
         active = ctx.clusters[roles.active]
-        synced = _sync(ctx, roles, active, replace(record, served=True, retired_at=0))
+        record = eviction.inherited(ctx, replace(record, served=True, retired_at=0), records)
+        synced = _sync(ctx, roles, active, record)
         problem = synced.problem
         if problem is None and synced.record and active.name == roles.target:
             problem = port_mismatch(ctx, active, synced.record)
@@ -57,11 +65,14 @@ def _create(
         why = f"it waits for RayCluster {min(dropped)} to be deleted"
     elif name == ctx.service.status.pending_service_status.ray_cluster_name:
         step = create_cluster(ctx.service, desired, name)
-    return ClusterPlan(Plan.of(step), None, problem=Blocker(reason, why))
+    event = eviction.started_event(desired.replaces, name) if step and desired.replaces else None
+    return ClusterPlan(Plan.of(event, step), None, problem=Blocker(reason, why))
 
 
 def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: ClusterRecord) -> ClusterPlan:
     """Syncs one cluster. Only `roles.target` follows the spec; the other keeps its last good config."""
+    if eviction.lets_head_go(ctx, roles, managed, record):
+        return _let_head_go(ctx, managed, record)
     desired, is_active = ctx.desired if managed.name == roles.target else None, managed.name == roles.active
     record, holding = warming.end_warming(ctx, roles, managed, record) if is_active else (record, Plan())
     config = sync_config(ctx, managed, suspend.noting_suspension(ctx, managed, record), desired)
@@ -81,6 +92,15 @@ def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: C
     if suspension or managed.cluster.spec.suspend:
         problem = Blocker(Reason.SUSPENDING, suspend.why_suspended(ctx, config.record))
     return ClusterPlan(Plan.of(plan, report), config.record, config.ray_calls, update, problem)
+
+
+def _let_head_go(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord) -> ClusterPlan:
+    """Has a terminating head finish its requests and stop. Any edit waits for the next head."""
+    stopping = eviction.is_stopping(ctx, managed)
+    reason = Reason.SUSPENDING if stopping else ServiceReason.UPDATING
+    problem = Blocker(reason, "its head is terminating, and stops once the requests in flight have ended")
+    plan = Plan.of(label_head(ctx, managed, leaves=stopping), RequeueAfter(2))
+    return ClusterPlan(plan, record, [LetHeadGo(managed.name)], suspend.suspend(ctx, record), problem)
 
 
 def _with_cluster_cause(managed: ManagedCluster, problem: Blocker) -> Blocker:

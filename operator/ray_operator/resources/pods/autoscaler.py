@@ -5,7 +5,7 @@ from ray_api.queries import AUTOSCALER_V2_ENV
 from ray_api.raycluster import AutoscalerOptions
 from ray_api.versions import AUTOSCALER_GCS_ADDRESS, at_least
 from ray_operator.resources import names
-from ray_operator.resources.pods import auth, shell
+from ray_operator.resources.pods import auth, drain, shell
 from ray_operator.resources.pods.containers import append, fixed_resources, from_field, mount, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.environment import CLUSTER_IDENTITY
@@ -32,6 +32,19 @@ def select_version(pod_context: PodContext, ray: Json) -> None:
         append(ray, "env", [variable(AUTOSCALER_V2_ENV, "true" if options.version == "v2" else "false")])
 
 
+def _script(pod_context: PodContext, command: str) -> str:
+    """Return the command, and in a head that lingers, what makes the container end together with Ray.
+
+    The autoscaler takes a terminating head for a lost one, so it is stopped. But a container that exits
+    would make the Pod unready, and one that ignores SIGTERM would use up the whole grace period.
+    """
+    if not drain.head_lingers(pod_context):
+        return command
+    ray_runs = f"(: <>/dev/tcp/localhost/{shell.word(pod_context.gcs_port)}) 2>/dev/null"
+    stop = f"stop() {{ kill -KILL $!; while {ray_runs}; do sleep 1; done; exit 0; }}"
+    return f"{stop}; trap stop TERM; {command} & wait $!"
+
+
 def add_sidecar(pod_context: PodContext, pod: Json, ray: Json) -> None:
     options = pod_context.spec.autoscaler_options or AutoscalerOptions()
     command = _COMMAND
@@ -42,7 +55,7 @@ def add_sidecar(pod_context: PodContext, pod: Json, ray: Json) -> None:
         "image": options.image or ray.get("image"),
         "imagePullPolicy": options.image_pull_policy or "IfNotPresent",
         "command": list(options.command) or pod_context.shell,
-        "args": list(options.args) or [command],
+        "args": list(options.args) or [command if options.command else _script(pod_context, command)],
         "resources": fixed_resources("500m", "512Mi") if options.resources is None else options.resources,
         "env": [
             *CLUSTER_IDENTITY,

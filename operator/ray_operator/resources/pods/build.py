@@ -34,6 +34,8 @@ def head_pod(pod_context: PodContext, name: str) -> Json:
     pod_annotations[annotations.FT_ENABLED] = "true" if pod_context.fault_tolerant else "false"
     if pod_context.uses_redis:
         pod_annotations[annotations.EXTERNAL_STORAGE_NAMESPACE] = redis.storage_namespace(pod_context.cluster)
+    if drain.head_lingers(pod_context):
+        pod_annotations[stored.LINGERS] = stored.EMPTY_RECORD
     pod_annotations.update(kuberay_annotations(fingerprints(pod_context)))
     return named(pod, name, {})
 
@@ -145,8 +147,7 @@ def _pod_spec(pod_context: PodContext, group: ports.Group, *, keeps_command: boo
     _configure_ray(pod_context, group, pod, ray, keeps_command=keeps_command)
     if head and pod_context.autoscaling:
         autoscaler.add_sidecar(pod_context, pod, ray)
-    if not head:
-        drain.configure(pod_context, pod, ray)
+    drain.configure(pod_context, group, pod, ray)
     optional.configure(pod_context, group, pod)
     options = pod_context.spec.autoscaler_options
     if _is_replaced_on_exit(pod_context, group) and options and options.version:

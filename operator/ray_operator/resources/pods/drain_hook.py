@@ -19,6 +19,8 @@ from pathlib import Path
 from typing import Any
 
 HEAD_PATIENCE_SECONDS = 30
+# For a head that cannot come back, once its name is unknown or its port is closed.
+GONE_SECONDS = 3
 
 
 def words(path: Path) -> list[str]:
@@ -63,12 +65,13 @@ def log_like_parent(process: Path) -> None:
         os.dup2(os.open(f"/proc/{parent}/fd/2", os.O_WRONLY | os.O_APPEND), 2)
 
 
-def answers(address: str) -> bool:
+def answers(address: str) -> bool | None:
+    """Return None if there is only silence, as from a DNS server that is being evicted too."""
     host, _, port = address.rpartition(":")
     try:
         socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
-    except OSError:
-        return False
+    except OSError as error:
+        return None if isinstance(error, socket.timeout) or error.errno == socket.EAI_AGAIN else False
     return True
 
 
@@ -107,13 +110,13 @@ def help_serve(address: str, node: str, deadline: float, serve_follows_drains_fr
     ray.shutdown()
 
 
-def main(seconds: int, *serve_follows_drains_from: int) -> None:
+def main(seconds: int, *serve_follows_drains_from: int, head_stays_gone: bool = False) -> None:
     deadline = time.time() + seconds
     raylet = find_raylet()
     if raylet is None:
         interrupt_start()
         return
-    if not answers(raylet[1]["--gcs-address"]):
+    if answers(raylet[1]["--gcs-address"]) is False:
         return
     process, address, node = raylet[0], raylet[1]["--gcs-address"], raylet[1]["--node_id"]
     log_like_parent(process)
@@ -127,14 +130,16 @@ def main(seconds: int, *serve_follows_drains_from: int) -> None:
     )
     arguments = (address, node, deadline, list(serve_follows_drains_from))
     serve = multiprocessing.get_context("fork").Process(target=help_serve, args=arguments)
-    head_seen = time.time()
+    head_seen, patience = time.time(), HEAD_PATIENCE_SECONDS
     while words(process / "cmdline")[0] and not drain.poll():
         # Not earlier: older Ray loses a new replica that is queued on this node when the drain begins.
         if drain.returncode == 0 and serve.pid is None:
             serve.start()
-        if time.time() > head_seen + 5 and answers(address):
-            head_seen = time.time()
-        if time.time() > min(deadline, head_seen + HEAD_PATIENCE_SECONDS):
+        if time.time() > head_seen + 1:
+            answer = answers(address)
+            head_seen = time.time() if answer else head_seen
+            patience = GONE_SECONDS if head_stays_gone and answer is False else HEAD_PATIENCE_SECONDS
+        if time.time() > min(deadline, head_seen + patience):
             break
         time.sleep(0.2)
     failure = drain.poll()
@@ -145,4 +150,4 @@ def main(seconds: int, *serve_follows_drains_from: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*map(int, sys.argv[1:4]), head_stays_gone="--head-stays-gone" in sys.argv)

@@ -16,7 +16,7 @@ from ray_operator.controllers.raycluster.pods.replicas import (
     delete_replicas,
     dry_run_pod,
 )
-from ray_operator.controllers.raycluster.pods.terminating import still_terminating, when_overdue
+from ray_operator.controllers.raycluster.pods.terminating import still_terminating
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import condition, has_ended, is_ready, startup_progress, why_stuck
@@ -140,7 +140,7 @@ def _await_end(
     if old := [pod for pod in terminating if is_from_earlier_spec(ctx, pod)]:
         names = listing([pod.name for pod in old])
         message = f"{what}; the rolling update is waiting for the outdated Pod {names} to terminate"
-        return Plan.of(Blocker(ClusterReason.ROLLING, message), when_overdue(ctx, old))
+        return Plan.of(Blocker(ClusterReason.ROLLING, message))
     if len(replicas) < target_replicas(group):
         return Plan.of(Blocker(ClusterReason.ROLLING, f"{what}; the rolling update is waiting for new Pods"))
     return Plan()

@@ -10,13 +10,9 @@ from typing import NamedTuple
 from ray_api.queries import drains
 from ray_operator.controllers.raycluster.model import DecisionContext
 from ray_operator.controllers.raycluster.pods.replicas import Replica, as_replicas, index_of
+from ray_operator.kube.overdue import overdue_at
 from ray_operator.kube.pod_health import has_stopped
-from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.plan import RequeueAfter
-
-# The kubelet kills a Pod at the end of its grace period, and needs a moment more to report that.
-_KUBELET_SECONDS = 3.0
 
 
 class Leaving(NamedTuple):
@@ -29,13 +25,7 @@ def still_terminating(ctx: DecisionContext, group: str) -> list[Pod]:
     """Returns the group's terminating Pods that may still be running, oldest first."""
     pods = ctx.pods.terminating_workers.get(group, ())
     # The API server removes a Pod whose containers have all stopped without a grace period.
-    return [pod for pod in pods if _overdue_at(pod) > ctx.observed.now and not has_stopped(pod)]
-
-
-def when_overdue(ctx: DecisionContext, pods: Iterable[Pod]) -> RequeueAfter | None:
-    """Asks for a reconcile when the first grace period runs out, since no event announces that."""
-    times = [_overdue_at(pod) for pod in pods if pod.terminating]
-    return RequeueAfter(min(times) - ctx.observed.now) if times else None
+    return [pod for pod in pods if overdue_at(pod) > ctx.observed.now and not has_stopped(pod)]
 
 
 def leaving_replicas(ctx: DecisionContext, group: str, being_deleted: Iterable[Pod]) -> Leaving:
@@ -60,8 +50,3 @@ def _may_run(pod: Pod) -> bool:
 
 def _is_draining(pod: Pod) -> bool:
     return pod.terminating and drains(pod.spec.termination_grace_period_seconds)
-
-
-def _overdue_at(pod: Pod) -> float:
-    """Returns when the Pod should be gone. Its deletion timestamp is the end of the grace period."""
-    return seconds(pod.metadata.deletion_timestamp) + _KUBELET_SECONDS

@@ -21,7 +21,7 @@ from ray_operator.controllers.raycluster.pods.replicas import (
     is_multi_host,
     new_replicas,
 )
-from ray_operator.controllers.raycluster.pods.terminating import Leaving, leaving_replicas, when_overdue
+from ray_operator.controllers.raycluster.pods.terminating import Leaving, leaving_replicas
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import failure_cause, has_ended, is_ready, is_running, was_disrupted
@@ -231,8 +231,7 @@ def _keep_places(ctx: DecisionContext, group: _Group, deletions: Sequence[Step])
     if not (awaited := [pod for replica in leaving.keeping_place for pod in replica]):
         return None, group
     message = f"group {group.name} waits for Pod {listing([pod.name for pod in awaited])} to terminate"
-    requeue = when_overdue(ctx, (pod for replicas in leaving for replica in replicas for pod in replica))
-    return Plan.of(Blocker(ClusterReason.SCALING, message), requeue), group
+    return Blocker(ClusterReason.SCALING, message), group
 
 
 def _create_missing(ctx: DecisionContext, group: _Group, after: Sequence[StepKey], growth: Growth) -> PodPlan:

@@ -51,6 +51,7 @@ def manifest(service: RayService, desired: DesiredCluster, name: str) -> Json:
         in_place_hashes=desired.in_place_hashes,
         start_options_hash=desired.start_options_hash,
         started_with=desired.unreported_options,
+        replaces=desired.replaces,
         suspended=bool(service.spec.ray_cluster_config.suspend),
     )
     ours = _record_annotations(with_proxy(record, desired.start_options["http_options"]), active=False)

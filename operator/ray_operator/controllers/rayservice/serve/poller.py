@@ -15,6 +15,7 @@ from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.drain.decide import deletion_delay
 from ray_operator.controllers.rayservice.drain.monitor import DrainMonitor
+from ray_operator.controllers.rayservice.eviction.job import let_go_request
 from ray_operator.controllers.rayservice.model import (
     STEADY_POLL_SECONDS,
     DeployAttempt,
@@ -135,6 +136,11 @@ class ServePoller:
 
     def close_connections(self) -> Coroutine[Any, Any, None]:
         return self._drain.submit_job(self._dashboard.endpoint)
+
+    async def let_head_go(self) -> None:
+        if dashboard := self._dashboard.endpoint:
+            with suppress(RayError):  # Each reconcile sends it again, and Ray refuses all but the first.
+                await self._ray.submit_job(dashboard, let_go_request())
 
     async def _details(
         self, client: Client, managed: ManagedCluster, call: Callable[[PodEndpoint], Awaitable[ServeDetails]]

@@ -1,6 +1,7 @@
 """Decides which cluster is active and which is pending, and so whether an upgrade starts, goes on or ends."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import count
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from ray_api.queries import gcs_storage
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayservice.clusters.admission import after_admission
 from ray_operator.controllers.rayservice.clusters.hashes import can_update_in_place
+from ray_operator.controllers.rayservice.eviction.decide import roles_for_copy, without_needless_copy
 from ray_operator.controllers.rayservice.model import (
     DecisionContext,
     ManagedCluster,
@@ -51,7 +53,8 @@ def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], sta
         event = Event("RollbackImpossible", "Reconcile", note, warning=True)
     if ctx.desired is None:
         return current._replace(incremental=step, event=event)
-    wanted = _roles_for_spec(ctx, ctx.desired, current, records, state.timed_out_upgrade)
+    wanted = roles_for_copy(ctx.desired, current, records, partial(_new_name, ctx.observed))
+    wanted = wanted or _roles_for_spec(ctx, ctx.desired, current, records, state.timed_out_upgrade)
     if step is None:
         return _keeping_kuberays_capacity(ctx, records, wanted)._replace(event=event)
     if wanted.pending == step.pending:
@@ -104,7 +107,7 @@ def _roles_for_spec(
     timed_out: TimedOutUpgrade | None,
 ) -> Roles:
     """Returns the roles that the spec calls for: keep the pending cluster, drop it, or name a new one."""
-    records = after_admission(ctx, records)
+    records, current = after_admission(ctx, records), without_needless_copy(current, records)
     active, pending, hashes = current.active, current.pending, desired.upgrade_hashes
     pending_hashes = records[pending].upgrade_hashes if pending in records else None
     if pending in records and not (

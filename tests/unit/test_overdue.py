@@ -3,7 +3,7 @@
 import pytest
 
 from ray_api.meta import ObjectMeta
-from ray_operator.kube.stranded import without_stranded
+from ray_operator.kube.overdue import without_stranded
 from ray_operator.kube.times import timestamp
 from ray_operator.kube.views import Pod, PodSpec, PodStatus, StatusCondition
 

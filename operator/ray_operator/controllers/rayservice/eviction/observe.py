@@ -1,0 +1,46 @@
+"""Finds the heads that serve on while they terminate, and reads what a copy of their cluster needs."""
+
+from dataclasses import replace
+
+from msgspec import structs
+
+from controller_runtime.client import Client
+from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, named_in
+from ray_operator.controllers.rayservice.serve import last_good
+from ray_operator.controllers.rayservice.traffic.selector import takes_requests
+from ray_operator.controllers.rayservice.traffic.services import selected_cluster
+from ray_operator.kube import kinds
+from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.overdue import overdue_at
+from ray_operator.kube.pod_health import ray_is_ready
+from ray_operator.resources import names
+from ray_operator.state.stored import LINGERS
+
+
+async def with_leaving_heads(client: Client, observed: Observed) -> Observed:
+    clusters = {name: _with_leaving_head(each, observed.now) for name, each in observed.clusters.items()}
+    observed, service = replace(observed, clusters=clusters), observed.service
+    selected = clusters.get(selected_cluster(service, observed.services))
+    head = selected.pods.head if selected and selected.head_is_leaving else None
+    if head and takes_requests(head) and not observed.endpoints:
+        # kube-proxy falls back on the terminating Pods of a Service that has no other.
+        observed = replace(observed, endpoints=[head.metadata.uid])
+    active, pending = map(clusters.get, named_in(service.status))
+    record = pending.stored_record() if pending else None
+    if active and (active.head_is_leaving or (record and record.replaces)):
+        name = names.serve_config_secret(active.name)
+        secret = await client.get(kinds.SECRET, service.metadata.namespace, name)
+        return replace(observed, config_to_copy=last_good.read(secret, active.cluster))
+    return observed
+
+
+def _with_leaving_head(managed: ManagedCluster, now: float) -> ManagedCluster:
+    """Shows a lingering head as an ordinary one, so that it is polled, counted and drained like any other."""
+    pods = managed.pods
+    for head in pods.heads if pods.head is None else ():
+        staying = structs.replace(head, metadata=structs.replace(head.metadata, deletion_timestamp=None))
+        if LINGERS in head.metadata.annotations and ray_is_ready(staying) and now < overdue_at(head):
+            others = [pod for pod in (*pods.active, *pods.terminating) if pod is not head]
+            pods = ClusterPods.of(managed.cluster, [staying, *others])
+            return replace(managed, pods=pods, head_is_leaving=True)
+    return managed

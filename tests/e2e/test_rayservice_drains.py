@@ -1,0 +1,122 @@
+"""A RayService with no option set, under traffic, while its Pods are evicted, suspended and deleted."""
+
+import contextlib
+import copy
+import time
+
+import pytest
+
+from tests.e2e.serve.harness import Load, answer, create_echo, echo_cluster, hold_a_request, release
+from tests.e2e.test_nodes import HOST, node_of, nodes  # noqa: F401
+from tests.support.client_pod import ClientPod
+from tests.support.objects import name_of
+from tests.support.waiting import consistently, eventually
+
+CLIENTS = {"fresh": 1, "keep-alive": 1}
+# Half of the grace period, so a Pod that only waited for its end would fail the test.
+DRAIN_SECONDS, DELETE_SECONDS = 300, 45
+STAYS = "example.com/stays"
+
+
+def default_cluster(kube, head=(), worker=(), **fields):
+    """Return a cluster without grace periods. The head and the worker prefer those nodes, in that order."""
+    spec = echo_cluster(kube, **fields)
+    for group, preferred in ((spec["headGroupSpec"], head), (spec["workerGroupSpecs"][0], worker)):
+        group["template"] = copy.deepcopy(group["template"])
+        del group["template"]["spec"]["terminationGracePeriodSeconds"]
+        wishes = [
+            {
+                "weight": 100 // rank,
+                "preference": {"matchExpressions": [{"key": HOST, "operator": "In", "values": [node]}]},
+            }
+            for rank, node in enumerate(preferred, 1)
+        ]
+        affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wishes}}
+        group["template"]["spec"]["affinity"] = affinity
+    return spec
+
+
+def start_load(service, client):
+    service.wait_until_settled()
+    # By address, since kind runs both of its DNS servers on one node.
+    address = service.kube.get("Service", service.serve_service)["spec"]["clusterIP"]
+    service.wait(lambda: answer(client, address), "hello 1")
+    return Load(client, CLIENTS, address)
+
+
+def lost(load):
+    return [f"{kind}: {cause}" for kind, totals in load.totals().items() for cause in totals["causes"]]
+
+
+@contextlib.contextmanager
+def timed(what):
+    began = time.monotonic()
+    yield
+    print(f"{time.strftime('%H:%M:%S')} {what}: {time.monotonic() - began:.0f} s", flush=True)
+
+
+def drain(kube, node):
+    options = ("--ignore-daemonsets", "--delete-emptydir-data", f"--timeout={DRAIN_SECONDS}s")
+    try:
+        with timed(f"drain of {node}"):
+            kube.kubectl("drain", node, f"--pod-selector=!{STAYS}", *options)
+    finally:
+        kube.kubectl("uncordon", node)
+
+
+def ray_pods(kube):
+    return kube.list("Pod", {"ray.io/is-ray-node": "yes"})
+
+
+def test_draining_each_node_in_turn_loses_no_request(nodes, kube):  # noqa: F811
+    """The first drain evicts the DNS servers, the second the worker, and the third the head and the worker.
+
+    The operator's replicas are evicted like any other Pod. Only the client stays.
+    """
+    client = ClientPod(kube)
+    kube.patch("Pod", client.name, {"metadata": {"labels": {STAYS: "true"}}})
+    service = create_echo(kube, cluster=default_cluster(kube, head=nodes[2:3], worker=nodes[1:3]))
+    with timed("start"):
+        load = start_load(service, client)
+    old = service.active()
+    for node in nodes:
+        print(node, "runs", [name_of(pod) for pod in ray_pods(kube) if node_of(pod) == node], flush=True)
+        drain(kube, node)
+        assert not [pod for pod in ray_pods(kube) if node_of(pod) == node]
+        assert lost(load) == []
+    assert service.clusters() == [service.wait_until_settled()] != [old]
+    assert {"ReplacingHead", "SwitchedTraffic"} <= service.event_reasons()
+    # Longer than load.py waits for an answer, so that a request sent to a dead address is counted.
+    consistently(lambda: lost(load), [], duration=16, interval=4)
+    print(load.totals())
+
+    with timed("deletion"):
+        kube.delete("RayService", service.name)
+        eventually(lambda: ray_pods(kube), [], timeout=DELETE_SECONDS)
+
+
+@pytest.mark.versions
+def test_an_autoscaled_service_outlives_its_head_and_a_suspension_answers_what_is_in_flight(kube, client):
+    sidecar = {"resources": {"requests": {"cpu": "50m", "memory": "128Mi"}}}
+    cluster = default_cluster(kube, enableInTreeAutoscaling=True, autoscalerOptions=sidecar)
+    service = create_echo(kube, cluster=cluster, rayClusterDeletionDelaySeconds=5)
+    with timed("start"):
+        load = start_load(service, client)
+    old = service.active()
+    with timed("replacement"):
+        kube.evict(name_of(service.head()))
+        service.wait_for("UpToDate", "False", "ReplacingHead")
+        service.wait(lambda: service.pods(old), [])
+    consistently(lambda: lost(load), [], duration=16, interval=4)
+    print(load.totals())
+
+    [worker] = service.pods(service.wait_until_settled(), "worker")
+    held = hold_a_request(client)
+    consistently(held.output, "", duration=3)
+    service.edit_cluster(lambda config: config.update(suspend=True))
+    # Longer than Serve and Kubernetes would give the request.
+    consistently(lambda: (held.output(), len(ray_pods(kube))), ("", 2), duration=40, interval=5)
+    release(kube, worker)
+    assert held.wait().strip() == "hello 1"
+    with timed("suspension after the last answer"):
+        eventually(lambda: ray_pods(kube), [], timeout=DELETE_SECONDS)
