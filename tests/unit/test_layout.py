@@ -57,6 +57,7 @@ MAY_DO_IO = {
     "drain_hook",
     "head_hook",
     "finish_requests",
+    "patient_stops",
 }
 
 

@@ -116,7 +116,7 @@ class Model:
             GATEWAY: self.gateway.gateways,
             HTTP_ROUTE: self.gateway.routes,
         }
-        self.events, self.result = [], None
+        self.events, self.result, self.jobs = [], None, set()
         self.restart()
 
     @property
@@ -431,6 +431,9 @@ class _Poller:
 
     def close_connections(self):
         return None
+
+    def run_job(self, request):
+        self._model.jobs.add(request["submission_id"])
 
     async def until_change(self, client, service, managed):
         raise NotImplementedError("the model reconciles at every step")

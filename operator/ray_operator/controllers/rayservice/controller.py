@@ -24,9 +24,9 @@ from ray_operator.controllers.rayservice.events import upgrade_events
 from ray_operator.controllers.rayservice.eviction.observe import with_leaving_heads
 from ray_operator.controllers.rayservice.forecast import ServiceForecaster
 from ray_operator.controllers.rayservice.model import (
-    LetHeadGo,
     ManagedCluster,
     Observed,
+    RunJob,
     SendConfig,
     ServiceDecision,
 )
@@ -110,8 +110,8 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
             poller = self._poller(context, observed.clusters[call.cluster])
             if isinstance(call, SendConfig):
                 yield poller.send(call, partial(context.record, observed.service))
-            elif isinstance(call, LetHeadGo):
-                yield poller.let_head_go()
+            elif isinstance(call, RunJob):
+                yield poller.run_job(call.request)
             else:
                 yield poller.close_connections()
 

@@ -201,11 +201,14 @@ class CloseConnections(NamedTuple):
     cluster: str
 
 
-class LetHeadGo(NamedTuple):
+class RunJob(NamedTuple):
+    """Submits a Ray job, unless the cluster's head has had one with its id."""
+
     cluster: str
+    request: Json
 
 
-RayCall = SendConfig | CloseConnections | LetHeadGo
+RayCall = SendConfig | CloseConnections | RunJob
 
 
 class ClusterUpdate(NamedTuple):

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 from ray_operator.controllers.rayservice.clusters import suspend
 from ray_operator.controllers.rayservice.clusters.in_place import update_in_place
 from ray_operator.controllers.rayservice.clusters.records import create_cluster
+from ray_operator.controllers.rayservice.drain.decide import drain_timeout
 from ray_operator.controllers.rayservice.eviction import decide as eviction
+from ray_operator.controllers.rayservice.jobs import requests
 from ray_operator.controllers.rayservice.model import (
     ClusterPlan,
     DecisionContext,
-    LetHeadGo,
     ManagedCluster,
     Roles,
+    RunJob,
 )
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
@@ -45,7 +47,16 @@ def sync_clusters(
         plans[roles.pending] = _sync(ctx, roles, ctx.clusters[roles.pending], replace(record, retired_at=0))
     elif ctx.desired and roles.pending and roles.pending == roles.target:
         plans[roles.pending] = _create(ctx, ctx.desired, roles, records)
-    return plans
+    return {name: _with_patient_stops(ctx, roles, name, plan) for name, plan in plans.items()}
+
+
+def _with_patient_stops(ctx: DecisionContext, roles: Roles, name: str, plan: ClusterPlan) -> ClusterPlan:
+    """Has a cluster whose capacity a step may lower let its replicas finish their requests."""
+    details = ctx.clusters[name].serve.details if roles.incremental and name in ctx.clusters else None
+    if not (details and details.applications):
+        return plan
+    job = RunJob(name, requests.patient_stops(drain_timeout(ctx.service)))
+    return plan._replace(ray_calls=[*plan.ray_calls, job])
 
 
 def _create(
@@ -100,7 +111,9 @@ def _let_head_go(ctx: DecisionContext, managed: ManagedCluster, record: ClusterR
     reason = Reason.SUSPENDING if stopping else ServiceReason.UPDATING
     problem = Blocker(reason, "its head is terminating, and stops once the requests in flight have ended")
     plan = Plan.of(label_head(ctx, managed, leaves=stopping), RequeueAfter(2))
-    return ClusterPlan(plan, record, [LetHeadGo(managed.name)], suspend.suspend(ctx, record), problem)
+    return ClusterPlan(
+        plan, record, [RunJob(managed.name, requests.let_head_go())], suspend.suspend(ctx, record), problem
+    )
 
 
 def _with_cluster_cause(managed: ManagedCluster, problem: Blocker) -> Blocker:

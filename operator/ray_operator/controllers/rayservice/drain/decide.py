@@ -35,6 +35,11 @@ def deletion_delay(service: RayService) -> int:
     return delay if delay is not None and delay >= 0 else _DEFAULT_DELAY
 
 
+def drain_timeout(service: RayService) -> float:
+    timeout = duration(service, annotations.DRAIN_TIMEOUT)
+    return _DEFAULT_DRAIN_TIMEOUT if timeout is None else timeout
+
+
 def is_recent(reported_at: float | None, now: float) -> bool:
     return reported_at is not None and 0 <= now - reported_at <= REPORT_SECONDS
 
@@ -47,8 +52,7 @@ def retire(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord)
     if not record.retired_at:
         return ClusterPlan(Plan(), replace(record, retired_at=math.ceil(now)))
     earliest = record.retired_at + deletion_delay(ctx.service)
-    timeout = duration(ctx.service, annotations.DRAIN_TIMEOUT)
-    latest = earliest + (_DEFAULT_DRAIN_TIMEOUT if timeout is None else timeout)
+    latest = earliest + drain_timeout(ctx.service)
     drain, pods = managed.serve.drain, managed.pods.active
     # While one of its Pods is still an endpoint, a client that is disconnected could come straight back.
     has_no_endpoint = not any(pod.metadata.uid in ctx.observed.endpoints for pod in pods)

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from controller_runtime.client import Client
 from controller_runtime.errors import DecodeError, RequestError
 from controller_runtime.events import Event
+from ray_api.meta import Json
 from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.drain.decide import deletion_delay
 from ray_operator.controllers.rayservice.drain.monitor import DrainMonitor
-from ray_operator.controllers.rayservice.eviction.job import let_go_request
 from ray_operator.controllers.rayservice.model import (
     STEADY_POLL_SECONDS,
     DeployAttempt,
@@ -69,6 +69,7 @@ class ServePoller:
         self._proxy_failing: _FailingSince | None = None
         self._secret_due = -math.inf
         self._generation = 0
+        self._jobs: set[tuple[str, str]] = set()
         self._drain = DrainMonitor(ray, clock)
 
     async def poll(self, client: Client, service: RayService, managed: ManagedCluster) -> ServeObservation:
@@ -137,10 +138,14 @@ class ServePoller:
     def close_connections(self) -> Coroutine[Any, Any, None]:
         return self._drain.submit_job(self._dashboard.endpoint)
 
-    async def let_head_go(self) -> None:
-        if dashboard := self._dashboard.endpoint:
-            with suppress(RayError):  # Each reconcile sends it again, and Ray refuses all but the first.
-                await self._ray.submit_job(dashboard, let_go_request())
+    async def run_job(self, request: Json) -> None:
+        if (dashboard := self._dashboard.endpoint) is None:
+            return
+        job = dashboard.pod.metadata.uid, request["submission_id"]
+        with suppress(RayError):  # The next reconcile asks again.
+            if job not in self._jobs and await self._ray.job(dashboard, job[1]) is None:
+                await self._ray.submit_job(dashboard, request)
+            self._jobs.add(job)
 
     async def _details(
         self, client: Client, managed: ManagedCluster, call: Callable[[PodEndpoint], Awaitable[ServeDetails]]

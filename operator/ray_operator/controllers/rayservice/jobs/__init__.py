@@ -1,0 +1,1 @@
+"""Ray jobs that do inside a cluster what Serve has no call for."""
