@@ -29,3 +29,16 @@ def test_a_pod_is_stranded_only_if_it_is_overdue_and_unready(overdue, phase, rea
         status=PodStatus(phase=phase, conditions=conditions),
     )
     assert without_stranded([pod], NOW) == ([] if stranded else [pod])
+
+
+@pytest.mark.parametrize(("reason", "stranded"), [("", True), ("ContainersNotReady", False)])
+def test_a_services_long_grace_period_does_not_delay_the_repair_of_a_lost_node(reason, stranded):
+    deleted_45_s_ago = timestamp(NOW + 600 - 45)
+    pod = Pod(
+        metadata=ObjectMeta(name="a", labels={"ray.io/serve": "true"}, deletion_timestamp=deleted_45_s_ago),
+        spec=PodSpec(containers=(), termination_grace_period_seconds=600),
+        status=PodStatus(
+            phase="Running", conditions=(StatusCondition(type="Ready", status="False", reason=reason),)
+        ),
+    )
+    assert without_stranded([pod], NOW) == ([] if stranded else [pod])

@@ -7,16 +7,20 @@ import subprocess
 import sys
 import uuid
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from ray_api.validation import cluster_warnings
+from ray_operator.resources.pods import head_hook
+from ray_operator.state.stored import LINGERS
 from tests.support.manifests import group, head, template
 from tests.support.objects import env_of
 from tests.support.waiting import consistently, eventually
 from tests.unit.raycluster.building import built_head, built_worker, cluster_of
 
 RAYS_TIMEOUT = "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"
+IN_A_SERVICE = {"ray.io/originated-from-crd": "RayService"}
 RAY_STOP = {"preStop": {"exec": {"command": ["/bin/sh", "-c", "ray stop"]}}}
 
 
@@ -52,6 +56,50 @@ def test_the_users_own_hooks_and_timeout_stay():
 def test_a_hook_that_defeats_a_long_grace_period_gets_a_warning(grace, warnings):
     spec = cluster_of(groups=[group(template=pods(grace, lifecycle=RAY_STOP))]).spec
     assert sum("without a drain" in each.message for each in cluster_warnings(spec)) == warnings
+
+
+def of_service(build, pods=None, **fields):
+    pods = pods or template()
+    return build(labels=IN_A_SERVICE, head=head(template=pods), groups=[group(template=pods)], **fields)
+
+
+@pytest.mark.parametrize("build", [built_head, built_worker])
+def test_a_services_pods_drain_unless_their_template_says_otherwise(build):
+    pod = of_service(build)["spec"]
+    ray = pod["containers"][0]
+    assert (pod["terminationGracePeriodSeconds"], list(ray["lifecycle"])) == (600, ["preStop"])
+    assert ray["livenessProbe"]["terminationGracePeriodSeconds"] == 30
+    assert lifecycle(of_service(build, pods(30))) is None
+    own = of_service(build, template(lifecycle=RAY_STOP))
+    assert (lifecycle(own), own["spec"].get("terminationGracePeriodSeconds")) == (RAY_STOP, None)
+
+
+def test_only_a_head_without_fault_tolerance_lingers():
+    tolerant = of_service(built_head, gcsFaultToleranceOptions={"redisAddress": "redis:6379"})
+    assert (lifecycle(tolerant), LINGERS in tolerant["metadata"]["annotations"]) == (None, False)
+    assert LINGERS in of_service(built_head)["metadata"]["annotations"]
+
+
+@pytest.mark.parametrize("end", ["let go", "no Service", "time is up"])
+def test_the_heads_hook_returns(end, tmp_path, monkeypatch):
+    answers = iter([[], socket.gaierror(socket.EAI_AGAIN, ""), socket.gaierror(socket.EAI_AGAIN, ""), []])
+    clock, flag = [0.0], tmp_path / "go"
+
+    def resolve(*_):
+        answer = next(answers, socket.gaierror(socket.EAI_NONAME, "") if end == "no Service" else [])
+        if end == "let go" and clock[0] > 8:
+            flag.touch()
+        if isinstance(answer, Exception):
+            raise answer
+
+    def sleep(seconds):
+        clock[0] += seconds
+
+    monkeypatch.setattr(head_hook, "runs_serve", lambda: True)
+    monkeypatch.setattr(head_hook, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=sleep))
+    monkeypatch.setattr(socket, "getaddrinfo", resolve)
+    head_hook.main("90", "head", str(flag))
+    assert clock[0] == {"let go": 10.5, "no Service": 9, "time is up": 90}[end]
 
 
 class Container:

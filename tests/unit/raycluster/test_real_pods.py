@@ -227,7 +227,7 @@ def test_a_terminating_worker_keeps_its_place_until_it_is_overdue(hosts):
         terminate(pod)
     assert "is terminating" in why_not_ready(cluster, pods)
     assert not created(decision_for(cluster, pods, now=NOW + 29), "Pod")
-    assert 30 <= waiting.plan.requeue_after <= 35
+    assert waiting.plan.requeue_after == 45
     assert len(created(decision_for(cluster, pods, now=NOW + waiting.plan.requeue_after), "Pod")) == hosts
 
 

@@ -208,7 +208,7 @@ def test_a_rolling_update_goes_on_after_its_last_deletion(workers, reason, sayin
 
 
 @pytest.mark.parametrize(
-    "others", [[], [worker("stuck", 0, gone_in=-10)], [worker("x", 1, pods=NEW, gone_in=9)]]
+    "others", [[], [worker("stuck", 0, gone_in=-15)], [worker("x", 1, pods=NEW, gone_in=9)]]
 )
 def test_a_rolling_update_ends_once_no_outdated_pod_can_be_running(others):
     decision = decided([worker("new", 0, pods=NEW), *others], group(template=NEW), annotations=IN_A_ROLL)
