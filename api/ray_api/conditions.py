@@ -57,6 +57,11 @@ SUSPEND_IN_PROGRESS: Final = "SuspendInProgress"
 SUSPEND_COMPLETE: Final = "SuspendComplete"
 RESUMED: Final = "RayServiceResumed"
 
-# Types on a RayJob. Each is true while the RayJob is in the state of that name.
+# Types on a RayJob: its job has succeeded; it has ended in any other way.
 COMPLETE: Final = "Complete"
 FAILED: Final = "Failed"
+
+# Reasons on a RayJob, beside the values of status.reason.
+SUCCEEDED: Final = "Succeeded"
+STOPPED: Final = "Stopped"
+DISRUPTED: Final = "Disrupted"

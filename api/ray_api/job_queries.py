@@ -1,8 +1,12 @@
 """Questions about a RayJob's spec that both validation and the operator ask."""
 
+import re
+from collections.abc import Mapping
+
 import msgspec
 
 from ray_api import labels, rayjob
+from ray_api.annotations import DISRUPTION_RETRIES
 from ray_api.rayjob import RayJobSpec
 
 _RESOURCES = msgspec.json.Decoder(dict[str, int | float])
@@ -16,6 +20,12 @@ def submission_mode(spec: RayJobSpec) -> str:
 def selected_cluster(spec: RayJobSpec) -> str:
     """Returns the name of the existing cluster to run on, or "" if the RayJob gets its own."""
     return spec.cluster_selector.get(labels.CLUSTER, "")
+
+
+def disruption_retries(annotations: Mapping[str, str]) -> int | None:
+    """Returns how many disrupted attempts do not count against `backoffLimit`, or None if that is invalid."""
+    text = annotations.get(DISRUPTION_RETRIES, "0")
+    return int(text) if re.fullmatch("[0-9]{1,3}", text) else None
 
 
 def has_own_submitter_command(spec: RayJobSpec) -> bool:

@@ -41,6 +41,7 @@ RETRYING: Final = "Retrying"
 COMPLETE: Final = "Complete"
 FAILED: Final = "Failed"
 VALIDATION_FAILED: Final = "ValidationFailed"
+LIVE_STATES: Final = (INITIALIZING, WAITING, RUNNING)
 FINISHED_STATES: Final = (COMPLETE, FAILED)
 
 # Values of status.jobStatus, which are Ray's.
@@ -148,7 +149,7 @@ class RayJobSpec(Spec, frozen=True, kw_only=True):
     ] = None
     pre_running_deadline_seconds: Annotated[
         int | None,
-        "Fails an attempt that is not Running this long after status.startTime.",
+        "Fails an attempt whose job Ray does not have this long after status.startTime.",
         Schema({"minimum": 1}),
     ] = None
     suspend: Annotated[
@@ -176,6 +177,15 @@ class RayJobInfo(Model, frozen=True, kw_only=True):
     end_time: Annotated[str, "When the job ended.", TIME] = ""
 
 
+class PreviousAttempt(Model, frozen=True, kw_only=True):
+    attempt: Annotated[int, "Its number, from 1. A suspended attempt is not counted."] = 0
+    reason: Annotated[str, "Disrupted if a Pod was evicted or lost, and otherwise its status.reason."] = ""
+    message: Annotated[str, "Why it failed, with the job's last lines."] = ""
+    ray_cluster_name: Annotated[str, "Its RayCluster."] = ""
+    start_time: Annotated[str, "When it began.", TIME] = ""
+    end_time: Annotated[str, "When it failed.", TIME] = ""
+
+
 class RayJobStatus(Model, frozen=True, kw_only=True):
     conditions: Annotated[
         tuple[Condition, ...], "Accepted, UpToDate, and at the end Complete or Failed.", keyed_by("type")
@@ -198,6 +208,10 @@ class RayJobStatus(Model, frozen=True, kw_only=True):
     ray_job_info: Annotated[RayJobInfo | None, "The job's times by Ray's clock."] = None
     succeeded: Annotated[int, "1 once the job has succeeded.", DEFAULTED] = 0
     failed: Annotated[int, "The number of failed attempts.", DEFAULTED] = 0
+    previous_attempts: Annotated[
+        tuple[PreviousAttempt, ...],
+        "The last five attempts that failed and were retried, oldest first.",
+    ] = ()
     ray_cluster_status: Annotated[
         RayClusterStatus | None, "A copy of the cluster's status, which may lag."
     ] = None

@@ -25,7 +25,7 @@ data:
     if is("Accepted", "False") or state == "ValidationFailed" then return health("Degraded", "Accepted") end
     if state == "Failed" or is("Failed", "True") then return health("Degraded", "Failed") end
     if is("Stalled", "True") then return health("Degraded", "Stalled") end
-    if state == "Complete" then return health("Healthy", "Complete") end
+    if state == "Complete" then return health(status.jobStatus == "STOPPED" and "Degraded" or "Healthy", "Complete") end
     if spec.suspend or is("RayClusterSuspended", "True") then return {status = "Suspended"} end
     if reason("UpToDate") == "Suspending" and (spec.rayClusterConfig or {}).suspend then
       return health("Suspended", "UpToDate")

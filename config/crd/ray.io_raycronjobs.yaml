@@ -107,7 +107,7 @@ spec:
                     - {message: managedBy cannot be changed; create a new resource, rule: self == oldSelf}
                     - {message: managedBy must be ray.io/kuberay-operator or kueue.x-k8s.io/multikueue, rule: 'self in [''ray.io/kuberay-operator'', ''kueue.x-k8s.io/multikueue'']'}
                   metadata: {description: 'Beside spec: the labels and annotations of each RayJob. Otherwise, what Ray keeps with the job.', type: object, x-kubernetes-preserve-unknown-fields: true}
-                  preRunningDeadlineSeconds: {description: Fails an attempt that is not Running this long after status.startTime., format: int32, minimum: 1, type: integer}
+                  preRunningDeadlineSeconds: {description: Fails an attempt whose job Ray does not have this long after status.startTime., format: int32, minimum: 1, type: integer}
                   rayClusterSpec:
                     description: The cluster to create for each attempt.
                     properties:
@@ -5566,7 +5566,7 @@ spec:
                         additionalProperties: {type: string}
                         description: Metadata that Ray keeps with the job.
                         type: object
-                      preRunningDeadlineSeconds: {description: Fails an attempt that is not Running this long after status.startTime., format: int32, minimum: 1, type: integer}
+                      preRunningDeadlineSeconds: {description: Fails an attempt whose job Ray does not have this long after status.startTime., format: int32, minimum: 1, type: integer}
                       rayClusterSpec:
                         description: The cluster to create for each attempt.
                         properties:

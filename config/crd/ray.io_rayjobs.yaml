@@ -104,7 +104,7 @@ spec:
                 additionalProperties: {type: string}
                 description: Metadata that Ray keeps with the job.
                 type: object
-              preRunningDeadlineSeconds: {description: Fails an attempt that is not Running this long after status.startTime., format: int32, minimum: 1, type: integer}
+              preRunningDeadlineSeconds: {description: Fails an attempt whose job Ray does not have this long after status.startTime., format: int32, minimum: 1, type: integer}
               rayClusterSpec:
                 description: The cluster to create for each attempt.
                 properties:
@@ -7626,6 +7626,18 @@ spec:
               jobStatusCheckFailureStartTime: {description: Since when Ray has not answered about the job., format: date-time, type: string}
               message: {description: 'What the RayJob waits for, or why it ended.', type: string}
               observedGeneration: {description: The generation that this status describes., format: int64, type: integer}
+              previousAttempts:
+                description: The last five attempts that failed and were retried, oldest first.
+                items:
+                  properties:
+                    attempt: {description: 'Its number, from 1. A suspended attempt is not counted.', format: int32, type: integer}
+                    endTime: {description: When it failed., format: date-time, type: string}
+                    message: {description: 'Why it failed, with the job''s last lines.', type: string}
+                    rayClusterName: {description: Its RayCluster., type: string}
+                    reason: {description: 'Disrupted if a Pod was evicted or lost, and otherwise its status.reason.', type: string}
+                    startTime: {description: When it began., format: date-time, type: string}
+                  type: object
+                type: array
               rayClusterName: {description: This attempt's RayCluster., type: string}
               rayClusterStatus:
                 description: A copy of the cluster's status, which may lag.
@@ -8894,6 +8906,17 @@ spec:
               jobStatusCheckFailureStartTime: {format: date-time, type: string}
               message: {type: string}
               observedGeneration: {format: int64, type: integer}
+              previousAttempts:
+                items:
+                  properties:
+                    attempt: {format: int32, type: integer}
+                    endTime: {format: date-time, type: string}
+                    message: {type: string}
+                    rayClusterName: {type: string}
+                    reason: {type: string}
+                    startTime: {format: date-time, type: string}
+                  type: object
+                type: array
               rayClusterName: {type: string}
               rayClusterStatus:
                 properties:

@@ -47,7 +47,7 @@ class Settings:
     """The image of a history server collector that names none."""
     delete_finished_jobs: bool = False
     submitter_grace_seconds: int = 300
-    job_status_timeout_seconds: int = 300
+    job_status_timeout_seconds: int | None = None
     gates: frozenset[str] = frozenset(
         {
             "RayClusterStatusConditions",
@@ -103,6 +103,6 @@ class Settings:
             ingress_on_openshift=off_unless_true("USE_INGRESS_ON_OPENSHIFT"),
             delete_finished_jobs=off_unless_true("DELETE_RAYJOB_CR_AFTER_JOB_FINISHES"),
             submitter_grace_seconds=300 if grace is None else grace,
-            job_status_timeout_seconds=seconds("RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS") or 300,
+            job_status_timeout_seconds=seconds("RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS") or None,
             pod_defaults=pod_defaults,
         )

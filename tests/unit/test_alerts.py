@@ -113,6 +113,10 @@ CASES = {
         },
         {99: None, 106: "RayJobFailed", 160: "RayJobFailed", 185: None},
     ),
+    "a job whose dashboard is silent for a while": (
+        {series("RayJob", "UpToDate", "RayUnreachable"): "0x50 stale"},
+        {4: None, 6: "RayJobUnreachable", 52: None},
+    ),
     "a failed job that is kept": (
         {series("RayJob", "Failed", "AppFailed"): "_x5 1x200"},
         {4: None, 6: "RayJobFailed", 60: "RayJobFailed", 70: None, 150: None},

@@ -6,7 +6,7 @@ import pytest
 from ray_api.problems import Problem
 from ray_api.raycluster import RayCluster
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.cluster_readiness import passed_on, takes_work, why_not_ready
+from ray_operator.reconcile.cluster_readiness import passed_on, why_not_ready
 from ray_operator.reconcile.conditions import Conditions
 from ray_operator.reconcile.plan import Blocker, Plan, failed_read
 from tests.support.manifests import ray_cluster
@@ -111,13 +111,3 @@ def test_a_clusters_failed_write_stalls_its_owner_only_once_it_stalls_the_cluste
     failed = condition("UpToDate", "StepFailed")
     cluster = cluster_with(failed, condition(kind, "StepFailed", status="True"))
     assert said([passed_on(cluster, failed)]) == f"{kind} StepFailed"
-
-
-def test_a_job_waits_for_a_head_although_the_state_stays_ready():
-    up = condition("HeadPodReady", "HeadPodRunningAndReady", status="True")
-    assert takes_work(cluster_with(up, condition("Ready", "WorkersNotReady"), state="ready"))
-    assert not takes_work(cluster_with(up))
-    assert not takes_work(cluster_with(condition("HeadPodReady", "HeadPodNotFound"), state="ready"))
-    assert not takes_work(
-        cluster_with(up, condition("RayClusterSuspending", "", status="True"), state="ready")
-    )

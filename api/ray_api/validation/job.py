@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from ray_api import labels, rayjob
+from ray_api.annotations import DISRUPTION_RETRIES
 from ray_api.job_queries import (
+    disruption_retries,
     is_usable_job_id,
     parse_entrypoint_resources,
     selected_cluster,
@@ -39,6 +41,7 @@ def check_spec(spec: RayJobSpec, name: str, annotations: Mapping[str, str], root
     problems = [
         *syntax.check_choice(submission_mode(spec), rayjob.SUBMISSION_MODES, f"{root}.submissionMode"),
         *_check_lifetime(spec, root),
+        *_check_disruption_retries(spec, annotations),
         *_check_selector(spec, root),
         *_check_job_fields(spec, root),
         *deletion.check_strategy(spec, root),
@@ -85,6 +88,15 @@ def _check_lifetime(spec: RayJobSpec, root: str) -> Iterator[Problem]:
             f"{root}.backoffLimit",
             "cannot be used in InteractiveMode, where the operator cannot submit the job again; remove it",
         )
+
+
+def _check_disruption_retries(spec: RayJobSpec, annotations: Mapping[str, str]) -> Iterator[Problem]:
+    path, retries = syntax.annotation_path(DISRUPTION_RETRIES), disruption_retries(annotations)
+    if retries is None:
+        given = syntax.shown(annotations[DISRUPTION_RETRIES])
+        yield Problem(path, f"{given} is not a count; write a whole number from 0 to 999")
+    elif retries and (spec.cluster_selector or submission_mode(spec) == rayjob.INTERACTIVE_MODE):
+        yield Problem(path, "a job with clusterSelector or in InteractiveMode cannot be retried; remove it")
 
 
 def _check_selector(spec: RayJobSpec, root: str) -> Iterator[Problem]:

@@ -55,7 +55,7 @@ spec:
             summary: The spec of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not accepted ({{ $labels.reason }}).
             runbook_url: docs/alerts.md#rayspecnotaccepted
         - alert: RayEditFailed
-          expr: max by (kind, namespace, name, reason) (ray_operator_condition{type="UpToDate", reason!~"AwaitingAutoscaler|Deploying|Initializing|NotSubmitted|Recreating|Replacing|Retrying|Rolling|RollingBack|Scaling|Stopping|Suspending|Updating|Upgrading|NotAccepted|AwaitingEdit|CleanUpSkipped|EditTooLate|NotApplied|OutdatedPods|QueueChanged|UpgradeDisabled"}) == 0
+          expr: max by (kind, namespace, name, reason) (ray_operator_condition{type="UpToDate", reason!~"AwaitingAutoscaler|Deploying|Initializing|NotSubmitted|Recreating|Replacing|Retrying|Rolling|RollingBack|Scaling|Stopping|Suspending|Updating|Upgrading|NotAccepted|AwaitingEdit|CleanUpSkipped|EditTooLate|NotApplied|OutdatedPods|QueueChanged|UpgradeDisabled"} unless ray_operator_condition{kind="RayJob", reason="RayUnreachable"}) == 0
           for: 5m
           labels: {severity: warning}
           annotations:
@@ -76,6 +76,13 @@ spec:
           annotations:
             summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} runs, but not as its spec says ({{ $labels.reason }})."
             runbook_url: docs/alerts.md#rayeditnotapplied
+        - alert: RayJobUnreachable
+          expr: max by (kind, namespace, name) (ray_operator_condition{kind="RayJob", type="UpToDate", reason="RayUnreachable"}) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Ray has not answered about RayJob {{ $labels.namespace }}/{{ $labels.name }} for 5 minutes, so its end would go unseen.
+            runbook_url: docs/alerts.md#rayjobunreachable
         - alert: RayJobFailed
           # A failed RayJob may be kept for good, so this fires only for its first hour.
           # If it has started since then, the failure of an hour ago was that of an earlier RayJob of its name.

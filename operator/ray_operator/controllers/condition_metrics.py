@@ -10,7 +10,10 @@ from controller_runtime.cache import Cache
 from controller_runtime.objects import Kind, Undecodable
 from ray_api import conditions as types
 from ray_api import rayjob
+from ray_operator.controllers.rayjob.reasons import JobReason
+from ray_operator.controllers.rayjob.result import result_condition
 from ray_operator.reconcile.driver import other_manager
+from ray_operator.state import stored
 
 _TYPES = (
     types.ACCEPTED,
@@ -50,16 +53,19 @@ def _conditions(resource: Any) -> dict[str, tuple[bool, str]]:
         return {}
     conditions = (each for each in resource.status.conditions if each.type in _TYPES)
     found = {each.type: (each.status == "True", each.reason) for each in conditions}
-    return found or (_from_state(resource.status) if isinstance(resource, rayjob.RayJob) else {})
+    return found or (_from_state(resource) if isinstance(resource, rayjob.RayJob) else {})
 
 
-def _from_state(status: rayjob.RayJobStatus) -> dict[str, tuple[bool, str]]:
+def _from_state(job: rayjob.RayJob) -> dict[str, tuple[bool, str]]:
     """Derives a RayJob's conditions from its state, for KubeRay's CRD, which drops them."""
+    status = job.status
     match status.job_deployment_status:
-        case rayjob.FAILED:
-            return {types.FAILED: (True, status.reason or rayjob.APP_FAILED)}
-        case rayjob.COMPLETE:
-            return {types.COMPLETE: (True, "Succeeded" if status.succeeded else "Stopped")}
+        case rayjob.COMPLETE | rayjob.FAILED:
+            record = stored.read(job.metadata.annotations, stored.STATE, stored.JobState)
+            kind, reason = result_condition(status, record)
+            return {kind: (True, reason)}
+        case rayjob.RUNNING if status.job_status_check_failure_start_time:
+            return {types.UP_TO_DATE: (False, JobReason.RAY_UNREACHABLE)}
         case rayjob.VALIDATION_FAILED:
             return {types.ACCEPTED: (False, types.INVALID_SPEC)}
         case rayjob.INITIALIZING:

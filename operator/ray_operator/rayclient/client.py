@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -15,7 +16,7 @@ from ray_api.job_queries import is_usable_job_id
 from ray_api.meta import Json
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint, RayHttp
-from ray_operator.rayclient.jobs import JobInfo
+from ray_operator.rayclient.jobs import JobInfo, read_job
 from ray_operator.rayclient.limits import TOO_COSTLY
 from ray_operator.rayclient.nodes import (
     MOST_ROWS,
@@ -83,7 +84,8 @@ class RayClient:
         expected: str,
         query: dict[str, str] | None = None,
     ) -> _Reply:
-        return _decode(await self._http.request(dashboard, "GET", path, query=query), reply, expected)
+        decode: Callable[[bytes], _Reply] = partial(msgspec.json.decode, type=reply)
+        return _decode(await self._http.request(dashboard, "GET", path, query=query), decode, expected)
 
     # Serve
 
@@ -121,7 +123,9 @@ class RayClient:
     async def job(self, dashboard: PodEndpoint, submission_id: str) -> JobInfo | None:
         """Returns None if Ray has no such job."""
         try:
-            return await self._get(dashboard, _job_path(submission_id), JobInfo, "a job")
+            return _decode(
+                await self._http.request(dashboard, "GET", _job_path(submission_id)), read_job, "a job"
+            )
         except RayError as error:
             if error.status == 404:
                 return None
@@ -182,13 +186,13 @@ def _job_path(submission_id: str) -> str:
     return _JOBS_PATH + quote(submission_id, safe="")
 
 
-def _decode(body: bytes, reply: type[_Reply], expected: str) -> _Reply:
+def _decode(body: bytes, decode: Callable[[bytes], _Reply], expected: str) -> _Reply:
     """Pass the only reference to `body`. An error keeps its frames' variables, often long after its use."""
     try:
         if is_too_costly(body):
             raise RayError(TOO_COSTLY)
-        return msgspec.json.decode(body, type=reply)
-    except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+        return decode(body)
+    except (msgspec.DecodeError, RecursionError, ValueError) as error:
         quote = str(error)[:1000]
     finally:
         del body

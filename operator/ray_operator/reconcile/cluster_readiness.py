@@ -21,13 +21,6 @@ def is_suspended(status: RayClusterStatus) -> bool:
     )
 
 
-def takes_work(cluster: RayCluster) -> bool:
-    """Whether all Pods have been ready, and the head still is. The state alone outlasts the head."""
-    head = find(cluster.status.conditions, types.HEAD_POD_READY)
-    is_going = is_suspended(cluster.status) or cluster.metadata.deletion_timestamp
-    return cluster.status.state == "ready" and not is_going and (head is None or head.status == "True")
-
-
 def passed_on(cluster: RayCluster, condition: Condition) -> Blocker:
     """Returns one of the cluster's false conditions as a blocker, which stalls only if the cluster does."""
     stalled = reason_of(cluster.status.conditions, types.STALLED) == condition.reason

@@ -17,6 +17,7 @@ from msgspec import field
 from ray_api.annotations import DISRUPTION_BUDGET, LAST_APPLIED, NUM_WORKER_GROUPS, PREFIX, SPEC_HASH
 from ray_api.annotations import KUBERAY_VERSION as VERSION_KEY
 from ray_api.meta import Model
+from ray_api.rayjob import PreviousAttempt, RayJobStatus
 
 FINGERPRINT: Final = PREFIX + "fingerprint"
 APPLIED: Final = PREFIX + "applied"
@@ -234,6 +235,21 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     warming: Warming | None = None
 
 
+class Stop(Model, frozen=True, kw_only=True):
+    """What status says of a job that the operator stops."""
+
+    message: str
+    waited_for: str = ""
+
+
+class SavedStatus(Model, frozen=True, kw_only=True):
+    """What a RayJob gets back if it is restored without its status."""
+
+    job: str
+    """The RayJob's "namespace/name"."""
+    status: RayJobStatus
+
+
 class JobState(Record, frozen=True, kw_only=True):
     """Stored on a RayJob. It describes one attempt, and is ignored once status names another."""
 
@@ -248,6 +264,13 @@ class JobState(Record, frozen=True, kw_only=True):
     """The UID of the head Pod that has the job, or may have it."""
     stop_reason: str = ""
     """The reason with which the attempt fails, stored before the job is told to stop."""
+    stop: Stop | None = None
+    ended_at: _Time = 0
+    """When the operator saw that the job had ended, if it then waits for the submitter."""
+    disruption: str = ""
+    """Which Pod was evicted or lost during the attempt."""
+    reported: tuple[str, ...] = ()
+    """The reasons of the events that an attempt gets only once."""
     failure_codes: str = ""
     """The failed job's error type and exit code, for the event. Ray is not asked once a job has ended."""
     failed_at: int = 0
@@ -256,6 +279,11 @@ class JobState(Record, frozen=True, kw_only=True):
     """A digest of each field that the attempt has used, and that an edit can no longer change."""
     durations: tuple[tuple[int, int], ...] = ()
     """For each of the latest retried attempts: the number of failures before it, and its seconds."""
+    previous: tuple[PreviousAttempt, ...] = ()
+    """The source of `status.previousAttempts`, which older CRDs drop."""
+    disrupted: tuple[int, ...] = ()
+    """The numbers of the failed attempts that had a disruption."""
+    saved: SavedStatus | None = None
     rejected: bool = False
     """This operator saw the spec invalid, so the RayJob starts as soon as it is valid."""
     held_generation: int = 0

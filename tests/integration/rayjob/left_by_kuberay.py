@@ -32,8 +32,10 @@ def check_kuberay_can_continue(job):
     if state in ("", "Suspended"):
         # KubeRay would use these again for the next attempt.
         assert not present & {"rayClusterName", "jobId", "jobStatus", "dashboardURL"}, job
-    if "rayClusterName" in present and "deletionTimestamp" not in job["metadata"]:
-        assert job["metadata"]["finalizers"] == [FINALIZER], job
+    if state in ("Initializing", "Waiting", "Running") and "deletionTimestamp" not in job["metadata"]:
+        # The finalizer goes in the write that saves the result, just before status has that.
+        has_result = "endTime" in job["metadata"].get("annotations", {}).get("operator.ray.io/state", "")
+        assert has_result or job["metadata"]["finalizers"] == [FINALIZER], job
     return state
 
 

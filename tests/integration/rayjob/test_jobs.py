@@ -7,16 +7,19 @@ import types
 import pytest
 import requests
 
+from ray_operator.state import stored
 from tests.support import jobs_model
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, ray_cluster, ray_job
 from tests.support.node import SUCCEEDED, waiting
-from tests.support.objects import labels_of
+from tests.support.objects import labels_of, name_of
 from tests.support.ray_jobs import RayJob
 from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
 
 HTTP = {"submissionMode": "HTTPMode"}
+RETRIES = "operator.ray.io/disruption-retries"
+SHIELD = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +130,52 @@ def test_a_corrected_rayjob_starts_and_its_rules_delete_the_workers_and_then_its
     job.wait(lambda: len(world.kube.list("Pod", {"ray.io/cluster": cluster})), 1)
     job.edit(deletionStrategy=rules("DeleteWorkers", "DeleteSelf"))
     job.wait(lambda: world.kube.find("RayJob", "ruled") is None)
+
+
+def pod_of(job, role):
+    labels = {"ray.io/cluster": job.status()["rayClusterName"], "ray.io/node-type": role}
+    return job.kube.list("Pod", labels)[0]
+
+
+@pytest.mark.crds("ours", "kuberay")
+def test_an_eviction_is_seen_although_its_pod_is_gone_at_once(world, crd_set):
+    kube = world.kube
+    job = RayJob(kube, ray_job("spot", entrypoint="sleep 9", annotations={RETRIES: "1"}, **HTTP))
+    [running] = world.ray.cluster(job.wait_for(jobStatus="RUNNING")["rayClusterName"]).jobs.values()
+    evicted = name_of(pod_of(job, "worker"))
+    kube.evict(evicted)
+    job.wait(lambda: kube.find("Pod", evicted) is None)
+    jobs_model.end(running, 1)
+
+    status = job.wait_for(jobDeploymentStatus="Retrying", reason="AppFailed")
+    record = stored.read(kube.get("RayJob", "spot")["metadata"]["annotations"], stored.STATE, stored.JobState)
+    assert [(each.reason, each.message) for each in record.previous] == [("Disrupted", status["message"])]
+    assert status["message"].startswith(f"Pod {evicted} was evicted")
+    assert ("previousAttempts" in status) == (crd_set == "ours")
+
+    kube.patch("RayJob", "spot", {"metadata": {"annotations": {RETRIES: None}}})
+    job.wait_for(jobDeploymentStatus="Failed", reason="AppFailed", failed=1)
+    metric = {"name": "spot", "type": "Failed", "reason": "Disrupted"}
+    job.wait(lambda: world.operator.metric("ray_operator_condition", **metric), 1)
+
+
+@pytest.mark.crds("ours", "kuberay")
+def test_a_finished_rayjob_frees_its_head_needs_no_operator_to_go_and_returns_with_its_result(world):
+    kube, manifest = (
+        world.kube,
+        ray_job("kept", entrypoint="sleep 9", cluster=cluster_spec(groups=[]), **HTTP),
+    )
+    job = RayJob(kube, manifest)
+    ray = world.ray.cluster(job.wait_for(jobStatus="RUNNING")["rayClusterName"])
+    job.wait(lambda: pod_of(job, "head")["metadata"]["annotations"][SHIELD], "false")
+    job.wait(lambda: condition(kube.get("RayCluster", ray.name), "UpToDate")["status"], "True")
+    jobs_model.end(*ray.jobs.values())
+    before = job.wait_for(jobDeploymentStatus="Complete")
+    job.wait(lambda: SHIELD not in pod_of(job, "head")["metadata"]["annotations"])
+
+    metadata = kube.get("RayJob", "kept")["metadata"]
+    assert "finalizers" not in metadata
+    kube.delete("RayJob", "kept")
+    manifest["metadata"]["annotations"] = metadata["annotations"]
+    same = {key: before[key] for key in ("jobStatus", "jobId", "rayClusterName", "endTime", "succeeded")}
+    RayJob(kube, manifest).wait_for(jobDeploymentStatus="Complete", **same)

@@ -20,7 +20,7 @@ CLUSTER_ROOTS = {
 }
 ADDED_FIELDS = {
     "rayservices": {".spec.upgradeStrategy.clusterUpgradeOptions.gatewayRef"},
-    "rayjobs": {".status.conditions"},
+    "rayjobs": {".status.previousAttempts", ".status.conditions"},
     "raycronjobs": {
         ".spec.jobTemplate.spec",
         ".spec.concurrencyPolicy",

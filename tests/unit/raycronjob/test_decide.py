@@ -61,7 +61,7 @@ class Reconcile:
         self.after = msgspec.structs.replace(cron_job, status=new)
         self.times = (new.last_schedule_time[11:16], new.next_schedule_time[11:16])
         (self.accepted,) = new.conditions
-        events = [*self.plan.events, *status.events(observed, decision)]
+        events = [*self.plan.events, *status.events(observed, decision, new)]
         self.events = {event.reason: event.note for event in events}
 
 
@@ -263,3 +263,13 @@ def test_an_interval_under_a_minute_runs_once_a_minute_and_draws_a_warning():
 
 def test_the_time_zone_applies():
     assert Reconcile(cron(schedule="0 9 * * *", timeZone="Asia/Kolkata"), "01:00").times == ("", "03:30")
+
+
+def test_a_last_schedule_time_in_the_future_is_replaced_and_runs_go_on():
+    done = Reconcile(cron("23:00"), "02:10")
+    assert (done.writes, done.times) == ([], ("02:10", "03:00"))
+    assert Reconcile(done.after, "03:00").writes == [("Create", name("03:00"))]
+    unwritten = Reconcile(cron("23:00"), "03:00", remembered=at("02:10"))
+    corrected = Reconcile(cron("02:00"), "03:00", remembered=at("23:00"))
+    for each in (unwritten, corrected):
+        assert (each.writes, each.times) == ([("Create", name("03:00"))], ("03:00", "04:00"))

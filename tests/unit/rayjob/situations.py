@@ -5,6 +5,7 @@ import msgspec
 from ray_api import rayjob
 from ray_operator.controllers.rayjob import spec, status
 from ray_operator.controllers.rayjob.decide import decide, needs_ray
+from ray_operator.controllers.rayjob.disruption import DO_NOT_DISRUPT
 from ray_operator.controllers.rayjob.model import Failing, Observed, RayAnswer
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
@@ -54,12 +55,19 @@ def pod(name="head", *, sidecar=None, meta=None, **state):
     """A ready head, unless `state` says otherwise. `sidecar` is the state of that container."""
     containers = [{"name": "ray-job-submitter", "state": sidecar}] if sidecar else []
     ready = [{"type": "Ready", "status": "True"}]
+    # As if from its template, so that no plan has a step for them.
+    usual = {"labels": {"ray.io/node-type": "head"}, "annotations": DO_NOT_DISRUPT}
     obj = {
-        "metadata": metadata(name, None, labels={"ray.io/node-type": "head"}, **meta or {}),
+        "metadata": metadata(name, None, **usual | (meta or {})),
         "spec": {"containers": [{"name": "ray"}]},
         "status": {"phase": "Running", "conditions": ready, "containerStatuses": containers, **state},
     }
     return decode(kinds.POD, obj)
+
+
+def worker(name, *, meta=None, **state):
+    labels = {"ray.io/cluster": CLUSTER, "ray.io/node-type": "worker", "ray.io/group": "small"}
+    return pod(name, meta={"labels": labels, **(meta or {})}, **state)
 
 
 def submitter(end=None, *, owner="job-uid"):
@@ -82,8 +90,8 @@ def silent(seconds=1):
 def situation(state, *, status=None, record=_DEFAULT, meta=None, settings=None, seen=None, **fields):
     """Returns a RayJob in that state, with what a healthy one has there.
 
-    `fields` are of its spec, and `seen` of `Observed`. `record` has fields of the stored state, or is None
-    for a RayJob that KubeRay left.
+    `fields` are of its spec, and `seen` of `Observed`. `record` is the stored state or has fields of it, or
+    is None for a RayJob that KubeRay left.
     """
     manifest = ray_job(**fields)
     mode, shared = fields.get("submissionMode", "K8sJobMode"), "clusterSelector" in fields
@@ -100,12 +108,15 @@ def situation(state, *, status=None, record=_DEFAULT, meta=None, settings=None, 
     manifest["metadata"] |= {"namespace": "default", "uid": "job-uid", "generation": 1}
     if begun:
         manifest["metadata"]["finalizers"] = ["ray.io/rayjob-finalizer"]
-    if record is not None:
+    if isinstance(record, stored.JobState):
+        manifest["metadata"].setdefault("annotations", {})[stored.STATE] = stored.write(record) or "{}"
+    elif record is not None:
         attempt = "/".join(manifest["status"].get(key, "") for key in ("rayClusterName", "startTime"))
         values = {"attempt": attempt, "mode": mode, "shared": shared}
         values |= {"session": SESSION, "head": "head-uid"} if submitted and state != "Waiting" else {}
         values |= {} if record is _DEFAULT else record
-        manifest["metadata"]["annotations"] = {stored.STATE: stored.write(stored.JobState(v=1, **values))}
+        text = stored.write(stored.JobState(v=1, **values))
+        manifest["metadata"].setdefault("annotations", {})[stored.STATE] = text
     manifest["metadata"] |= meta or {}
     job = decode(kinds.RAY_JOB, manifest)
     objects = (
@@ -137,9 +148,18 @@ class Result:
         self.update = status.update(self.observed, self.decision, self.status, self.causes)
         turned_bad = new_failures(self.update.old.conditions, {}, self.status.conditions, self.causes)
         self.may_wait = self.update.may_wait and not turned_bad
+        self.warnings = [each.event for each in turned_bad if each.event]
         self.events = [*self.decision.plan.events, *self.update.events]
         self.reasons = [event.reason for event in self.events]
         self.conditions = {each.type: each for each in self.status.conditions}
+
+    def then(self, ray=None, **given):
+        """Decides again, once this decision's record and status are stored."""
+        unset = dict.fromkeys(("rayClusterName", "jobId", "startTime", "dashboardURL", "endTime"))
+        written = unset | msgspec.json.decode(msgspec.json.encode(self.status))
+        return Result(
+            self.state, ray, status=written, record=self.record or self.observed.annotation, **given
+        )
 
     def written(self, step):
         """Returns the manifest or the patch of a step."""

@@ -32,6 +32,7 @@ REDIS = {
     "named_cluster": cluster(gcsFaultToleranceOptions={"redisAddress": "redis:6379"}),
     "pods": [pod("new")],
 }
+CRASHED = {"name": "ray", "state": {"waiting": {}}, "lastState": {"terminated": {"exitCode": 1}}}
 DELETED = {"meta": {"deletionTimestamp": timestamp(NOW)}}
 
 
@@ -49,7 +50,8 @@ def test_only_rays_answer_decides_whatever_became_of_the_submitter(job, job_stat
     result = Result("Running", says(job_status), seen={"named_submitter": job})
     assert (result.outcome, (result.status.succeeded, result.status.failed)) == (outcome, counts)
     assert ("LostJobLogs" in result.reasons) == (job_status == "RUNNING")
-    assert bool(result.status.end_time) == (outcome[0] in result.conditions) == (job_status != "RUNNING")
+    assert bool(result.status.end_time) == (job_status != "RUNNING")
+    assert ("Complete" in result.conditions) == (job_status == "SUCCEEDED")
 
 
 def test_a_job_that_ends_before_it_is_seen_running_still_gets_its_service():
@@ -69,7 +71,7 @@ def test_the_end_waits_a_bounded_time_for_the_submitters_last_logs_and_stands_me
     waiting = Result("Running", says("SUCCEEDED"))
     assert (waiting.state, waiting.status.job_status) == ("Running", "SUCCEEDED")
     ended = {"jobStatus": "SUCCEEDED", "rayJobInfo": {"endTime": timestamp(NOW)}}
-    late = Result("Running", status=ended, seen={"now": NOW + 300})
+    late = waiting.then(seen={"now": NOW + 300})
     assert late.outcome == ("Complete", "JobDeploymentStatusTransitionGracePeriodExceeded")
     assert Result("Running", status=ended, seen={"named_cluster": None}).outcome == ("Complete", "")
 
@@ -100,7 +102,7 @@ def test_an_hour_of_downtime_fails_no_healthy_job(record):
         (None, GONE, "was deleted"),
         (silent(), {"pods": [pod(phase="Failed", reason="Evicted")]}, "Evicted"),
         (silent(), {"pods": [pod("new", phase="Pending")]}, "deleted or evicted"),
-        (silent(300), {"pods": [pod(conditions=[])]}, "did not answer"),
+        (silent(), {"pods": [pod(containerStatuses=[CRASHED])]}, "Ray exited"),
     ],
 )
 def test_a_lost_job_fails_with_the_cause_and_is_not_submitted_again(mode, ray, seen, why):
@@ -139,12 +141,6 @@ def test_with_fault_tolerance_a_job_survives_its_head_unless_its_driver_died():
 def test_a_second_run_by_another_submitter_is_stopped():
     result = Result("Running", says("RUNNING", started=NOW - 5), status=SEEN, record=None)
     assert (result.call, result.record.stop_reason) == (STOP, "AppFailed")
-
-
-def test_a_ready_head_that_does_not_answer_fails_without_a_retry():
-    assert Result("Running", silent(299), status=SEEN, backoffLimit=1).state == "Running"
-    timed_out = Result("Running", silent(300), status=SEEN, backoffLimit=1)
-    assert timed_out.outcome == ("Failed", "JobStatusCheckTimeoutExceeded")
 
 
 def test_an_invalid_edit_is_reported_and_the_job_carries_on():
@@ -205,7 +201,7 @@ def test_a_retry_has_an_event_waits_for_the_pods_and_backs_off():
     assert (failed.state, failed.status.end_time, failed.reasons) == ("Retrying", "", ["RetryingJob"])
     assert "AppFailed: the job has failed" in failed.events[0].note and failed.record.durations == ((0, 100),)
     assert Result("Running", says("FAILED"), status={"failed": 1}, backoffLimit=1, **HTTP).state == "Failed"
-    given = {"status": {"failed": 2, **SEEN}, "record": {"failed_at": NOW - 5}}
+    given = {"status": {"failed": 2, **SEEN}, "record": {"failed_at": NOW - 5}, "backoffLimit": 2}
     assert Result("Retrying", **given).steps == ["DELETE_CLUSTER", "DELETE_SUBMITTER"]
     assert Result("Retrying", seen={**GONE, "pods": [pod()], "now": NOW + 99}, **given).state == "Retrying"
     assert Result("Retrying", seen=GONE, **given).decision.plan.requeue_after == 15

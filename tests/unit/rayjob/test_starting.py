@@ -8,7 +8,6 @@ from ray_operator.controllers.rayjob.controller import RAY_JOB_CONTROLLER
 from ray_operator.controllers.rayjob.model import Failing, RayAnswer, SubmitJob
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
-from ray_operator.settings import Settings
 from tests.support.manifests import cluster_spec, head, template
 from tests.unit.rayjob.situations import (
     CLUSTER,
@@ -33,7 +32,6 @@ HTTP = {"submissionMode": "HTTPMode"}
 SIDECAR = {"submissionMode": "SidecarMode"}
 INTERACTIVE = {"submissionMode": "InteractiveMode", "entrypoint": None}
 NOTHING = {"named_cluster": None, "pods": []}
-PAIR = {"onSuccess": {"policy": "DeleteSelf"}, "onFailure": {"policy": "DeleteNone"}}
 
 
 def test_a_new_rayjob_gets_its_names_and_finalizer_before_anything_is_created():
@@ -60,12 +58,6 @@ def test_an_invalid_rayjob_is_rejected_and_starts_once_it_is_fixed(fields):
 
 def test_an_invalid_spec_between_attempts_is_not_final():
     assert Result("", status={"startTime": timestamp(START)}, submissionMode="x").state == ""
-
-
-def test_a_deletion_strategy_without_its_gate_is_left_as_it_is():
-    result = Result("", deletionStrategy=PAIR, settings=Settings(gates=frozenset()))
-    assert (result.state, result.conditions["Accepted"].reason) == ("", "Unsupported")
-    assert "RayJobDeletionPolicy=true" in result.status.message
 
 
 def test_what_kuberay_rejected_starts_only_after_an_edit_and_never_if_it_has_run():

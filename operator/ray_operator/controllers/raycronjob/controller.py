@@ -55,7 +55,7 @@ class CronReconciler(ResourceReconciler[RayCronJob, Observed, CronDecision]):
         if observed.may_be_hidden:
             return None
         old, (new, causes) = observed.cron_job.status, status.compute(observed, decision, outcome)
-        events = [*status.events(observed, decision)]
+        events = [*status.events(observed, decision, new)]
         self._last_scheduled = status.progress_after(decision, outcome).last
         # A finished RayJob is pruned only once its time is recorded.
         recorded = new.last_schedule_time != old.last_schedule_time

@@ -15,7 +15,7 @@ from ray_api.schedule import Schedule
 from ray_operator.controllers.raycronjob import jobs
 from ray_operator.controllers.raycronjob.model import CronDecision, CronStep, Observed, Progress, Run
 from ray_operator.kube.kinds import RAY_JOB
-from ray_operator.kube.times import seconds, timestamp
+from ray_operator.kube.times import is_plausible, seconds, timestamp
 from ray_operator.reconcile.conditions import problem_event
 from ray_operator.reconcile.plan import Delete, Plan, Remark, RequeueAfter, Step
 from ray_operator.reconcile.wording import count, listing
@@ -47,8 +47,10 @@ def decide(observed: Observed) -> CronDecision:
 def _last_scheduled(observed: Observed, own: Sequence[RayJob]) -> int:
     cron_job = observed.cron_job
     created = (jobs.scheduled_time(cron_job, job) for job in own)
-    recorded = int(seconds(cron_job.status.last_schedule_time))
-    return max(recorded, observed.remembered, *(time for time in created if time <= observed.now))
+    noted = [time for time in (int(seconds(cron_job.status.last_schedule_time)), observed.remembered) if time]
+    # A time in the future comes from a wrong clock. It does not say what has run, so nothing is caught up.
+    past = [time for time in noted if is_plausible(time, observed.now)] or [int(observed.now) if noted else 0]
+    return max([*past, *(time for time in created if time <= observed.now)])
 
 
 def _follow_schedule(

@@ -1,5 +1,6 @@
 """The RayJob controller: what it watches, and what it remembers from one reconcile to the next."""
 
+import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -14,17 +15,22 @@ from ray_operator.controllers.definition import ControllerDefinition, Dependenci
 from ray_operator.controllers.metrics import JobMetrics
 from ray_operator.controllers.rayjob import spec, status
 from ray_operator.controllers.rayjob.decide import decide, needs_ray
+from ray_operator.controllers.rayjob.disruption import Evictions
 from ray_operator.controllers.rayjob.forecast import JobForecaster
 from ray_operator.controllers.rayjob.gang.observe import observe_pod_group
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.observe import observe
 from ray_operator.controllers.rayjob.poller import JobPoller
 from ray_operator.kube import kinds
+from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.executor import Outcome, StepFailure
 from ray_operator.reconcile.memo import SpecMemo
 from ray_operator.reconcile.plan import StepKey
 from ray_operator.reconcile.reconciler import ResourceReconciler, StatusUpdate
+
+# The watch of Pods fills it in, and that is set up before any reconciler is.
+_EVICTIONS = Evictions()
 
 
 class JobReconciler(ResourceReconciler[RayJob, Observed, JobDecision]):
@@ -42,10 +48,12 @@ class JobReconciler(ResourceReconciler[RayJob, Observed, JobDecision]):
     async def observe(
         self, context: Context, resource: RayJob, failures: Mapping[StepKey, StepFailure]
     ) -> Observed:
+        began, cluster = seconds(resource.status.start_time), resource.status.ray_cluster_name
         start = Observed(
             job=resource,
             validated=self.validate(resource),
             now=context.clock(),
+            eviction=_EVICTIONS.since(began, resource.metadata.namespace, cluster),
             stopping_since=self._stopping_since,
         )
         observed = await observe(context.client, start)
@@ -105,9 +113,12 @@ def _job_of_submitter_pod(pod: Object) -> Iterator[Request]:
         yield Request(pod.metadata.namespace, name)
 
 
-def _job_of_sidecar(pod: Object) -> Iterator[Request]:
-    """Yields the RayJob whose submitter is in this head. Its exit need not change the cluster's status."""
-    if not isinstance(pod, Pod) or all(each.name != SUBMITTER_CONTAINER for each in pod.spec.containers):
+def _job_of_ray_pod(pod: Object) -> Iterator[Request]:
+    """Yields the RayJob of an evicted Pod, or of a head with a submitter. The cluster may show neither."""
+    if not isinstance(pod, Pod):
+        return
+    has_sidecar = any(each.name == SUBMITTER_CONTAINER for each in pod.spec.containers)
+    if not _EVICTIONS.note(pod, time.time()) and not has_sidecar:
         return
     # Pods lack the RayJob's name, but their cluster's is that and a suffix.
     if name := pod.metadata.labels.get(labels.CLUSTER, "").rpartition("-")[0]:
@@ -122,7 +133,7 @@ RAY_JOB_CONTROLLER = ControllerDefinition(
         Watch(kinds.SERVICE),
         Watch(kinds.SUBMITTER),
         Watch(kinds.SUBMITTER_POD, _job_of_submitter_pod),
-        Watch(kinds.POD, _job_of_sidecar),
+        Watch(kinds.POD, _job_of_ray_pod),
     ),
     finalizer=JOB_FINALIZER,
     has_new_edit=lambda job: not spec.is_finished(job),

@@ -4,27 +4,30 @@ from dataclasses import replace as updated
 
 from msgspec.structs import replace
 
-from ray_api import rayjob
+from ray_api import labels, rayjob
 from ray_api.annotations import JOB_FINALIZER
 from ray_api.job_queries import selected_cluster, submission_mode
-from ray_operator.controllers.rayjob import attempt
+from ray_api.rayjob import RayJobStatus
+from ray_operator.controllers.rayjob import attempt, backup
 from ray_operator.controllers.rayjob.clean_up import decide_clean_up
+from ray_operator.controllers.rayjob.disruption import shield_head
 from ray_operator.controllers.rayjob.gang.decide import with_gang
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
 from ray_operator.controllers.rayjob.reasons import JobReason
+from ray_operator.controllers.rayjob.result import cancel_retry
 from ray_operator.controllers.rayjob.spec import TEMPLATE_FIELDS, is_finished
+from ray_operator.controllers.rayjob.steps import JobStep
 from ray_operator.controllers.rayjob.stopping import has_job_to_stop, stop_job
 from ray_operator.controllers.rayjob.teardown import decide_teardown
 from ray_operator.kube.times import timestamp
-from ray_operator.reconcile.conditions import describe, unsupported
+from ray_operator.reconcile.conditions import describe
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, failed_read
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources.names import derived_suffix
 from ray_operator.settings import Settings
 
-_LIVE_STATES = (rayjob.INITIALIZING, rayjob.WAITING, rayjob.RUNNING)
 _LONGEST_MESSAGE = 4096
 _ASK_AGAIN_SECONDS = 0.1
 
@@ -38,14 +41,37 @@ def needs_ray(observed: Observed) -> bool:
     status = observed.status
     if observed.cluster is None or not status.job_id or status.job_status in rayjob.ENDED_JOB_STATUSES:
         return False
-    return observed.state in _LIVE_STATES and (observed.may_be_submitted or observed.cluster_is_ready)
+    return observed.state in rayjob.LIVE_STATES and (observed.may_be_submitted or observed.cluster_is_ready)
 
 
 def decide(observed: Observed, settings: Settings) -> JobDecision:
-    decision = _by_state(observed, settings)
-    if not (settings.batch_scheduler or observed.pod_group):
-        return decision
-    return updated(decision, plan=with_gang(observed, decision.plan, settings))
+    if observed.state == rayjob.NEW and not observed.job.metadata.deletion_timestamp:
+        decision = backup.restore(observed) or cancel_retry(observed) or _new(observed)
+    else:
+        decision = _by_state(observed, settings)
+        decision = updated(decision, state=backup.with_saved_status(observed, decision))
+    if _nothing_can_run(observed, decision.status):
+        decision = updated(decision, finalizers={JOB_FINALIZER: False})
+    plan = decision.plan
+    # Each change of state is followed by another reconcile, in which the head may be about to go.
+    if decision.status.job_deployment_status == observed.state and not _deletes_cluster(plan):
+        plan = Plan.of(plan, shield_head(observed, decision.status))
+    if settings.batch_scheduler or observed.pod_group:
+        plan = with_gang(observed, plan, settings)
+    return updated(decision, plan=plan)
+
+
+def _nothing_can_run(observed: Observed, status: RayJobStatus) -> bool:
+    """Whether a deletion would have no job to stop, so that it need not wait for an operator."""
+    if status.job_deployment_status not in rayjob.FINISHED_STATES:
+        return status.job_deployment_status == rayjob.SUSPENDED
+    if status.job_status in rayjob.ENDED_JOB_STATUSES or (observed.answer and observed.answer.no_such_job):
+        return True
+    return not observed.record.shared or not has_job_to_stop(observed)
+
+
+def _deletes_cluster(plan: Plan) -> bool:
+    return any(step.key.type in (JobStep.DELETE_CLUSTER, JobStep.DELETE_SELF) for step in plan.steps)
 
 
 def _by_state(observed: Observed, settings: Settings) -> JobDecision:
@@ -55,9 +81,7 @@ def _by_state(observed: Observed, settings: Settings) -> JobDecision:
     if observed.undecodable_cluster:
         plan = failed_read(f"RayCluster {status.ray_cluster_name}", observed.undecodable_cluster)
         return JobDecision(status=status, plan=plan)
-    if state == rayjob.NEW:
-        return _new(observed)
-    if state in _LIVE_STATES:
+    if state in rayjob.LIVE_STATES:
         if needs_ray(observed) and observed.answer is None:
             decision = JobDecision(status=status, plan=Plan.of(RequeueAfter(_ASK_AGAIN_SECONDS)))
         else:
@@ -65,7 +89,7 @@ def _by_state(observed: Observed, settings: Settings) -> JobDecision:
         plan = Plan.of(decision.plan, _late_edits(observed))
         return updated(decision, plan=plan, finalizers={JOB_FINALIZER: True})
     if state in (rayjob.SUSPENDING, rayjob.RETRYING):
-        return decide_teardown(observed)
+        return decide_teardown(observed, settings)
     if state == rayjob.SUSPENDED:
         return JobDecision(
             status=status if observed.job.spec.suspend else without_attempt(status, rayjob.NEW)
@@ -85,8 +109,10 @@ def _new(observed: Observed) -> JobDecision:
     """Names the attempt's cluster and job. Nothing is created until status has those names."""
     metadata, spec, status = observed.job.metadata, observed.job.spec, observed.status
     if problems := observed.validated.problems:
-        # Kueue and Flyte take ValidationFailed for the end, so it is only for a RayJob that never began.
-        if status.start_time or unsupported(problems):
+        # Flyte takes ValidationFailed for the end, so it is for a RayJob that never began. Kueue, though,
+        # frees a RayJob's quota in no other state. A missing CRD or permission is looked for again.
+        may_be_final = not status.start_time or labels.KUEUE_QUEUE in metadata.labels
+        if not may_be_final or (observed.pod_group and observed.pod_group.error):
             return JobDecision(status=replace(status, message=describe(problems)[:_LONGEST_MESSAGE]))
         return _rejected(observed)
 

@@ -4,6 +4,7 @@ from ray_api import labels, rayjob
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.kube.pod_health import failure_cause, has_ended, ray_status, startup_progress, why_stuck
 from ray_operator.kube.times import seconds
+from ray_operator.kube.views import Pod
 from ray_operator.state import stored
 
 # How far the head's clock may be from the operator's.
@@ -27,11 +28,11 @@ def is_another_job(observed: Observed) -> bool:
 
 
 def has_restarted(observed: Observed) -> bool:
-    """Whether Ray's job began later than the one that was seen, as when another submitter repeated it."""
+    """Whether Ray's job is another run than the one that was seen, as when another submitter repeated it."""
     job, info = observed.answer and observed.answer.job, observed.status.ray_job_info
     if not job or not job.start_time or not info or not info.start_time:
         return False
-    return job.start_time // 1000 > seconds(info.start_time)
+    return job.start_time // 1000 != seconds(info.start_time)
 
 
 def why_lost(observed: Observed) -> str | None:
@@ -44,7 +45,7 @@ def why_lost(observed: Observed) -> str | None:
     if observed.cluster is None or observed.cluster.metadata.deletion_timestamp:
         return f"RayCluster {status.ray_cluster_name} was deleted"
     head = observed.head
-    head_is_lost = head is None or head.metadata.uid != record.head or has_ended(head)
+    head_is_lost = head is None or head.metadata.uid != record.head or has_ended(head) or _is_restarting(head)
     if record.head and head_is_lost and not observed.job_survives_head:
         return head_fate(observed)
     if answer and answer.no_such_job:
@@ -57,7 +58,7 @@ def why_lost(observed: Observed) -> str | None:
 
 def head_fate(observed: Observed) -> str:
     """Returns what has happened to the head, as far as that is still known."""
-    head, cluster = observed.head, observed.cluster
+    head = observed.head
     if head and observed.record.head in ("", head.metadata.uid):
         ray = ray_status(head)
         if has_ended(head):
@@ -67,9 +68,22 @@ def head_fate(observed: Observed) -> str:
         if observed.answer and observed.answer.failing:
             return f"head Pod {head.name} {why_stuck(head) or startup_progress(head)}"
         return f"Ray restarted in head Pod {head.name}"
+    cause = head_crash(observed)
+    return f"the head Pod has ended: {cause}" if cause else "the head Pod was deleted or evicted"
+
+
+def head_crash(observed: Observed) -> str:
+    """Returns how the head ended, if its cluster has replaced it for a crash."""
+    cluster = observed.cluster
     state = stored.read(cluster.metadata.annotations, stored.STATE, stored.ClusterState) if cluster else None
     failure = state.failures.get(labels.HEAD_GROUP) if state else None
-    return f"the head Pod has ended: {failure.cause}" if failure else "the head Pod was deleted or evicted"
+    return failure.cause if failure else ""
+
+
+def _is_restarting(head: Pod) -> bool:
+    """Whether Ray has exited, and the kubelet has yet to start it again."""
+    ray = ray_status(head)
+    return bool(ray and (ray.state.terminated or (ray.state.waiting and ray.last_state.terminated)))
 
 
 def _has_job_to_lose(observed: Observed) -> bool:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from controller_runtime.events import Event
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api import labels, queries, rayjob
@@ -18,10 +17,11 @@ from ray_api.rayjob import RayJob, RayJobStatus
 from ray_operator.controllers.rayjob.spec import ValidatedSpec
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_JOB
+from ray_operator.kube.pod_health import has_ended, ray_is_ready, ray_status
 from ray_operator.kube.views import Child, ContainerState, Job, Pod, StatusCondition
 from ray_operator.rayclient.jobs import JobInfo
-from ray_operator.reconcile.cluster_readiness import takes_work
-from ray_operator.reconcile.conditions import find
+from ray_operator.reconcile.cluster_readiness import is_suspended
+from ray_operator.reconcile.conditions import find, is_true
 from ray_operator.reconcile.ownership import Owner, belongs_to
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reconciler import Decision
@@ -52,6 +52,10 @@ class RayAnswer:
     session: str = ""
     """Asked for only when Ray has no such job."""
     driver_node_is_dead: bool = False
+    dead_addresses: frozenset[str] = frozenset()
+    """Those of the nodes that Ray has lost. Asked for only when the job has failed."""
+    headless_since: float | None = None
+    """Since when this process has seen no head that runs."""
     submitting: bool = False
     """A submission was on its way when Ray was asked."""
     may_call: bool = True
@@ -95,6 +99,8 @@ class Observed:
     """None unless the RayJob has, or is to have, one."""
     answer: RayAnswer | None = None
     """None if Ray was not asked, or if what it was asked about has changed since."""
+    eviction: str = ""
+    """An eviction that this process has seen during the attempt. Its Pod may be gone."""
     stopping_since: float | None = None
     """When this process began to stop the job."""
 
@@ -127,8 +133,14 @@ class Observed:
         return origin_labels(rayjob.KIND, self.job.metadata.name)
 
     @cached_property
-    def _annotation(self) -> JobState:
+    def annotation(self) -> JobState:
         return stored.read(self.job.metadata.annotations, stored.STATE, JobState) or JobState(v=1)
+
+    @property
+    def history(self) -> JobState:
+        """What the stored state says of earlier attempts, which each new attempt's record starts with."""
+        old = self.annotation if self.status.failed else JobState(v=1)
+        return JobState(v=1, durations=old.durations, previous=old.previous, disrupted=old.disrupted)
 
     @property
     def _attempt(self) -> str:
@@ -137,22 +149,21 @@ class Observed:
     @property
     def has_record(self) -> bool:
         """Whether this operator has stored anything about the attempt."""
-        return self._annotation.attempt == self._attempt
+        return self.annotation.attempt == self._attempt
 
     @cached_property
     def record(self) -> JobState:
         """The attempt's stored state or, for a new or an adopted one, what can be told from its objects."""
         if self.has_record:
-            return self._annotation
+            return self.annotation
         cluster, spec = self.named_cluster, self.job.spec
         own = cluster if cluster and is_controlled_by(cluster, self.job) else None
         mode = (own.metadata.labels.get(labels.SUBMISSION_MODE) if own else "") or submission_mode(spec)
-        return JobState(
-            v=1,
+        return replace(
+            self.history,
             attempt=self._attempt,
             mode=rayjob.INTERACTIVE_MODE if self.state == rayjob.WAITING else mode,
             shared=bool(spec.cluster_selector) and own is None,
-            durations=self._annotation.durations if self.status.failed else (),
         )
 
     @cached_property
@@ -172,7 +183,20 @@ class Observed:
 
     @property
     def cluster_is_ready(self) -> bool:
-        return self.cluster is not None and takes_work(self.cluster)
+        """Whether the job may be submitted: the head is ready, and the workers that it needs have been."""
+        cluster, head = self.cluster, self.head
+        if cluster is None or cluster.metadata.deletion_timestamp or is_suspended(cluster.status):
+            return False
+        if head is None or head.terminating or not ray_is_ready(head):
+            return False
+        if cluster.status.state == "ready" or is_true(cluster.status.conditions, types.PROVISIONED):
+            return True
+        workers = ClusterPods.of(cluster, self.pods).workers
+        return bool(cluster.spec.enable_in_tree_autoscaling) and all(
+            sum(map(ray_is_ready, workers.get(group.group_name, ())))
+            >= queries.minimum_replicas(group) * group.num_of_hosts
+            for group in cluster.spec.worker_group_specs
+        )
 
     @property
     def cluster_is_valid(self) -> bool:
@@ -194,6 +218,15 @@ class Observed:
             return None
         pods = ClusterPods.of(self.cluster, [pod for pod in self.pods if pod.node_type == labels.HEAD])
         return pods.head or next(iter(pods.heads), None)
+
+    @property
+    def head_lives(self) -> bool:
+        """Whether Ray runs in the head Pod, as far as Kubernetes knows. It need not be ready."""
+        head = self.head
+        if head is None or head.status.phase != "Running" or has_ended(head):
+            return False
+        ray = ray_status(head)
+        return not (ray and (ray.state.waiting or ray.state.terminated))
 
     @property
     def submitter(self) -> Job | None:
@@ -254,6 +287,7 @@ class StopJob(NamedTuple):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobDecision(Decision):
     plan: Plan = field(default_factory=Plan)
+    state: JobState | None = None
     status: RayJobStatus
     """The new status, but for its conditions."""
     failure: Blocker | None = None
@@ -265,5 +299,3 @@ class JobDecision(Decision):
     """Ray has the job, and nothing is to be done until it says something else."""
     waiting: bool = False
     """`status.message` is to say what the plan's blockers and failed steps say."""
-    notices: Sequence[Event] = ()
-    """Events for what the UpToDate condition says, recorded when it begins to say so."""

@@ -12,8 +12,6 @@ from ray_operator.kube.overdue import without_stranded
 from ray_operator.kube.pod_health import has_stopped
 from ray_operator.resources import names
 
-_LIVE_STATES = (rayjob.INITIALIZING, rayjob.WAITING, rayjob.RUNNING)
-
 
 async def observe(client: Client, partial: Observed) -> Observed:
     """Returns `partial`, which has only the RayJob, with the objects of its attempt added."""
@@ -23,7 +21,7 @@ async def observe(client: Client, partial: Observed) -> Observed:
         return partial
     try:
         cluster = await client.get(kinds.RAY_CLUSTER, namespace, cluster_name)
-        if cluster is None and partial.state in _LIVE_STATES and partial.may_be_submitted:
+        if cluster is None and partial.state in rayjob.LIVE_STATES and partial.may_be_submitted:
             # One kind's cache can lag behind another's, and a cluster that seems lost fails the attempt.
             cluster = await client.get(kinds.RAY_CLUSTER, namespace, cluster_name, live=True)
     except DecodeError as error:

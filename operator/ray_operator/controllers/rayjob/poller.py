@@ -19,18 +19,18 @@ from ray_operator.controllers.rayjob.model import (
     StopJob,
     SubmitJob,
 )
-from ray_operator.kube.pod_health import ray_status
-from ray_operator.kube.times import seconds
 from ray_operator.rayclient.client import RayClient
 from ray_operator.rayclient.dashboard import Dashboard
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
 from ray_operator.rayclient.jobs import JobInfo
+from ray_operator.rayclient.nodes import Node
 from ray_operator.rayclient.polling import until_next_poll
 
 log = logging.getLogger(__name__)
 
 _REPEAT_SECONDS = 4.0  # Ray gives a driver 3 s to stop.
+_DRIVER_CHECK_SECONDS = 15.0
 
 
 class JobPoller:
@@ -44,9 +44,13 @@ class JobPoller:
         self._submit_failing: Failing | None = None
         self._running: SubmitJob | StopJob | None = None
         self._next_call = -math.inf
+        self._next_driver_check = -math.inf
+        self._driver_is_dead = False
+        self._headless_since: float | None = None
 
     async def poll(self, client: Client, observed: Observed) -> RayAnswer:
         assert observed.cluster is not None, "Ray is asked only if there is a cluster"
+        self._headless_since = None if observed.head_lives else self._headless_since or self._clock()
         # Taken before asking, since a write may end while the answer is on its way.
         before = RayAnswer(
             submitting=isinstance(self._running, SubmitJob),
@@ -65,7 +69,7 @@ class JobPoller:
             )
         except RayError as error:
             self._failing = self._failed_again(self._failing, error)
-            return replace(before, failing=self._failing)
+            return replace(before, failing=self._failing, headless_since=self._headless_since)
         self._failing = None
         return answer
 
@@ -94,7 +98,12 @@ class JobPoller:
         if job is None:
             # This also shows that the 404 came from Ray, and not from a proxy in front of it.
             return replace(before, job=None, session=await self._ray.session_name(dashboard))
-        dead = observed.job_survives_head and await self._driver_node_is_dead(dashboard, job)
+        if job.status == rayjob.JOB_FAILED:
+            nodes = await self._nodes(dashboard)
+            alive = {each.node_ip for each in nodes if each.state != "DEAD"}
+            return replace(before, job=job, dead_addresses=frozenset(each.node_ip for each in nodes) - alive)
+        may_be_orphaned = observed.job_survives_head and job.status == rayjob.JOB_RUNNING
+        dead = may_be_orphaned and await self._driver_node_is_dead(dashboard, job)
         return replace(before, job=job, driver_node_is_dead=dead)
 
     async def _driver_node_is_dead(self, dashboard: PodEndpoint, job: JobInfo) -> bool:
@@ -102,13 +111,17 @@ class JobPoller:
 
         A head that restarted with GCS fault tolerance calls a job RUNNING whose driver died with it.
         """
-        ray = ray_status(dashboard.pod)
-        head_started = seconds(ray.state.running.started_at) if ray and ray.state.running else 0.0
-        if job.status == rayjob.JOB_RUNNING and head_started * 1000 > (job.start_time or math.inf):
-            with suppress(RayError):
-                nodes = await self._ray.nodes(dashboard)
-                return any(each.node_id == job.driver_node_id and each.state == "DEAD" for each in nodes)
-        return False
+        if not self._driver_is_dead and self._clock() >= self._next_driver_check:
+            self._next_driver_check = self._clock() + _DRIVER_CHECK_SECONDS
+            dead = {each.node_id for each in await self._nodes(dashboard) if each.state == "DEAD"}
+            self._driver_is_dead = job.driver_node_id in dead
+        return self._driver_is_dead
+
+    async def _nodes(self, dashboard: PodEndpoint) -> list[Node]:
+        """Returns none if they cannot be listed, which must not hide Ray's answer about the job."""
+        with suppress(RayError):
+            return await self._ray.nodes(dashboard)
+        return []
 
     async def _send(
         self, call: SubmitJob | StopJob, dashboard: PodEndpoint | None, record: Callable[[Event], None]

@@ -25,6 +25,7 @@ from ray_operator.state.stored import JobState
 _SLOW_POLL_SECONDS = 3.0
 # Only the RayJob's own cluster triggers a reconcile when it changes, and status has a copy of the cluster's.
 _SHARED_CLUSTER_SECONDS = 30.0
+_SUBMIT_SECONDS = 300
 _SIDECAR = f"the head's container {rayjob.SUBMITTER_CONTAINER}"
 _SPEC_IS_UNUSABLE = "nothing is created or submitted until the spec is valid"
 
@@ -73,6 +74,13 @@ def _wait(status: RayJobStatus, record: JobState, *parts: Part) -> JobDecision:
     return JobDecision(status=status, state=record, plan=Plan.of(*parts), waiting=not status.job_status)
 
 
+def _once(record: JobState, event: Event) -> tuple[JobState, Event | None]:
+    """Returns the record with the event noted, and the event unless the attempt has had it."""
+    if event.reason in record.reported:
+        return record, None
+    return replace(record, reported=(*record.reported, event.reason)), event
+
+
 def _shared_cluster_timer(record: JobState) -> RequeueAfter | None:
     return RequeueAfter(_SHARED_CLUSTER_SECONDS) if record.shared else None
 
@@ -93,13 +101,11 @@ def _without_cluster(
         return _wait(status, record, _initializing(_SPEC_IS_UNUSABLE))
     if (selected_cluster(fields), submission_mode(fields)) != (name if record.shared else "", record.mode):
         # Nothing exists yet, so the edit can take effect in a new attempt. Its record must start empty.
-        return JobDecision(
-            status=without_attempt(status, rayjob.NEW), state=JobState(v=1, durations=record.durations)
-        )
+        return JobDecision(status=without_attempt(status, rayjob.NEW), state=observed.history)
     if record.shared:
         note = f"RayCluster {name} does not exist; create it, or change spec.clusterSelector"
-        decision = _wait(status, record, _initializing(note), RequeueAfter(_SLOW_POLL_SECONDS))
-        return updated(decision, notices=[Event("RayClusterNotFound", "Validate", note, warning=True)])
+        record, event = _once(record, Event("RayClusterNotFound", "Validate", note, warning=True))
+        return _wait(status, record, _initializing(note), event, RequeueAfter(_SLOW_POLL_SECONDS))
     if observed.named_cluster:
         conflict = name_conflict(RAY_CLUSTER, observed.named_cluster)
         return _wait(status, record, conflict, RequeueAfter(_SLOW_POLL_SECONDS))
@@ -210,13 +216,7 @@ def _watch(observed: Observed, status: RayJobStatus, record: JobState, settings:
     if answer is None or answer.failing:
         return _wait(status, record, _unreachable(observed, answer), RequeueAfter(_SLOW_POLL_SECONDS))
     if answer.job:
-        plan = Plan.of(_shared_cluster_timer(record))
-        decision = JobDecision(status=status, state=record, plan=plan, watching=True)
-        if how := _submitter_end(observed):
-            note = f"the job runs on, but its logs are no longer followed: {how}"
-            notice = Event("LostJobLogs", "Reconcile", note, warning=True)
-            return updated(decision, plan=Plan.of(Remark(note), plan), notices=[notice])
-        return decision
+        return _follow(observed, status, record)
     if record.session is None and record.mode != rayjob.INTERACTIVE_MODE:
         record = _bound_to_session(observed, record, answer)
     if record.mode == rayjob.HTTP_MODE:
@@ -227,12 +227,31 @@ def _watch(observed: Observed, status: RayJobStatus, record: JobState, settings:
     return _wait(status, record, blocker._replace(may_pass=may_pass), poll)
 
 
+def _follow(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision:
+    """Watches a job that Ray has, and says what it may be waiting for."""
+    parts: list[Part] = [_shared_cluster_timer(record)]
+    cause = why_not_ready(observed.cluster, observed.pods) if observed.cluster else None
+    if cause and cause.stuck:
+        note = f"the job may be waiting for RayCluster {status.ray_cluster_name}: {cause.message}"
+        status = replace(status, message=f"{status.message}\n{note}".strip())
+        # A shared cluster may be growing for another job.
+        parts.append(
+            Remark(note) if record.shared else Blocker(JobReason.SCALING, note, stuck=True, may_pass=True)
+        )
+    if how := _submitter_end(observed):
+        note = f"the job runs on, but its logs are no longer followed: {how}"
+        record, event = _once(record, Event("LostJobLogs", "Reconcile", note, warning=True))
+        parts += [Remark(note), event]
+    return JobDecision(status=status, state=record, plan=Plan.of(*parts), watching=True)
+
+
 def _submit(
     observed: Observed, answer: RayAnswer, status: RayJobStatus, record: JobState, settings: Settings
 ) -> JobDecision:
     """Submits the job over HTTP. Repeating that is safe: the same session refuses an ID that it knows."""
     failing, poll = answer.submit_failing, RequeueAfter(POLL_SECONDS)
-    overdue = failing and observed.now - failing.since >= settings.job_status_timeout_seconds
+    limit = settings.job_status_timeout_seconds or _SUBMIT_SECONDS
+    overdue = failing and observed.now - failing.since >= limit
     if failing and not answer.submitting and (failing.status == 400 or overdue):
         message = f"Ray did not accept the job: {failing.error}"
         return fail(observed, status, record, rayjob.SUBMISSION_FAILED, message, quote=failing.quote)

@@ -8,5 +8,6 @@ class JobReason(StrEnum):
     INITIALIZING = "Initializing"
     NOT_SUBMITTED = "NotSubmitted"
     RAY_UNREACHABLE = "RayUnreachable"
+    SCALING = "Scaling"
     STOPPING = "Stopping"
     CLEAN_UP_SKIPPED = "CleanUpSkipped"

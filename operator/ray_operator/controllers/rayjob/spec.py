@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ray_api import rayjob, unknown_fields
+from ray_api.annotations import DISRUPTION_RETRIES
 from ray_api.problems import Problem
 from ray_api.rayjob import RayJob
 from ray_api.validation import cluster_warnings, job_warnings, validate_job
+from ray_api.validation.syntax import annotation_path
 from ray_operator.resources.gated_fields import needing_a_gate
 from ray_operator.resources.schedulers.registry import scheduler_problems
 from ray_operator.settings import Settings
@@ -30,7 +32,8 @@ ID_FIELDS = ("jobId",)
 TEMPLATE_FIELDS = ("rayClusterSpec", "submitterPodTemplate")
 # These are read in every reconcile.
 CLEAN_UP_FIELDS = ("ttlSecondsAfterFinished", "deletionStrategy")
-_LIFETIME_FIELDS = ("suspend", "backoffLimit", "activeDeadlineSeconds", "preRunningDeadlineSeconds")
+RETRY_FIELDS = ("backoffLimit", annotation_path(DISRUPTION_RETRIES))
+_LIFETIME_FIELDS = (*RETRY_FIELDS, "suspend", "activeDeadlineSeconds", "preRunningDeadlineSeconds")
 _USED_ONCE = (*START_FIELDS, *CLUSTER_FIELDS, *SUBMISSION_FIELDS, *ID_FIELDS)
 
 
@@ -87,4 +90,4 @@ def is_finished(job: RayJob) -> bool:
 
 
 def _is_about(problem: Problem, fields: Sequence[str]) -> bool:
-    return problem.field.startswith(tuple(f"spec.{name}" for name in fields))
+    return problem.field in fields or problem.field.startswith(tuple(f"spec.{name}" for name in fields))

@@ -10,8 +10,9 @@ from ray_api import rayjob
 from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.reasons import JobReason
+from ray_operator.controllers.rayjob.result import result_condition
 from ray_operator.controllers.rayjob.spec import is_finished
-from ray_operator.reconcile.conditions import Causes, Conditions, find, is_true, validation_events
+from ray_operator.reconcile.conditions import Causes, Conditions, is_true, validation_events
 from ray_operator.reconcile.executor import Outcome
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reasons import Reason
@@ -19,6 +20,7 @@ from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import Failure
 
 _LONGEST_MESSAGE = 4096
+_ENDED = Blocker("", "the job did not succeed, and the resource's status says why")
 # What UpToDate says for the moment between entering one of these states and deciding about it.
 _ON_ENTERING = {
     rayjob.NEW: Blocker(JobReason.INITIALIZING, "an attempt is about to begin"),
@@ -44,22 +46,29 @@ def compute(observed: Observed, decision: JobDecision, outcome: Outcome) -> tupl
     else:
         conditions.set_accepted(validated.problems, validated.warnings)
     conditions.set_up_to_date(validated.problems, plan)
-    if state == rayjob.FAILED:
-        conditions.set(types.FAILED, True, new.reason or rayjob.APP_FAILED, new.message)
-    elif state == rayjob.COMPLETE:
-        message = f"exit code 0: {new.message}" if new.succeeded else new.message
-        conditions.set(types.COMPLETE, True, "Succeeded" if new.succeeded else "Stopped", message)
-    causes = conditions.causes | ({types.FAILED: decision.failure} if decision.failure else {})
-    result = conditions.result(job_runs=state == rayjob.RUNNING and bool(new.job_status))
-    return replace(new, conditions=result, observed_generation=generation), causes
+    record = decision.state or observed.annotation
+    if state in rayjob.FINISHED_STATES:
+        kind, reason = result_condition(new, record)
+        conditions.remove(types.FAILED if kind == types.COMPLETE else types.COMPLETE)
+        conditions.set(kind, True, reason, f"exit code 0: {new.message}" if new.succeeded else new.message)
+    causes = conditions.causes
+    if decision.failure or state in rayjob.FINISHED_STATES:
+        causes[types.FAILED] = (decision.failure or _ENDED)._replace(has_event=True)
+    new = replace(
+        new,
+        conditions=conditions.result(job_runs=state == rayjob.RUNNING and bool(new.job_status)),
+        previous_attempts=tuple(each for each in record.previous if each.attempt <= new.failed),
+        observed_generation=generation,
+    )
+    return new, causes
 
 
 def update(observed: Observed, decision: JobDecision, new: RayJobStatus, causes: Causes) -> StatusUpdate:
-    old = observed.status
-    said = find(old.conditions, types.UP_TO_DATE)
+    # Older CRDs drop previousAttempts, so its absence alone is no change. It changes only with the state.
+    old, attempts = replace(observed.status, previous_attempts=new.previous_attempts), new.previous_attempts
+    is_missing = attempts and attempts != observed.status.previous_attempts
     events = [
         *validation_events(rayjob.KIND, old.conditions, new.conditions, observed.validated.problems),
-        *(each for each in decision.notices if said is None or each.note not in said.message),
         *_result_events(old, new, decision.failure),
     ]
     new_state = new.job_deployment_status != old.job_deployment_status
@@ -68,6 +77,7 @@ def update(observed: Observed, decision: JobDecision, new: RayJobStatus, causes:
         old=old,
         new=new,
         causes=causes,
+        on_change={"previousAttempts": attempts} if is_missing else {},
         events=events,
         requeue=new_state,
         may_wait=not (new_state or news or events),
@@ -78,10 +88,10 @@ def _result_events(old: RayJobStatus, new: RayJobStatus, failure: Blocker | None
     state = new.job_deployment_status
     if state == old.job_deployment_status:
         return
-    cause = f"{new.reason}: {Failure.of(types.FAILED, new.reason, failure).message}"
-    if state == rayjob.COMPLETE:
-        yield Event("JobCompleted", "Reconcile", f"The job has ended as {new.job_status}")
-    elif state == rayjob.FAILED:
-        yield Event("JobFailed", "Reconcile", f"Attempt {new.failed} failed with {cause}", warning=True)
-    elif state == rayjob.RETRYING:
-        yield Event("RetryingJob", "Reconcile", f"Attempt {new.failed} failed with {cause}", warning=True)
+    if state == rayjob.COMPLETE and old.start_time:
+        note, stopped = f"The job has ended as {new.job_status}", new.job_status == rayjob.JOB_STOPPED
+        yield Event("JobCompleted", "Reconcile", note, warning=stopped)
+    elif failure:
+        cause = f"{failure.reason}: {Failure.of(types.FAILED, failure.reason, failure).message}"
+        reason = "RetryingJob" if state == rayjob.RETRYING else "JobFailed"
+        yield Event(reason, "Reconcile", f"Attempt {new.failed} failed with {cause}", warning=True)

@@ -9,6 +9,7 @@ class JobStep(StepType):
     UPDATE_BUDGET = "update the disruption budget of RayCluster {}"
     DELETE_CLUSTER = "delete RayCluster {}"
     DELETE_WORKERS = "suspend the workers of RayCluster {}"
+    ANNOTATE_HEAD = "annotate the head Pod for node autoscalers"
     CREATE_SUBMITTER = "create the submitter's Job"
     STOP_SUBMITTER = "stop the submitter's Job"
     DELETE_SUBMITTER = "delete the submitter's Job"

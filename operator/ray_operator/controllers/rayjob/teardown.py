@@ -2,32 +2,40 @@
 
 from controller_runtime.limits import doubling
 from ray_api import rayjob
+from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob.children import delete_cluster, delete_submitter
+from ray_operator.controllers.rayjob.ending import by_rays_result
+from ray_operator.controllers.rayjob.loss import is_another_job
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
-from ray_operator.controllers.rayjob.result import with_answer
+from ray_operator.controllers.rayjob.result import cancel_retry, with_answer
 from ray_operator.controllers.rayjob.stopping import stop_job
 from ray_operator.kube.pod_health import is_stuck, why_stuck
 from ray_operator.kube.times import timestamp
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.wording import count
+from ray_operator.settings import Settings
 
 # As for the Pods of a Kubernetes Job.
 _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS = 10.0, 360.0
 _POLL_SECONDS = 1.0
 
 
-def decide_teardown(observed: Observed) -> JobDecision:
+def decide_teardown(observed: Observed, settings: Settings) -> JobDecision:
     suspending, record = observed.state == rayjob.SUSPENDING, observed.record
     status, stopped = observed.status, Plan()
     if suspending:
-        status, stopping = with_answer(observed), stop_job(observed)
+        status, stopping = status if is_another_job(observed) else with_answer(observed), stop_job(observed)
+        if _has_result(observed, status):
+            return by_rays_result(observed, status, record, settings)
         if not stopping.done:
             return JobDecision(
                 status=status, plan=stopping.plan, call=stopping.call, stopping=True, waiting=True
             )
         stopped = stopping.plan
+    elif failed := cancel_retry(observed):
+        return failed
     reason = Reason.SUSPENDING if suspending else Reason.RETRYING
     if left := _what_is_left(observed, reason):
         why = "the RayJob is suspended" if suspending else "the attempt has failed"
@@ -46,6 +54,12 @@ def decide_teardown(observed: Observed) -> JobDecision:
         blocker = Blocker(reason, f"attempt {status.failed + 1} begins at {timestamp(due)}")
         return JobDecision(status=status, plan=Plan.of(blocker, RequeueAfter(due - observed.now)))
     return JobDecision(status=without_attempt(status, rayjob.NEW))
+
+
+def _has_result(observed: Observed, status: RayJobStatus) -> bool:
+    """Whether the job ended by itself before it was stopped. The deletion of its cluster can fail it too."""
+    is_whole = observed.cluster is not None and not observed.cluster.metadata.deletion_timestamp
+    return status.job_status == rayjob.JOB_SUCCEEDED or (status.job_status == rayjob.JOB_FAILED and is_whole)
 
 
 def _what_is_left(observed: Observed, reason: str) -> Blocker | None:
