@@ -30,9 +30,14 @@ UPGRADE_TIMEOUT: Final = "operator.ray.io/upgrade-timeout"
 DRAIN_TIMEOUT: Final = "operator.ray.io/drain-timeout"
 GATEWAY: Final = "operator.ray.io/gateway"
 HOSTNAMES: Final = "operator.ray.io/hostnames"
+PROMOTION: Final = "operator.ray.io/promotion"
+PROMOTE: Final = "operator.ray.io/promote"
+MAX_ERROR_PERCENT: Final = "operator.ray.io/max-error-percent"
 
 # The only valid value of WORKER_UPDATES.
 ROLLING: Final = "Rolling"
+# The only valid value of PROMOTION.
+MANUAL: Final = "Manual"
 
 REDIS_CLEANUP_FINALIZER: Final = "ray.io/gcs-ft-redis-cleanup-finalizer"
 # Ray adds this one before it deletes an idle cluster.
@@ -45,6 +50,12 @@ SCHEDULED_TIMESTAMP: Final = "ray.io/cronjob-scheduled-timestamp"
 
 # On a Pod under Volcano: the name of its PodGroup.
 VOLCANO_POD_GROUP: Final = "scheduling.k8s.io/group-name"
+
+
+def max_error_percent(given: Mapping[str, str]) -> int:
+    """Return the share of 5xx replies above which a release is rolled back, or 0 if it is not valid."""
+    text = given.get(MAX_ERROR_PERCENT) or "50"
+    return int(text) if len(text) <= 3 and text.isascii() and text.isdecimal() and int(text) <= 100 else 0
 
 
 def keeps_commands(given: Mapping[str, str]) -> bool:

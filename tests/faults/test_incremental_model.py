@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.gateways import backends, strategy
 from tests.support.kube import condition
+from tests.unit.rayservice import test_releases as releases
 from tests.unit.rayservice.test_incremental_steps import Service, cluster
 
 SECONDS = 6  # For each reconcile, so that a wait takes few of them.
@@ -73,3 +74,10 @@ def test_a_crash_at_any_write_changes_nothing(begin, expected):
         if not crashed:
             break
     assert crash_at > 15
+
+
+@pytest.mark.parametrize(
+    "begin", [releases.promotion, releases.revert, releases.bad_cluster, releases.bad_config]
+)
+def test_a_crash_at_any_write_of_a_promotion_a_revert_or_a_rollback_changes_nothing(begin):
+    releases.sweep(releases.IN_STEPS, begin)

@@ -98,6 +98,13 @@ CASES = {
         {series("RayService", "UpToDate", "Upgrading"): "0x200"},
         {29: None, 31: "RayEditStalled"},
     ),
+    "a rollback, then an edit": (
+        {
+            series("RayService", "UpToDate", "ReleaseRolledBack"): "0x50 stale",
+            'ray_operator_release_rolled_back{name="demo",errors="20",requests="21"}': "1x50 stale",
+        },
+        {1: "RayReleaseRolledBack", 45: "RayReleaseRolledBack", 52: None},
+    ),
     "outdated Pods": (
         {series("RayCluster", "UpToDate", "OutdatedPods"): "0x200"},
         {59: None, 61: "RayEditNotApplied"},
@@ -156,7 +163,8 @@ def test_the_rules_agree_with_the_operator_on_what_is_progress():
         return set(re.search(r'reason[=!]~"(.*?)"', rules()[alert]["expr"])[1].split("|"))
 
     assert reasons("RayEditStalled") | {"Suspending"} == IN_PROGRESS
-    assert reasons("RayEditFailed") == IN_PROGRESS | reasons("RayEditNotApplied") | {"NotAccepted"}
+    with_their_own = reasons("RayEditNotApplied") | {"NotAccepted", "ReleaseRolledBack"}
+    assert reasons("RayEditFailed") == IN_PROGRESS | with_their_own
 
 
 def test_the_chart_and_the_overlay_offer_the_same_monitoring():

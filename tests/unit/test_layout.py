@@ -53,6 +53,7 @@ MAY_DO_IO = {
     "observe",
     "poller",
     "monitor",
+    "scrape",
     "close_connections",
     "drain_hook",
     "head_hook",

@@ -13,6 +13,7 @@ from controller_runtime.transport import Reply
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayservice.drain import monitor
 from ray_operator.controllers.rayservice.model import DrainProgress, ManagedCluster
+from ray_operator.controllers.rayservice.scrape import SCRAPE_SECONDS
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.views import Pod
 from ray_operator.rayclient.client import RayClient
@@ -142,7 +143,7 @@ async def test_scrapes_that_hang_share_one_deadline():
     assert await monitor.DrainMonitor(never_answers, clock).poll(managed, None, None, due=0) == DrainProgress(
         idle_for=0
     )
-    assert clock() - began == pytest.approx(monitor.SCRAPE_SECONDS)
+    assert clock() - began == pytest.approx(SCRAPE_SECONDS)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """Validation of a RayService."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from ray_api import rayservice
+from ray_api import annotations, rayservice
 from ray_api.annotations import DRAIN_TIMEOUT, INITIALIZING_TIMEOUT, UPGRADE_TIMEOUT
 from ray_api.problems import Problem
 from ray_api.queries import is_incremental, is_serve_port
@@ -11,6 +11,7 @@ from ray_api.rayservice import RayService, RayServiceSpec
 from ray_api.serve_config import ServeConfigError, convert_serve_config
 from ray_api.validation import cluster, idle_termination, shapes, syntax
 from ray_api.validation.incremental import check_incremental
+from ray_api.validation.syntax import annotation_path, shown
 
 CLUSTER_ROOT = "spec.rayClusterConfig"
 
@@ -30,6 +31,7 @@ def validate_service(service: RayService) -> list[Problem]:
         *syntax.check_duration(metadata.annotations, INITIALIZING_TIMEOUT),
         *syntax.check_duration(metadata.annotations, UPGRADE_TIMEOUT),
         *syntax.check_duration(metadata.annotations, DRAIN_TIMEOUT, zero_allowed=True),
+        *_check_releases(metadata.annotations),
         *_check_upgrades(spec),
         *check_incremental(service),
         # A RayService's clusters inherit its annotations, and its name with a five-character suffix.
@@ -43,6 +45,20 @@ def validate_service(service: RayService) -> list[Problem]:
     except ServeConfigError as error:
         problems.append(Problem("spec.serveConfigV2", str(error)))
     return cluster.in_order(problems)
+
+
+def _check_releases(given: Mapping[str, str]) -> Iterator[Problem]:
+    if (promotion := given.get(annotations.PROMOTION)) and promotion != annotations.MANUAL:
+        yield Problem(
+            annotation_path(annotations.PROMOTION),
+            f"{shown(promotion)} is unknown; use {annotations.MANUAL}, or remove the annotation",
+        )
+    if not annotations.max_error_percent(given):
+        yield Problem(
+            annotation_path(annotations.MAX_ERROR_PERCENT),
+            f"{shown(given[annotations.MAX_ERROR_PERCENT])} is not a whole number from 1 to 100; "
+            "use one without a percent sign, or 100 to roll nothing back",
+        )
 
 
 def _check_upgrades(spec: RayServiceSpec) -> Iterator[Problem]:

@@ -62,13 +62,23 @@ class ServiceMetrics(Collector):
                 "service_condition_upgrade_in_progress", "Whether it has a second cluster.", "condition"
             ),
         }
+        rolled_back = GaugeMetricFamily(
+            "ray_operator_release_rolled_back",
+            "1 while a RayService's release is rolled back, with the counts that caused it.",
+            labels=["namespace", "name", "application", "errors", "requests"],
+        )
         for service in self._cache.objects(RAY_SERVICE):
+            state = stored.read(service.metadata.annotations, stored.STATE, stored.ServiceState)
+            if cause := state and state.release and state.release.rolled_back:
+                counts = [cause.application, str(cause.errors), str(cause.requests)]
+                rolled_back.add_metric([service.metadata.namespace, service.metadata.name, *counts], 1)
             identity = identity_labels(service.metadata)
             info.add_metric(identity, 1)
             for kind, gauge in by_condition.items():
                 gauge.add_metric([*identity, str(is_true(service.status.conditions, kind)).lower()], 1)
         yield info
         yield from by_condition.values()
+        yield rolled_back
 
 
 class JobMetrics(Collector):

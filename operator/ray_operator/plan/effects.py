@@ -120,6 +120,10 @@ def _of_service(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:
     if pending and decision.stage is Stage.ROLLING_BACK:
         message = f"moves the traffic back to RayCluster {active}, and then deletes RayCluster {pending}"
         yield Effect("Rollback", message, details={"from": pending, "to": active})
+    elif pending and decision.stage is Stage.RETURNING:
+        message = f"moves the traffic back to RayCluster {pending}, which still runs, and retires {active}"
+        yield Effect("Rollback", message, details={"from": active, "to": pending})
+        return
     elif pending:
         when = "in steps" if decision.incremental else "once that is ready"
         message = (

@@ -30,6 +30,9 @@ _USERS_ANNOTATIONS = (
     annotations.DRAIN_TIMEOUT,
     annotations.GATEWAY,
     annotations.HOSTNAMES,
+    annotations.PROMOTION,
+    annotations.PROMOTE,
+    annotations.MAX_ERROR_PERCENT,
 )
 
 

@@ -28,6 +28,7 @@ from ray_operator.rayclient.nodes import (
     Work,
     work_by_pod,
 )
+from ray_operator.rayclient.replies import Counters, read_counters
 from ray_operator.rayclient.serve import ServeDetails
 from ray_operator.resources.pods.probes import SERVE_HEALTH_PATH
 
@@ -174,6 +175,10 @@ class RayClient:
             return Load.of(await self._http.request(metrics, "GET", "/metrics"))
         except (RayError, ValueError):
             return None
+
+    async def replies(self, metrics: PodEndpoint) -> Counters:
+        """Returns how many requests a node's Serve processes have answered, and how many with 5xx."""
+        return read_counters(await self._http.request(metrics, "GET", "/metrics"))
 
 
 def _in_state(state: str) -> dict[str, str]:

@@ -45,6 +45,11 @@ class Dashboard:
         self._paused: _Paused | None = None
         self._token: _Token | None = None
 
+    @property
+    def token(self) -> str:
+        """The token that the head was last found to expect. Its metrics ports may want it too."""
+        return self._token.text if self._token else ""
+
     async def ask(
         self,
         client: Client,

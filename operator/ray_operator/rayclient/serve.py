@@ -133,6 +133,11 @@ def mappings(value: Any) -> list[Json]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
+def application_names(config: ServeConfig) -> set[str]:
+    entries = mappings(msgspec.json.decode(config.json).get("applications"))
+    return {str(each.get("name", "default")) for each in entries}
+
+
 def rebuild_config(details: ServeDetails) -> ServeConfig:
     """Returns a config that deploys what is running now, for when the original text is lost."""
     options = {key: getattr(details, key) for key in (*_FIXED_AT_START, "target_capacity")}

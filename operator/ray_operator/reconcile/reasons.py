@@ -18,6 +18,7 @@ class Reason(StrEnum):
 IN_PROGRESS = frozenset(
     {
         "AwaitingAutoscaler",
+        "AwaitingPromotion",
         "Deploying",
         "Initializing",
         "NotSubmitted",

@@ -24,6 +24,8 @@ _SET_BY_USERS = (
     keys.DRAIN_TIMEOUT,
     keys.GATEWAY,
     keys.HOSTNAMES,
+    keys.PROMOTION,
+    keys.MAX_ERROR_PERCENT,
     keys.INGRESS_CLASS,
 )
 

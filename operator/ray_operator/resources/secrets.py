@@ -14,6 +14,7 @@ from ray_operator.resources.pods.auth_mode import TOKEN_KEY
 
 TLS_KEYS = ("tls.crt", "tls.key", "ca.crt")
 SERVE_CONFIG_KEY = "config.v1.json.gz"
+PREVIOUS_SERVE_CONFIG_KEY = "previous.v1.json.gz"
 _GENERATED_TOKEN = re.compile(rb"[A-Za-z0-9+/]{43}=")  # 32 bytes in base64, as KubeRay's are too.
 
 

@@ -166,6 +166,34 @@ class IncrementalUpgrade(Model, frozen=True, kw_only=True):
     failure: str = ""
 
 
+class RolledBack(Model, frozen=True, kw_only=True):
+    """The counts for which a release was rolled back. It stays so while the spec has this digest."""
+
+    spec_digest: str = field(name="edit")
+    application: str
+    requests: _Count
+    errors: _Count
+
+
+class Release(Model, frozen=True, kw_only=True):
+    """A new version that is watched for errors, and the one that it replaces."""
+
+    cluster: str
+    config: str
+    """The digest of its Serve config."""
+    previous_cluster: str
+    """For an edit in place, the same cluster."""
+    previous_config: str = ""
+    """Only for an edit in place. The cluster's Secret keeps the config with this digest."""
+    failing_before: tuple[str, ...] | None = None
+    """The applications that were above the limit in the previous version. None until that is known."""
+    counts_from: _Time = 0
+    """From when on the cluster's counters describe the new version."""
+    reported: bool = False
+    """An event has said that counters cannot be read."""
+    rolled_back: RolledBack | None = None
+
+
 class ServiceState(Record, frozen=True, kw_only=True):
     """Stored on a RayService."""
 
@@ -176,6 +204,7 @@ class ServiceState(Record, frozen=True, kw_only=True):
     gateway: bool = False
     """It has or had the incremental strategy. Otherwise no Gateway or HTTPRoute is looked for."""
     incremental: IncrementalUpgrade | None = None
+    release: Release | None = None
 
 
 class Rollback(Model, frozen=True, kw_only=True):
@@ -213,6 +242,12 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     """The cluster may have received traffic, so it must be drained before it is deleted."""
     retired_at: _Time = 0
     """When the cluster stopped being the active one, in seconds since the epoch."""
+    returns: _Count = 0
+    """How often it was taken back after that."""
+    closes_connections: bool = False
+    """It was taken back, and its proxies may still end each connection, as they were told for the drain."""
+    approved: bool = False
+    """It was promoted by hand when it was ready, and so not in spite of missing replicas."""
     sent_config: str = field(default="", name="sent")
     """The digest of the config that Ray last accepted."""
     deployed_hash: str = field(default="", name="echo")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from controller_runtime.objects import Metadata
 from controller_runtime.spans import Attributes, SpanData, derived_id
+from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.reconcile.transitions import Failure
 from ray_operator.traces.progress import Phase, Progress
 
@@ -93,8 +94,11 @@ class Edit:
 
     def advance(self, progress: Progress, since: float, now: float) -> None:
         """Brings the spans up to the progress. A new phase includes the reconcile begun at `since`."""
+        if progress.failure and progress.failure.reason == ServiceReason.RELEASE_ROLLED_BACK and self._done:
+            self._done = False
+            self._add_result("rolled back", FAILED, now, progress.failure)
         if self._done and not progress.done:
-            return  # What goes wrong during a drain is not this edit's doing.
+            return  # Whatever else goes wrong during a drain is not this edit's doing.
         failure = None if self._done else progress.failure
         finishes = progress.done and not self._done
         fails = failure is not None and self._failure is None
@@ -107,10 +111,7 @@ class Edit:
         if failure:
             self._end_root(FAILED, at, failure)
         elif finishes and not self._end_root(IN_EFFECT, at):
-            attributes = {**self._attributes, "edit.result": IN_EFFECT}
-            self._send(
-                SpanData(name="in effect", start=at, parent_id=self._root.span_id, attributes=attributes), at
-            )
+            self._add_result("in effect", IN_EFFECT, at)
 
     def end(self, result: str, now: float) -> None:
         """Ends it early, because the resource was edited again or is gone."""
@@ -152,6 +153,13 @@ class Edit:
         del self._open[first:]
         for _, span in ending:
             self._send(span, at, failure)
+
+    def _add_result(self, name: str, result: str, at: float, failure: Failure | None = None) -> None:
+        """Adds a span for a result that differs from the one with which the root has ended."""
+        attributes = {**self._attributes, "edit.result": result}
+        self._send(
+            SpanData(name=name, start=at, parent_id=self._root.span_id, attributes=attributes), at, failure
+        )
 
     def _end_root(self, result: str, at: float, failure: Failure | None = None) -> bool:
         """Ends the root span. Returns False if it has ended before."""

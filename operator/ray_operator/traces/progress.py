@@ -34,7 +34,7 @@ STALLED_SECONDS = {types.UP_TO_DATE: 1800.0, types.READY: 900.0}
 
 SCHEDULING, STARTING, DEPLOYING = "scheduling", "image pull and start", "Serve deploy"
 WARMING, SWITCH, ROLLING_BACK = "warming", "switch", "rolling back"
-DRAIN, DELETION = "drain", "deletion"
+PROMOTION, WATCH, DRAIN, DELETION = "awaiting promotion", "watch", "drain", "deletion"
 SUBMISSION, RUN = "submission", "run"
 
 # Any other reason that stands for progress gives a phase of its own name, in lower case.
@@ -93,7 +93,7 @@ def progress(status: HasConditions, generation: int, causes: Causes, related: Re
     if isinstance(status, RayServiceStatus):
         state = stored.read(related.annotations, stored.STATE, stored.ServiceState)
         stage = stage_of(status, state, _records(related.clusters))
-        phase = _drain(status, stage) if done else _of_service(status, stage, related)
+        phase = _aftermath(status, stage) if done else _of_service(status, stage, related)
     elif isinstance(status, RayClusterStatus) and not done:
         phase = _of_cluster(status, related)
     return Progress([phase] if phase else (), done, failure)
@@ -171,11 +171,13 @@ def _of_service(status: RayServiceStatus, stage: Stage, related: Related) -> Pha
             return Phase(DEPLOYING, name, seconds(ready.last_transition_time) if ready else 0.0)
         case Stage.WARMING:
             return Phase(WARMING, name, since)
+        case Stage.AWAITING_PROMOTION:
+            return Phase(PROMOTION, name, since)
         case Stage.SHIFTING:
             return Phase(SWITCH, name, since)
-        case Stage.ROLLING_BACK:
+        case Stage.ROLLING_BACK | Stage.RETURNING:
             return Phase(ROLLING_BACK, name, waiting_since(status.conditions))
-        case Stage.STEADY | Stage.DRAINING:
+        case Stage.STEADY | Stage.DRAINING | Stage.WATCHING:
             return _of_edit_in_place(status, related)
 
 
@@ -189,9 +191,11 @@ def _of_edit_in_place(status: RayServiceStatus, related: Related) -> Phase | Non
     return _pods(active.ray_cluster_status, name, related) if name else None
 
 
-def _drain(status: RayServiceStatus, stage: Stage) -> Phase | None:
-    up_to_date = find(status.conditions, types.UP_TO_DATE) if stage is Stage.DRAINING else None
-    return Phase(DRAIN, since=seconds(up_to_date.last_transition_time)) if up_to_date else None
+def _aftermath(status: RayServiceStatus, stage: Stage) -> Phase | None:
+    """Returns what follows an edit that is in effect."""
+    name = {Stage.DRAINING: DRAIN, Stage.WATCHING: WATCH}.get(stage)
+    up_to_date = find(status.conditions, types.UP_TO_DATE)
+    return Phase(name, since=seconds(up_to_date.last_transition_time)) if name and up_to_date else None
 
 
 def _records(clusters: Sequence[RayCluster]) -> dict[str, ClusterRecord]:

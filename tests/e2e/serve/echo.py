@@ -1,9 +1,13 @@
-"""The Serve application of the RayService tests. It answers with its configured word and its build."""
+"""The Serve application of the RayService tests. It answers with its configured word and its build.
+
+If either is "broken", the status is 500.
+"""
 
 import asyncio
 import os
 
 from ray import serve
+from starlette.responses import PlainTextResponse
 
 
 @serve.deployment(max_ongoing_requests=100)
@@ -19,7 +23,8 @@ class Echo:
         while hold and not os.access(hold, os.F_OK):
             await asyncio.sleep(0.2)
         await asyncio.sleep(float(request.query_params.get("seconds", 0)))
-        return f"{self.word} {os.environ['BUILD']}"
+        answer = f"{self.word} {os.environ['BUILD']}"
+        return PlainTextResponse(answer, status_code=500) if "broken" in answer.split() else answer
 
 
 app = Echo.bind()

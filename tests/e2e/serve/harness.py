@@ -62,6 +62,18 @@ class Load:
         return self.totals()
 
 
+class Timeline:
+    """Runs timeline.py in the client Pod."""
+
+    def __init__(self, client, host="echo-serve-svc"):
+        self._script = client.start((_HERE / "timeline.py").read_text(), host)
+
+    def replies(self, kind, since):
+        """Return what that kind of client has got for the requests that it sent after that time."""
+        lines = map(json.loads, self._script.output().split("\n")[:-1])
+        return [each for each in lines if each["kind"] == kind and each["sent"] >= since]
+
+
 def hold_a_request(client, host="echo-serve-svc"):
     """Start a request that the replica answers once `release` is called on its Pod."""
     code = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).read().decode())"

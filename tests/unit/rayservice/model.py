@@ -23,9 +23,12 @@ from ray_operator.controllers.rayservice.model import (
     SendConfig,
     ServeObservation,
 )
+from ray_operator.controllers.rayservice.release.counts import Counts, add_scrape
 from ray_operator.kube import kinds
 from ray_operator.kube.gateway_api import GATEWAY, HTTP_ROUTE
+from ray_operator.kube.times import timestamp
 from ray_operator.kube.views import EndpointSlice, Pod, Secret
+from ray_operator.rayclient.replies import Tally
 from ray_operator.rayclient.serve import ServeDetails
 from ray_operator.reconcile.plan import Create, Delete, Patch, target_name
 from ray_operator.settings import Settings
@@ -78,6 +81,14 @@ class Running:
     has_run: list = field(default_factory=list)
     left_at: float | None = None
     """When the serve Service last selected it."""
+    answered: Tally = field(default_factory=Tally)
+    """What its proxy's counters say."""
+    scrapable: bool = True
+    scrapes: int = 0
+    counts: Counts = field(default_factory=Counts)
+    closing: bool = False
+    """Its proxies end each connection after one request."""
+    jobs: set = field(default_factory=set)
 
     @property
     def worker_ready(self):
@@ -88,7 +99,7 @@ class Running:
 
     def lose_head(self):
         self.up, self.probes, self.head_label, self.serve = False, 0, "false", Serve()
-        self.sidecar = None
+        self.sidecar, self.answered, self.closing, self.jobs = None, Tally(), False, set()
 
     def progress(self):
         """Take one step of starting up."""
@@ -117,6 +128,10 @@ class Model:
             HTTP_ROUTE: self.gateway.routes,
         }
         self.events, self.result, self.jobs = [], None, set()
+        self.rate = 0
+        """How many requests arrive each second."""
+        self.error_share = {"bad": 1.0}
+        """By a cluster's build or its config's word: the share of requests that get a 5xx."""
         self.restart()
 
     @property
@@ -165,6 +180,23 @@ class Model:
         )
         for running in self.running.values():
             running.put = running.sending = None
+            running.counts = Counts()
+
+    def shares(self):
+        return self.gateway.traffic() or ({self.selected: 100} if self.selected else {})
+
+    def take_requests(self, seconds):
+        for name, share in self.shares().items():
+            if (running := self.running.get(name)) and self.endpoints(name):
+                version = [build_of(self.clusters[name]["spec"]), *running.words()]
+                requests = self.rate * seconds * share // 100
+                errors = round(requests * max(self.error_share.get(each, 0) for each in version))
+                running.answered = running.answered.plus(Tally(requests, errors))
+
+    def is_rolled_back(self):
+        return "rolledBack" in self.service["metadata"].get("annotations", {}).get(
+            "operator.ray.io/state", ""
+        )
 
     def deliver(self):
         """Let the PUTs that are under way end."""
@@ -287,7 +319,8 @@ class Model:
             return  # A Service that was lost is recreated.
         if not old and (status or {}).get("pendingServiceStatus", {}).get("trafficRoutedPercent") is not None:
             return  # The Service takes the place of a route, as that ends its upgrade.
-        assert self.running[new].words() == [self.word()], "switched to a cluster without the current config"
+        wanted = self.running[new].has_run[-1:] if self.is_rolled_back() else [self.word()]
+        assert self.running[new].words() == wanted, "switched to a cluster without the current config"
         assert self.endpoints(new) or not self.endpoints(old), "switched to a cluster without endpoints"
 
     def _check_deletion(self, name):
@@ -306,6 +339,8 @@ class Model:
     def _stored(self, manifest):
         version = str(next(self._versions))
         metadata = {"namespace": "ns", "uid": f"uid-{version}", "resourceVersion": version, "generation": 1}
+        if manifest.get("kind") == "RayCluster":
+            metadata["creationTimestamp"] = timestamp(self.now)
         return merged(plain(manifest), {"metadata": metadata})
 
     def _changed(self, obj, patch):
@@ -321,6 +356,7 @@ def run(model, rounds, seconds=2):
     """Run the operator and Ray without faults. Return the writes of the last reconcile."""
     for _ in range(rounds):
         model.now += seconds
+        model.take_requests(seconds)
         model.deliver()
         model.gateway.progress()
         for name, running in model.running.items():
@@ -408,8 +444,10 @@ class _Client:
 class _Poller:
     """Answers for one cluster's Ray. A config to send goes to `_Client.call_ray` as it is."""
 
-    def __init__(self, model):
+    def __init__(self, model, name):
         self._model = model
+        self._running = model.running[name]
+        self.counts, self.token = self._running.counts, ""
 
     async def poll(self, client, service, managed):
         running, secret = (
@@ -417,8 +455,11 @@ class _Poller:
             self._model.secrets.get(f"{managed.name}-serve-config"),
         )
         if (record := managed.stored_record()) and record.retired_at:
-            return ServeObservation(drain=DrainProgress(idle_for=0 if running.busy else 60))
+            needs_job = ("close", record.returns) not in running.jobs
+            return ServeObservation(drain=DrainProgress(needs_job, idle_for=0 if running.busy else 60))
+        reopened = record and ("keep", record.returns) in running.jobs
         return ServeObservation(
+            drain=DrainProgress(not reopened, reopening="done" if reopened else ""),
             details=running.report() if running.up and not running.hung else None,
             attempt=running.put,
             head_proxy_healthy=running.serve.has_had_routes,
@@ -429,8 +470,17 @@ class _Poller:
     def send(self, call, record_event):
         return call
 
-    def close_connections(self):
-        return None
+    def submit_drain_job(self, managed):
+        record = managed.stored_record()
+        self._running.closing = bool(record.retired_at)
+        self._running.jobs.add(("close" if record.retired_at else "keep", record.returns))
+
+    def count(self, managed, period, token):
+        running = self._running
+        found = {("echo", "proxy"): running.answered} if running.scrapable else None
+        running.scrapes += 1
+        unread = "" if running.scrapable else "the metrics cannot be read"
+        running.counts = add_scrape(running.counts, period, {"head": found}, self._model.now, unread)
 
     def run_job(self, request):
         self._model.jobs.add(request["submission_id"])
@@ -441,7 +491,9 @@ class _Poller:
 
 class _Reconciler(ServiceReconciler):
     def _poller(self, context, managed):
-        return _Poller(self._dependencies.ray)
+        return _Poller(self._dependencies.ray, managed.name)
+
+    _monitor = _poller
 
 
 def _pod(name, node_type, address, serve, *, ready, sidecar=None):

@@ -376,6 +376,7 @@ def test_a_change_of_strategy_lets_the_upgrade_finish_and_then_replaces_the_gate
     service.wait(3)
     assert (service.selected, service.gateway.gateways, service.gateway.routes) == (service.new, {}, {})
     assert sorted(service.services) == ["demo-head-svc", "demo-serve-svc"]
+    service.wait(DELAY)
     assert "operator.ray.io/state" not in service.service["metadata"]["annotations"]
 
 

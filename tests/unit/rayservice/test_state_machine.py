@@ -32,6 +32,7 @@ HISTORIES = settings(
 CONFIGS = {
     "a": serve_config("a"),
     "b": serve_config("b"),
+    "bad": serve_config("bad"),
     "refused": serve_config("refused", replicas=0),
     "failing": serve_config("failing", import_path="missing:app"),
     "invalid": "[",
@@ -58,7 +59,9 @@ def new_model(first_strategy=None):
     fields = {"serveConfigV2": CONFIGS["a"], "rayClusterDeletionDelaySeconds": DELAY}
     fields["excludeHeadPodFromServeSvc"] = True
     fields["upgradeStrategy"] = STRATEGIES.get(first_strategy)
-    return Model(ray_service(cluster=cluster(), annotations=annotations, **fields))
+    model = Model(ray_service(cluster=cluster(), annotations=annotations, **fields))
+    model.rate = 10
+    return model
 
 
 def disturb(model, what, index):
@@ -74,7 +77,7 @@ def disturb(model, what, index):
             model.running[name].progress()
         case "sidecar":
             model.running[name].sidecar = None if model.running[name].sidecar else EXITED
-        case "hung" | "busy":
+        case "hung" | "busy" | "scrapable":
             setattr(model.running[name], what, not getattr(model.running[name], what))
 
 
@@ -84,15 +87,30 @@ def crash(model, at):
     model.restart()
 
 
+def promote(model, index):
+    if names := list(model.clusters):
+        model.annotate("operator.ray.io/promote", names[index % len(names)])
+
+
+def remove_what_holds_a_release(model):
+    for running in model.running.values():
+        running.hung, running.busy, running.sidecar = False, False, None
+    model.gateway.answers, model.error_share = True, {}
+    for key in ("upgrade-timeout", "promotion"):
+        model.annotate(f"operator.ray.io/{key}", None)
+
+
 def wait(model, seconds):
     model.now += seconds
 
 
-_DISTURBANCES = st.sampled_from(["lose the head", "delete", "progress", "hung", "busy", "sidecar"])
+_DISTURBANCES = st.sampled_from(
+    ["lose the head", "delete", "progress", "hung", "busy", "sidecar", "scrapable"]
+)
 MOVES = {
     "cluster": (
         lambda m, *a: m.edit(rayClusterConfig=cluster(*a)),
-        st.sampled_from("123"),
+        st.sampled_from(["1", "2", "3", "bad"]),
         st.integers(1, 2),
     ),
     "config": (lambda m, name: m.edit(serveConfigV2=CONFIGS[name]), st.sampled_from(list(CONFIGS))),
@@ -112,6 +130,11 @@ MOVES = {
         lambda m, t: m.annotate("operator.ray.io/upgrade-timeout", t),
         st.sampled_from([None, "10s"]),
     ),
+    "promotion": (
+        lambda m, how: m.annotate("operator.ray.io/promotion", how),
+        st.sampled_from(["Manual", None]),
+    ),
+    "promote": (promote, st.integers(0, 2)),
     "lose the Service": (lambda m: m.services.pop(SERVE_SERVICE, None),),
     "restore": (Model.restore,),
     "disturb": (disturb, _DISTURBANCES, st.integers(0, 2)),
@@ -131,6 +154,7 @@ def assert_one_cluster_serves_the_spec(model):
     assert model.service["status"]["activeServiceStatus"]["rayClusterName"] == name
     assert (build_of(live), running.words()) == (build_of(wanted), ["last"])
     assert running.serve.target_capacity is None
+    assert not running.closing
     assert live["workerGroupSpecs"][0]["maxReplicas"] == wanted["workerGroupSpecs"][0]["maxReplicas"]
     assert [condition(model.service, each)["status"] for each in ("Ready", "UpToDate")] == ["True", "True"]
     assert condition(model.service, "RollbackInProgress") == {}
@@ -158,10 +182,7 @@ def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(ro
     for name, *arguments in history:
         MOVES[name][0](model, *arguments)
 
-    for running in model.running.values():
-        running.hung, running.busy, running.sidecar = False, False, None
-    model.gateway.answers = True
-    model.annotate("operator.ray.io/upgrade-timeout", None)
+    remove_what_holds_a_release(model)
     model.edit(suspend=False, upgradeStrategy=STRATEGIES[last], serveConfigV2=serve_config("last"))
     for _ in range(20):
         if run(model, 5, seconds=60) == 0 and condition(model.service, "UpToDate")["status"] == "True":
@@ -177,17 +198,16 @@ def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(ro
 @HISTORIES
 @given(head_start=st.sampled_from([12, 12, 1]), history=st.lists(moves, min_size=8, max_size=40))
 @example(head_start=12, history=[("cluster", "2", 1), ("run", 2), ("cluster", "3", 1), ("run", 3)])
+@example(head_start=12, history=[("cluster", "bad", 1), ("run", 12), ("crash", 1), ("run", 3), ("restore",)])
+@example(head_start=12, history=[("config", "bad"), ("run", 9), ("cluster", "2", 1), ("run", 12)])
 def test_no_history_breaks_an_invariant_or_keeps_the_service_from_converging(head_start, history):
     model = new_model()
     run(model, head_start)
     for name, *arguments in history:
         MOVES[name][0](model, *arguments)
 
-    for running in model.running.values():
-        running.hung, running.busy, running.sidecar = False, False, None
-    model.annotate("operator.ray.io/upgrade-timeout", None)
+    remove_what_holds_a_release(model)
     model.edit(suspend=False, upgradeStrategy=None, serveConfigV2=serve_config("last"))
-    model.gateway.answers = True
     if "incremental" in model.service["metadata"]["annotations"].get("operator.ray.io/state", ""):
         run(model, 60, seconds=60)
     assert run(model, 25, seconds=20) == 0
@@ -214,6 +234,6 @@ def test_a_service_that_has_served_comes_back_after_its_heads_die_whatever_was_e
     active = model.service["status"]["activeServiceStatus"]["rayClusterName"]
     routed = model.gateway.traffic()
     for name in routed or [active]:
-        assert model.running[name].words() in (["a"], ["b"])
+        assert model.running[name].words() in (["a"], ["b"], ["bad"])
         assert model.endpoints(name)
     assert routed or model.selected == active or model.spec["serveConfigV2"] == CONFIGS["invalid"]

@@ -24,6 +24,7 @@ from ray_operator.controllers.rayservice.events import upgrade_events
 from ray_operator.controllers.rayservice.eviction.observe import with_leaving_heads
 from ray_operator.controllers.rayservice.forecast import ServiceForecaster
 from ray_operator.controllers.rayservice.model import (
+    CountReplies,
     ManagedCluster,
     Observed,
     RunJob,
@@ -31,6 +32,7 @@ from ray_operator.controllers.rayservice.model import (
     ServiceDecision,
 )
 from ray_operator.controllers.rayservice.observe import has_valid_spec, observe, with_gateway
+from ray_operator.controllers.rayservice.release.monitor import ReplyMonitor
 from ray_operator.controllers.rayservice.serve.poller import ServePoller
 from ray_operator.controllers.rayservice.spec import ValidatedSpec, all_warnings, validate
 from ray_operator.controllers.rayservice.upgrade.timeouts import initializing_timeout_events
@@ -44,12 +46,13 @@ from ray_operator.reconcile.reconciler import ResourceReconciler, StatusUpdate
 
 
 class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision]):
-    __slots__ = ("_cluster_is_valid", "_dependencies", "_pollers", "_validated")
+    __slots__ = ("_cluster_is_valid", "_dependencies", "_monitors", "_pollers", "_validated")
 
     def __init__(self, dependencies: Dependencies) -> None:
         self._dependencies = dependencies
         self._validated = SpecMemo[ValidatedSpec]()
-        # Both by the cluster's UID.
+        # Each by the cluster's UID.
+        self._monitors: dict[str, ReplyMonitor] = {}
         self._pollers: dict[str, ServePoller] = {}
         self._cluster_is_valid: defaultdict[str, SpecMemo[bool]] = defaultdict(SpecMemo)
 
@@ -70,7 +73,7 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
                 raise
             return replace(start, undecodable_cluster=str(error))
         uids = {each.cluster.metadata.uid for each in observed.clusters.values()}
-        for by_uid in (self._pollers, self._cluster_is_valid):
+        for by_uid in (self._monitors, self._pollers, self._cluster_is_valid):
             for uid in by_uid.keys() - uids:
                 del by_uid[uid]
         return observed
@@ -95,7 +98,8 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
             clusters = dict(fresh.clusters)
             for name, each in clusters.items():
                 if answer := answers.get(_cluster_and_head(each)):
-                    clusters[name] = replace(each, serve=answer.result())
+                    counts = self._monitor(context, each).counts
+                    clusters[name] = replace(each, serve=replace(answer.result(), counts=counts))
             return replace(fresh, clusters=clusters)
 
         return add_answers
@@ -107,13 +111,16 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
         self, context: Context, observed: Observed, decision: ServiceDecision
     ) -> Iterator[Coroutine[Any, Any, None]]:
         for call in decision.ray_calls:
-            poller = self._poller(context, observed.clusters[call.cluster])
+            managed = observed.clusters[call.cluster]
+            poller = self._poller(context, managed)
             if isinstance(call, SendConfig):
                 yield poller.send(call, partial(context.record, observed.service))
             elif isinstance(call, RunJob):
                 yield poller.run_job(call.request)
+            elif isinstance(call, CountReplies):
+                yield self._monitor(context, managed).count(managed, call.period, poller.token)
             else:
-                yield poller.close_connections()
+                yield poller.submit_drain_job(managed)
 
     def ray_watch(
         self, context: Context, observed: Observed, decision: ServiceDecision
@@ -150,6 +157,12 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
         if uid not in self._pollers:
             self._pollers[uid] = ServePoller(self._dependencies.ray, context.clock)
         return self._pollers[uid]
+
+    def _monitor(self, context: Context, managed: ManagedCluster) -> ReplyMonitor:
+        uid = managed.cluster.metadata.uid
+        if uid not in self._monitors:
+            self._monitors[uid] = ReplyMonitor(self._dependencies.ray, context.clock)
+        return self._monitors[uid]
 
     def _is_valid(self, cluster: RayCluster) -> bool:
         return self._cluster_is_valid[cluster.metadata.uid].get(cluster, lambda: has_valid_spec(cluster))

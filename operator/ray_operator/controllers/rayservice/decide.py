@@ -24,7 +24,7 @@ from ray_api.annotations import SERVICE_FINALIZER
 from ray_api.rayservice import RayServiceStatus
 from ray_operator.controllers.rayservice import teardown
 from ray_operator.controllers.rayservice.clusters.records import initial_record, write_cluster
-from ray_operator.controllers.rayservice.drain.decide import retire
+from ray_operator.controllers.rayservice.drain.decide import keep_connections, retire
 from ray_operator.controllers.rayservice.eviction.decide import while_replacing
 from ray_operator.controllers.rayservice.model import (
     STEADY_POLL_SECONDS,
@@ -33,19 +33,22 @@ from ray_operator.controllers.rayservice.model import (
     ManagedCluster,
     Observed,
     Phase,
+    RayCall,
     Roles,
     ServiceDecision,
     named_in,
 )
+from ray_operator.controllers.rayservice.release.watch import judge, watch
 from ray_operator.controllers.rayservice.sync_cluster import sync_clusters
 from ray_operator.controllers.rayservice.traffic.route.backends import left_by_kuberay
 from ray_operator.controllers.rayservice.traffic.route.route import Route
 from ray_operator.controllers.rayservice.traffic.selector import Selector
 from ray_operator.controllers.rayservice.traffic.services import sync_head_service
 from ray_operator.controllers.rayservice.traffic.way import Move, Traffic
-from ray_operator.controllers.rayservice.upgrade import timeouts
+from ray_operator.controllers.rayservice.upgrade import revert, timeouts
 from ray_operator.controllers.rayservice.upgrade.advance import advance
 from ray_operator.controllers.rayservice.upgrade.health import health_of
+from ray_operator.controllers.rayservice.upgrade.promotion import with_promotion
 from ray_operator.controllers.rayservice.upgrade.resume import until_status_follows, with_capacities
 from ray_operator.controllers.rayservice.upgrade.roles import assign_roles
 from ray_operator.controllers.rayservice.upgrade.stage import Stage, stage_of
@@ -107,8 +110,13 @@ def decide(observed: Observed, settings: Settings) -> ServiceDecision:
 
 def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
     """Takes a running service one step further, under either strategy."""
+    # Has the last release had too many errors? Then the version before it overrules the spec.
+    state = replace(state, release=judge(ctx, records, state.release))
+    ctx = revert.with_previous_config(ctx, records, state.release)
+
     # Which cluster is active and which is pending? This starts an upgrade, turns it back and ends it.
     roles = assign_roles(ctx, records, state)
+    records = revert.taken_back(records, roles)
     selector, route = Selector(ctx), Route(ctx)
     traffic, unused = (route, selector) if route.is_wanted or roles.incremental else (selector, route)
 
@@ -118,29 +126,38 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     pending = health_of(ctx, roles, roles.pending, synced, traffic)
 
     # Decide who gets the traffic next, and move it there.
+    pending, records = with_promotion(ctx, roles, pending, _records_after(records, synced))
     progress = advance(ctx, roles, active, pending, traffic)
     move = traffic.move(progress.shares)
     serving = ctx.clusters.get(roles.active)
     head = sync_head_service(ctx, serving) if serving else Move()
     leaving = unused.leave(serving, replaced=move.in_force)
 
-    # Drain and delete each cluster that has neither a role nor traffic.
+    # Drain and delete each cluster that has neither a role nor traffic, and end the drain of one that has.
     retired = _retire_others(ctx, roles, records, (traffic, unused))
+    reopened = {
+        name: keep_connections(ctx.clusters[name], records[name]) for name in records.keys() & roles[:2]
+    }
 
-    records = _records_after(records, synced | retired)
+    records = _records_after(records, retired | reopened)
     if progress.pending_may_serve:
         records[roles.pending] = replace(records[roles.pending], served=True)
+
+    # Count the errors of a new version, for the next reconcile to judge.
+    watched = watch(ctx, roles, records, state.release)
     state = replace(
         state,
+        release=watched.release,
         takeover=_takeover_after(ctx, state.takeover, move, head) if progress.shares else state.takeover,
         timed_out_upgrade=progress.timed_out or state.timed_out_upgrade,
         gateway=traffic is route or route.has_objects,
         incremental=progress.incremental or until_status_follows(ctx, state.incremental),
     )
     # The first blocker gives UpToDate its reason, and these are the most useful.
-    reports = Plan.of(roles.blocker, progress.plan, timeout, roles.event)
-    moving = Plan.of(move.plan, head.plan, leaving)
-    decision = _decision(ctx, roles, state, records, synced | retired, reports, moving)
+    reports = Plan.of(roles.blocker, progress.plan, timeout, roles.event, watched.plan)
+    moving = Plan.of(move.plan, head.plan, leaving, *(each.plan for each in reopened.values()))
+    calls = [*watched.ray_calls, *(call for each in reopened.values() for call in each.ray_calls)]
+    decision = _decision(ctx, roles, state, records, synced | retired, reports, moving, calls)
     return updated(decision, routes_traffic=traffic is route, incremental=progress.incremental)
 
 
@@ -183,6 +200,7 @@ def _decision(
     clusters: Mapping[str, ClusterPlan],
     reports: Plan,
     traffic: Plan,
+    calls: Sequence[RayCall] = (),
 ) -> ServiceDecision:
     """Puts the plans in their order, with the records before what depends on them, and adds the poll."""
     updates = {name: each.update for name, each in clusters.items()}
@@ -192,7 +210,7 @@ def _decision(
         if (step := write_cluster(ctx, name, record, updates.get(name), active=name == roles.active))
     }
     plan = Plan.of(reports, *writes.values(), *(each.plan for each in clusters.values()), traffic)
-    ray_calls = [call for each in clusters.values() for call in each.ray_calls]
+    ray_calls = [*calls, *(call for each in clusters.values() for call in each.ray_calls)]
     stage = stage_of(_naming(ctx.service.status, roles), state, records)
     poll = _poll(ctx, roles, stage)
     watching = poll == _POLL_WHILE_STEADY and not ray_calls and _is_at_rest(ctx.observed, plan)
@@ -261,7 +279,7 @@ def _poll(ctx: DecisionContext, roles: Roles, stage: Stage) -> RequeueAfter | No
     """Returns when to ask Ray again."""
     if _first_cluster_just_started(ctx, roles):
         return _POLL_WHILE_STARTING
-    if stage.has_pending:
+    if stage.has_pending or stage is Stage.WATCHING:
         return _POLL_WHILE_CHANGING
     if (active := ctx.clusters.get(roles.active)) is None:
         return None

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
+from ray_api.annotations import MANUAL, PROMOTE, PROMOTION, max_error_percent
 from ray_api.problems import Problem
 from ray_api.queries import hostnames, is_incremental
 from ray_api.raycluster import RayCluster
@@ -60,6 +61,7 @@ class ServiceForecaster(Forecaster):
 
     def remarks(self, observed: Observed, decision: ServiceDecision, *, from_file: bool) -> Iterator[str]:
         yield from _describe_steps(observed, from_file=from_file)
+        yield from _describe_release(observed, decision)
         desired, active = observed.validated.desired, observed.clusters.get(decision.active)
         if desired and active and active.serve.details:
             pending = "" if decision.incremental else decision.pending  # That one takes traffic in steps.
@@ -108,6 +110,21 @@ def _first_routing(ctx: DecisionContext, managed: ManagedCluster) -> list[Desire
     backends = [Backend(msgspec.convert(manifest(ctx.owner, backend), Child), 100)]
     parent = chosen_gateway(ctx) or own_gateway(service)
     return [backend, desired_route(service, backends, parent, hostnames(service.metadata.annotations))]
+
+
+def _describe_release(observed: Observed, decision: ServiceDecision) -> Iterator[str]:
+    """Says whether a new version waits to be promoted, and for how long errors would roll it back."""
+    given, release = observed.service.metadata.annotations, decision.state.release if decision.state else None
+    pending, record = decision.pending, decision.records.get(decision.pending)
+    held = given.get(PROMOTION) == MANUAL and given.get(PROMOTE) != pending and not (record and record.served)
+    if held and decision.active and pending and decision.stage is not Stage.AWAITING_PROMOTION:
+        yield f"RayCluster {pending} gets no traffic until {PROMOTE} names it"
+    if release and not release.rolled_back and release.config != release.previous_config:
+        until = f"until RayCluster {release.previous_cluster} is deleted"
+        yield (
+            f"the release is rolled back if over {max_error_percent(given)}% of an application's requests "
+            f"get a 5xx, {'in its first minute' if release.previous_config else until}"
+        )
 
 
 def _describe_steps(observed: Observed, *, from_file: bool) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService, RayServiceStatus
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.clusters.hashes import is_in_place_key
+from ray_operator.controllers.rayservice.release.counts import Counts
 from ray_operator.controllers.rayservice.spec import DesiredCluster, ValidatedSpec
 from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube.cluster_pods import ClusterPods
@@ -47,10 +48,12 @@ class DeployAttempt(NamedTuple):
 
 
 class DrainProgress(NamedTuple):
-    """How close a retired cluster is to having no clients."""
+    """How close a retired cluster is to having no clients, or one that was taken back to keeping them."""
 
     needs_job: bool = False
-    """Its proxies have not yet been told to close keep-alive connections."""
+    """Its proxies have not yet been told to close keep-alive connections, or to keep them again."""
+    reopening: Literal["", "done", "failed"] = ""
+    """How the job that makes them keep connections again has ended."""
     idle_for: float = 0.0
     """For how many seconds it has certainly had no request in flight."""
     reported_idle_at: float | None = None
@@ -74,6 +77,8 @@ class ServeObservation:
     secret: Secret | None = None
     """The Secret with the cluster's last good config."""
     drain: DrainProgress = field(default_factory=DrainProgress)
+    counts: Counts = field(default_factory=Counts)
+    """What the scrapes so far have shown. They run only while a release is watched."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -158,6 +163,8 @@ class DecisionContext:
     """The clusters that are not being deleted."""
     suspends_clusters: bool = False
     """`rayClusterConfig.suspend` is to stop the active and the pending cluster."""
+    previous_config: str = ""
+    """The digest of the Serve config that a rollback would restore, and that its Secret must keep."""
 
     @property
     def service(self) -> RayService:
@@ -182,6 +189,8 @@ class Roles(NamedTuple):
     incremental: IncrementalUpgrade | None = None
     """The step that has been reached, while traffic moves between the two in steps."""
     event: Event | None = None
+    returning: bool = False
+    """A rollback gives the pending cluster the traffic, although the spec does not ask for it."""
 
 
 def named_in(status: RayServiceStatus) -> tuple[str, str]:
@@ -197,7 +206,9 @@ class SendConfig(NamedTuple):
     """A config to send just before it, so that Ray drops the options that it removes."""
 
 
-class CloseConnections(NamedTuple):
+class SubmitDrainJob(NamedTuple):
+    """Tells a cluster's proxies to close connections if it is retired, and otherwise to keep them again."""
+
     cluster: str
 
 
@@ -208,7 +219,13 @@ class RunJob(NamedTuple):
     request: Json
 
 
-RayCall = SendConfig | CloseConnections | RunJob
+class CountReplies(NamedTuple):
+    cluster: str
+    period: str
+    """As in `Counts.period`."""
+
+
+RayCall = SendConfig | SubmitDrainJob | RunJob | CountReplies
 
 
 class ClusterUpdate(NamedTuple):

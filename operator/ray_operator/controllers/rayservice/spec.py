@@ -60,6 +60,10 @@ class DesiredCluster:
         """Whether edits in place can bring the cluster to this spec."""
         return can_update_in_place(record.upgrade_hashes, self.upgrade_hashes) and self.fits_auth_of(record)
 
+    def is_run_by(self, record: ClusterRecord) -> bool:
+        """Whether the cluster has this version: these Pod templates, and this Serve config."""
+        return self.fits(record) and record.last_good_config == self.config.digest
+
     def fits_auth_of(self, record: ClusterRecord) -> bool:
         """Whether `mode: disabled` is as the cluster has it, or makes no difference to its Pods."""
         return not self.has_token_by_default or (_AUTH_MODE in record.in_place_hashes) == (

@@ -175,7 +175,11 @@ def _cluster_status(observed: Observed, name: str, listings: Mapping[str, Listin
 
 def _set_rollback(conditions: Conditions, decision: ServiceDecision) -> None:
     """Sets RollbackInProgress during a rollback, and removes it otherwise."""
-    upgrade = decision.incremental
+    upgrade, release = decision.incremental, decision.state.release if decision.state else None
+    if release and release.rolled_back and decision.active and decision.pending:
+        message = f"Traffic returns from RayCluster {release.cluster} to {release.previous_cluster}"
+        conditions.set(types.ROLLBACK_IN_PROGRESS, True, ServiceReason.RELEASE_ROLLED_BACK, message)
+        return
     if upgrade is None or not upgrade.rolling_back:
         conditions.remove(types.ROLLBACK_IN_PROGRESS)
         return

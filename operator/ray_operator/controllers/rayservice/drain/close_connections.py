@@ -4,8 +4,11 @@ It tells each Serve proxy to answer with `Connection: close`. A client then reco
 which leads to the new cluster, and no request is on the wire when a connection ends. Connections that stay
 silent are closed afterwards, so that their clients find out before the Pod's address goes dead.
 
-If no connection is left, it then watches Serve until the deletion delay ends, which is its one argument. It
+If no connection is left, it then watches Serve until the deletion delay ends, which is its last argument. It
 exits with IDLE_EXIT_CODE if it saw no request in that time, and with 0 at the first request or doubt.
+
+With `keep` in place of `close` as its first argument, it undoes that for a cluster that serves again. The
+second argument says how often that has happened, so that a job which starts late undoes no later one's work.
 
 It relies on Ray's and uvicorn's internals. Where they differ, the operator goes by Ray's gauges alone.
 """
@@ -38,9 +41,9 @@ def find_servers(proxy: Any) -> list[Any]:
         return [obj for obj in importlib.import_module("gc").get_objects() if type(obj) is server_type]
 
 
-def add_close_header(proxy: Any) -> int:
+def add_close_header(proxy: Any, returns: int = 0) -> int:
     """Inside a proxy: make each response the last on its connection. Returns how many are open."""
-    if not hasattr(proxy, "_closing_servers"):
+    if not getattr(proxy, "_closing_servers", None) and returns >= getattr(proxy, "_returns", 0):
         servers = find_servers(proxy)
         if not servers:
             raise RuntimeError("this proxy does not serve through uvicorn")
@@ -48,7 +51,21 @@ def add_close_header(proxy: Any) -> int:
             # uvicorn copies these into its default headers every second, and obeys the header itself.
             server.config.encoded_headers.append(CLOSE)
         proxy._closing_servers = servers
+    proxy._returns = max(returns, getattr(proxy, "_returns", 0))
     return sum(len(server.server_state.connections) for server in proxy._closing_servers)
+
+
+def remove_close_header(proxy: Any, returns: int) -> int:
+    """Inside a proxy: keep connections open again. Returns how many servers had been closing them."""
+    if returns <= getattr(proxy, "_returns", 0):
+        return 0
+    servers = getattr(proxy, "_closing_servers", [])
+    for server in servers:
+        server.config.encoded_headers.remove(CLOSE)
+    proxy._closing_servers, proxy._returns = [], returns
+    if hasattr(proxy.http_proxy, "_late_requests"):
+        del proxy.http_proxy._late_requests, proxy.http_proxy._ongoing_requests_start
+    return len(servers)
 
 
 def close_idle(proxy: Any) -> int:
@@ -131,9 +148,9 @@ def stays_idle(ray: Any, controller: Any, until: float) -> bool:
     return False
 
 
-def call_each(ray: Any, proxies: list[Any], function: Any) -> dict[Any, int]:
+def call_each(ray: Any, proxies: list[Any], function: Any, *arguments: Any) -> dict[Any, int]:
     """Return the answers of the proxies that gave one."""
-    calls = {proxy.__ray_call__.remote(function): proxy for proxy in proxies}
+    calls = {proxy.__ray_call__.remote(function, *arguments): proxy for proxy in proxies}
     answers = {}
     for call in ray.wait(list(calls), num_returns=len(calls), timeout=CALL_TIMEOUT_SECONDS)[0]:
         try:
@@ -143,12 +160,26 @@ def call_each(ray: Any, proxies: list[Any], function: Any) -> dict[Any, int]:
     return answers
 
 
-def main(until: float | None = None) -> None:
+def connect() -> tuple[Any, Any, list[Any]]:
+    """Return Ray, Serve's controller and its proxies."""
     ray = importlib.import_module("ray")
     ray.init(address="auto", log_to_driver=False)
     controller = ray.get_actor("SERVE_CONTROLLER_ACTOR", namespace="serve")
-    proxies = list(ray.get(controller.get_proxies.remote(), timeout=CALL_TIMEOUT_SECONDS).values())
-    remaining = call_each(ray, proxies, add_close_header)
+    proxies = ray.get(controller.get_proxies.remote(), timeout=CALL_TIMEOUT_SECONDS)
+    return ray, controller, list(proxies.values())
+
+
+def keep(returns: int) -> None:
+    ray, _, proxies = connect()
+    reached = call_each(ray, proxies, remove_close_header, returns)
+    print(f"Reached {len(reached)} of {len(proxies)} proxies. They keep connections open again.")
+    if len(reached) < len(proxies):
+        sys.exit(1)
+
+
+def main(returns: int, until: float | None = None) -> None:
+    ray, controller, proxies = connect()
+    remaining = call_each(ray, proxies, add_close_header, returns)
     print(f"Reached {len(remaining)} of {len(proxies)} proxies, with {sum(remaining.values())} connections.")
     if not remaining:
         sys.exit(1)
@@ -173,4 +204,7 @@ def main(until: float | None = None) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(float, sys.argv[1:]))
+    if sys.argv[1] == "keep":
+        keep(int(sys.argv[2]))
+    else:
+        main(int(sys.argv[2]), *map(float, sys.argv[3:]))

@@ -4,14 +4,16 @@ import math
 
 from msgspec.structs import replace
 
+from controller_runtime.events import Event
 from ray_api import annotations
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.clusters.records import delete_cluster
+from ray_operator.controllers.rayservice.drain.job import reopening_id
 from ray_operator.controllers.rayservice.model import (
-    CloseConnections,
     ClusterPlan,
     DecisionContext,
     ManagedCluster,
+    SubmitDrainJob,
 )
 from ray_operator.controllers.rayservice.spec import duration
 from ray_operator.kube.pod_health import is_running
@@ -65,7 +67,27 @@ def retire(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord)
     remark = f"RayCluster {managed.name} is retired, and is deleted after its delay, once its requests end"
     poll = _FAST_POLL_SECONDS if 0 <= now - earliest < _FAST_POLL_FOR_SECONDS else _POLL_SECONDS
     plan = Plan.of(Remark(remark), RequeueAfter(min(poll, (earliest if now < earliest else latest) - now)))
-    return ClusterPlan(plan, record, [CloseConnections(managed.name)] if close else [])
+    return ClusterPlan(plan, record, [SubmitDrainJob(managed.name)] if close else [])
+
+
+def keep_connections(managed: ManagedCluster, record: ClusterRecord) -> ClusterPlan:
+    """Undoes, on a cluster that was taken back, what its drain did to the proxies."""
+    drain, stored = managed.serve.drain, managed.stored_record()
+    if not record.closes_connections or stored is None or stored.retired_at:
+        return ClusterPlan(Plan(), record)
+    if not drain.reopening:
+        calls = [SubmitDrainJob(managed.name)] if drain.needs_job else []
+        return ClusterPlan(Plan.of(RequeueAfter(_POLL_SECONDS)), record, calls)
+    note = (
+        f"Some proxies of RayCluster {managed.name} may still close each connection after one request, "
+        f"until their Pods are replaced; the log of the Ray job {reopening_id(record.returns)} says why"
+    )
+    event = (
+        Event("KeepAliveNotRestored", "Reconcile", note, warning=True)
+        if drain.reopening == "failed"
+        else None
+    )
+    return ClusterPlan(Plan.of(event), replace(record, closes_connections=False))
 
 
 def _delete(managed: ManagedCluster, why: str) -> ClusterPlan:

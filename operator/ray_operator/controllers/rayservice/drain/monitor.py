@@ -3,10 +3,8 @@
 First comes the job that closes connections, and then Ray's gauges, unless the job has just found it idle.
 """
 
-import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 
 from ray_api.versions import job_can_hang_agent
 from ray_operator.controllers.rayservice.drain import job as closing_job
@@ -14,32 +12,33 @@ from ray_operator.controllers.rayservice.drain.close_connections import IDLE_EXI
 from ray_operator.controllers.rayservice.drain.decide import IDLE_SECONDS, is_recent
 from ray_operator.controllers.rayservice.drain.idle import Readings, add_scrape, idle_for
 from ray_operator.controllers.rayservice.model import DrainProgress, ManagedCluster
+from ray_operator.controllers.rayservice.scrape import scrape
 from ray_operator.kube.pod_health import is_running
-from ray_operator.kube.views import Pod
 from ray_operator.rayclient.client import RayClient
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
 from ray_operator.rayclient.nodes import Load
 from ray_operator.rayclient.serve import ServeDetails
-from ray_operator.resources import ports
+from ray_operator.state.stored import ClusterRecord
 
 log = logging.getLogger(__name__)
 
 _JOB_SECONDS, _JOB_RETRY_SECONDS = 90.0, 10.0
 _JOB_UNFINISHED = (None, "PENDING", "RUNNING")
-_SCRAPES_AT_ONCE = 32
-# The reconcile waits for the scrapes, so they share one deadline, and pause after a slow failure.
-SCRAPE_SECONDS, _SLOW_SECONDS, _PAUSE_SECONDS = 10.0, 4.0, 20.0
+# The reconcile waits for the scrapes, so they pause after a slow failure.
+_SLOW_SECONDS, _PAUSE_SECONDS = 4.0, 20.0
 
 
 class DrainMonitor:
     """Tracks one cluster's drain in memory. After a restart it starts over, which only takes longer."""
 
-    def __init__(self, ray: RayClient, clock: Callable[[], float]) -> None:
+    def __init__(self, ray: RayClient, clock: Callable[[], float], returns: int = 0) -> None:
+        self.returns = returns
+        """How often the cluster had been taken back before. Each drain has a monitor of its own."""
         self._ray = ray
         self._clock = clock
         self._job_deadline: float | None = None
-        self._job_submitted_at = 0.0
+        self._job_submitted_at = self._reopening_submitted_at = 0.0
         self._job_unfinished_at: float | None = None
         self._reported_idle_at: float | None = None
         self._due: float | None = None
@@ -82,13 +81,33 @@ class DrainMonitor:
             self._scrape_at = now + _PAUSE_SECONDS
         return DrainProgress(idle_for=idle_for(self._readings, set(loads), details, version))
 
-    async def submit_job(self, dashboard: PodEndpoint | None) -> None:
-        self._job_submitted_at = self._clock()
+    async def poll_reopening(self, managed: ManagedCluster, dashboard: PodEndpoint | None) -> DrainProgress:
+        """Returns how far a cluster that was taken back is with keeping connections open again."""
+        if dashboard is None:
+            return DrainProgress()
+        try:
+            if job_can_hang_agent(await self._version(managed, dashboard)):
+                return DrainProgress(reopening="done")  # It was never told to close them.
+            job = await self._ray.job(dashboard, closing_job.reopening_id(self.returns))
+        except RayError:
+            return DrainProgress()
+        if job is None:
+            return DrainProgress(needs_job=self._clock() - self._reopening_submitted_at > _JOB_RETRY_SECONDS)
+        if job.status in _JOB_UNFINISHED:
+            return DrainProgress()
+        return DrainProgress(reopening="done" if job.status == "SUCCEEDED" else "failed")
+
+    async def submit_job(self, dashboard: PodEndpoint | None, record: ClusterRecord | None) -> None:
+        """Submits the job that closes connections, or for a cluster that is not retired the other."""
+        if record and not record.retired_at:
+            self._reopening_submitted_at, request = self._clock(), closing_job.reopening_request(self.returns)
+        else:
+            self._job_submitted_at, request = self._clock(), closing_job.job_request(self._due, self.returns)
         try:
             if dashboard:
-                await self._ray.submit_job(dashboard, closing_job.job_request(self._due))
+                await self._ray.submit_job(dashboard, request)
         except RayError as error:
-            log.warning("could not ask a retired cluster to close its connections: %s", error)
+            log.warning("could not submit the job %s: %s", request["submission_id"], error)
 
     async def _version(self, managed: ManagedCluster, dashboard: PodEndpoint | None) -> str | None:
         """Returns the version that Ray reports, or the spec's if Ray cannot be asked."""
@@ -103,7 +122,7 @@ class DrainMonitor:
             return "GIVEN_UP"
         asked_at = self._clock()
         try:
-            job = await self._ray.job(dashboard, closing_job.SUBMISSION_ID)
+            job = await self._ray.job(dashboard, closing_job.closing_id(self.returns))
         except RayError:
             return "GIVEN_UP"
         status = job.status if job else None
@@ -118,19 +137,6 @@ class DrainMonitor:
 
     async def _loads(self, managed: ManagedCluster, token: str) -> dict[str, Load | None]:
         """Returns each running Pod's load by its address, with None for one that did not answer."""
-        spec = managed.cluster.spec
-        groups: dict[str, ports.Group] = {each.group_name: each for each in spec.worker_group_specs}
         pods = [pod for pod in managed.pods.active if is_running(pod) and pod.status.pod_ip]
-        loads: dict[str, Load | None] = {pod.status.pod_ip: None for pod in pods}
-        at_once = asyncio.Semaphore(_SCRAPES_AT_ONCE)
-
-        async def scrape(pod: Pod) -> None:
-            port = PodEndpoint(pod, ports.metrics(groups.get(pod.group, spec.head_group_spec)), token=token)
-            async with at_once:
-                loads[pod.status.pod_ip] = await self._ray.load(port)
-
-        with suppress(TimeoutError):
-            async with asyncio.timeout(SCRAPE_SECONDS), asyncio.TaskGroup() as tasks:
-                for pod in pods:
-                    tasks.create_task(scrape(pod))
-        return loads
+        loads = await scrape(managed.cluster, pods, token, self._ray.load)
+        return {pod.status.pod_ip: loads.get(pod.metadata.uid) for pod in pods}

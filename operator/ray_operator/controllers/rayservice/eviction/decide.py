@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from controller_runtime.events import Event
 from ray_api import conditions as types
-from ray_api.annotations import PREFIX, UPGRADE_TIMEOUT
+from ray_api.annotations import PROMOTION, UPGRADE_TIMEOUT
 from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS
@@ -24,7 +24,7 @@ from ray_operator.reconcile.plan import Blocker
 from ray_operator.state.stored import ClusterRecord
 
 # The copy is no release, so it is neither held nor given up.
-_FOR_RELEASES = (UPGRADE_TIMEOUT, PREFIX + "promotion", *POD_ANNOTATIONS)
+_FOR_RELEASES = (UPGRADE_TIMEOUT, PROMOTION, *POD_ANNOTATIONS)
 
 
 def while_replacing(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) -> DecisionContext:

@@ -227,7 +227,7 @@ class _ConfigDecider:
         if secret and not last_good.belongs_to_cluster(secret, cluster):
             self._parts.append(name_conflict(SECRET, secret))
             return True
-        step = last_good.save(secret, cluster, running)
+        step = last_good.save(secret, cluster, running, keep=self._ctx.previous_config)
         self._parts.append(step)
         if step.key in self._ctx.observed.failing:
             return True

@@ -1,4 +1,7 @@
-"""A cluster's last good Serve config: the last one seen running, kept in a Secret that it owns."""
+"""A cluster's last good Serve config: the last one seen running, kept in a Secret that it owns.
+
+Beside it, the Secret keeps the config that a rollback of an edit in place would restore.
+"""
 
 import gzip
 import zlib
@@ -7,7 +10,9 @@ import msgspec
 
 from controller_runtime.objects import is_controlled_by
 from ray_api.raycluster import RayCluster
+from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig, as_config
+from ray_operator.controllers.rayservice.serve.scaling import unscaled_digest
 from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.kube.kinds import SECRET
 from ray_operator.kube.views import Secret
@@ -15,8 +20,11 @@ from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.limits import check_decoding_cost
 from ray_operator.reconcile.plan import Patch, Step
 from ray_operator.resources import names, secrets
+from ray_operator.state import stored
+from ray_operator.state.stored import ClusterRecord, Release, ServiceState
 
-_LARGEST = 16 * 2**20
+_LARGEST, _LARGEST_SECRET = 16 * 2**20, 2**20
+_KEYS = (secrets.SERVE_CONFIG_KEY, secrets.PREVIOUS_SERVE_CONFIG_KEY)
 
 
 class _Outline(msgspec.Struct):
@@ -29,12 +37,20 @@ def belongs_to_cluster(secret: Secret, cluster: RayCluster) -> bool:
     return is_controlled_by(secret, cluster) or secrets.is_orphan_of(secret, cluster)
 
 
-def read(secret: Secret | None, cluster: RayCluster) -> ServeConfig | None:
+def find(secret: Secret | None, cluster: RayCluster, digest: str) -> ServeConfig | None:
+    """Returns the config with this digest, whether it is the last good one or the one before."""
+    configs = (read(secret, cluster, key) for key in _KEYS if digest)
+    return next((each for each in configs if each and each.digest == digest), None)
+
+
+def read(
+    secret: Secret | None, cluster: RayCluster, key: str = secrets.SERVE_CONFIG_KEY
+) -> ServeConfig | None:
     if secret is None or not belongs_to_cluster(secret, cluster):
         return None
     reader = zlib.decompressobj(wbits=31)
     try:
-        encoded = reader.decompress(secret.data.get(secrets.SERVE_CONFIG_KEY, b""), _LARGEST)
+        encoded = reader.decompress(secret.data.get(key, b""), _LARGEST)
         check_decoding_cost(encoded)  # Anyone who can edit the Secret can put anything in it.
         msgspec.json.decode(encoded, type=_Outline)
     except (zlib.error, RayError, msgspec.DecodeError, RecursionError):
@@ -42,11 +58,29 @@ def read(secret: Secret | None, cluster: RayCluster) -> ServeConfig | None:
     return as_config(encoded) if reader.eof else None
 
 
-def save(secret: Secret | None, cluster: RayCluster, config: ServeConfig) -> Step:
+def save(secret: Secret | None, cluster: RayCluster, config: ServeConfig, *, keep: str = "") -> Step:
+    """Returns the step that saves the config. The one with the digest `keep` stays too, if both fit."""
     name = names.serve_config_secret(cluster.metadata.name)
     data = {secrets.SERVE_CONFIG_KEY: gzip.compress(config.json, mtime=0)}
     key = ServiceStep.SAVE_CONFIG.key(name)
     if secret:
-        patch = {"metadata": secrets.ownership(cluster), "data": data}
+        kept = find(secret, cluster, keep) if keep != config.digest else None
+        previous = gzip.compress(kept.json, mtime=0) if kept else b""
+        fits = 0 < len(previous) <= _LARGEST_SECRET - len(data[secrets.SERVE_CONFIG_KEY])
+        both = data | {secrets.PREVIOUS_SERVE_CONFIG_KEY: previous if fits else None}
+        patch = {"metadata": secrets.ownership(cluster), "data": both}
         return Step(key, "Update", "", [Patch(SECRET, secret, patch)])
     return Step(key, "Create", "", [secrets.creation(cluster, name, data)])
+
+
+def needs_previous_config(service: RayService, record: ClusterRecord | None) -> bool:
+    """Whether a rollback has yet to restore a config from the Secret of the cluster with this record."""
+    state = stored.read(service.metadata.annotations, stored.STATE, ServiceState)
+    return bool(state and state.release and lacks_previous_config(state.release, record))
+
+
+def lacks_previous_config(release: Release, record: ClusterRecord | None) -> bool:
+    """Whether an edit in place is rolled back, and the config before it has not been seen running again."""
+    if not (record and release.rolled_back and release.previous_config):
+        return False
+    return {record.last_good_config, unscaled_digest(record.sent_config)} != {release.previous_config}

@@ -23,6 +23,7 @@ from ray_operator.controllers.rayservice.model import (
     SendConfig,
     ServeObservation,
 )
+from ray_operator.controllers.rayservice.serve.last_good import needs_previous_config
 from ray_operator.controllers.rayservice.serve.scaling import new_capacity, scaled_digest
 from ray_operator.kube import kinds
 from ray_operator.kube.pod_health import is_running
@@ -72,12 +73,20 @@ class ServePoller:
         self._jobs: set[tuple[str, str]] = set()
         self._drain = DrainMonitor(ray, clock)
 
+    @property
+    def token(self) -> str:
+        return self._dashboard.token
+
     async def poll(self, client: Client, service: RayService, managed: ManagedCluster) -> ServeObservation:
         attempt, record = self._attempt, managed.stored_record()
         self._sent_digest = record.sent_config if record else ""
         if record and record.started_with is None and service.metadata.generation != self._generation:
             # Only the Secret shows whether the edit changes an option that Serve started with.
             self._secret_due, self._generation = -math.inf, service.metadata.generation
+        if needs_previous_config(service, record):
+            self._secret_due = -math.inf
+        if record and record.returns != self._drain.returns:
+            self._drain = DrainMonitor(self._ray, self._clock, record.returns)
         if record and record.retired_at:
             details, *_ = await self._details(client, managed, self._ray.full_serve_details)
             due = record.retired_at + deletion_delay(service)
@@ -94,6 +103,8 @@ class ServePoller:
         serve = ServeObservation(
             details=details, error=error, quote=quote, attempt=attempt, head_proxy_healthy=healthy.result()
         )
+        if record and record.closes_connections:
+            serve = replace(serve, drain=await self._drain.poll_reopening(managed, self._dashboard.endpoint))
         if details is None or self._runs_last_good_config(record, details, attempt):
             return serve
         try:
@@ -135,8 +146,8 @@ class ServePoller:
         self._unconfirmed = _Unconfirmed(call.config, self._deployed_hash)
         return self._send(call, self._attempt, self._dashboard.endpoint, record_event)
 
-    def close_connections(self) -> Coroutine[Any, Any, None]:
-        return self._drain.submit_job(self._dashboard.endpoint)
+    def submit_drain_job(self, managed: ManagedCluster) -> Coroutine[Any, Any, None]:
+        return self._drain.submit_job(self._dashboard.endpoint, managed.stored_record())
 
     async def run_job(self, request: Json) -> None:
         if (dashboard := self._dashboard.endpoint) is None:

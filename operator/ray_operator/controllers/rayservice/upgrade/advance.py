@@ -8,23 +8,16 @@ from typing import NamedTuple
 
 from controller_runtime.events import Event
 from ray_operator.controllers.rayservice.model import DecisionContext, Roles
-from ray_operator.controllers.rayservice.reasons import ServiceReason
+from ray_operator.controllers.rayservice.reasons import NEEDS_THE_USER, ServiceReason
 from ray_operator.controllers.rayservice.traffic.way import Shares, Traffic
 from ray_operator.controllers.rayservice.upgrade import pacing
 from ray_operator.controllers.rayservice.upgrade.health import Health
 from ray_operator.controllers.rayservice.upgrade.timeouts import upgrade_timeout
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
-from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import IncrementalUpgrade, TimedOutUpgrade
 
-# Waiting does not fix these, so status shows them as the reason, and not Upgrading or Initializing.
-_NEEDS_THE_USER = (
-    ServiceReason.SERVE_CONFIG_FAILED,
-    ServiceReason.NO_SERVE_PORT,
-    ServiceReason.SHARED_STORAGE,
-    Reason.SUSPENDING,
-)
 _ABOUT_TO_SERVE = Blocker(ServiceReason.UPGRADING, "it is about to get traffic")
+_TAKEN_BACK = Blocker(ServiceReason.UPGRADING, "it was retired, and is being taken back")
 
 
 class Progress(NamedTuple):
@@ -46,6 +39,12 @@ def advance(
     if not roles.pending or not (ctx.desired or roles.incremental):
         return Progress({roles.active: 100} if roles.active else {})
     timeout = upgrade_timeout(ctx, roles)
+    if (
+        (managed := ctx.clusters.get(roles.pending))
+        and (record := managed.stored_record())
+        and record.retired_at
+    ):
+        pending = pending._replace(not_ready=_TAKEN_BACK)
     may_serve = not (pending.not_ready or timeout.expired)
     if not (may_serve and pending.served):
         pending = pending._replace(not_ready=pending.not_ready or _ABOUT_TO_SERVE)
@@ -114,4 +113,4 @@ def _describe(step: pacing.NextStep, seen: pacing.Situation, problem: Blocker | 
 
 def _as(reason: str, cause: Blocker) -> Blocker:
     """Gives the cause this reason, unless its own calls for the user."""
-    return cause if cause.reason in _NEEDS_THE_USER else cause._replace(reason=reason)
+    return cause if cause.reason in NEEDS_THE_USER else cause._replace(reason=reason)

@@ -70,7 +70,7 @@ def _why_unfit(
 ) -> Blocker | None:
     """Returns why a pending cluster whose Serve config runs would lose requests on their way to it."""
     active, details = ctx.clusters.get(roles.active), pending.serve.details
-    if pending.name != roles.target:
+    if pending.name != roles.target and not roles.returning:
         return _waiting("the spec does not ask for it")
     if services.desired_serve_service(ctx, pending) is None:
         return services.NO_SERVE_PORT

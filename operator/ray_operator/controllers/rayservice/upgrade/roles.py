@@ -26,6 +26,7 @@ from ray_operator.controllers.rayservice.serve import scaling
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
 from ray_operator.controllers.rayservice.traffic.route.route import Route
 from ray_operator.controllers.rayservice.traffic.selector import Selector
+from ray_operator.controllers.rayservice.upgrade import revert
 from ray_operator.controllers.rayservice.upgrade.pacing import is_under_way
 from ray_operator.controllers.rayservice.upgrade.restore import with_restored_clusters
 from ray_operator.controllers.rayservice.upgrade.resume import current_step
@@ -53,10 +54,18 @@ def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], sta
         event = Event("RollbackImpossible", "Reconcile", note, warning=True)
     if ctx.desired is None:
         return current._replace(incremental=step, event=event)
-    wanted = roles_for_copy(ctx.desired, current, records, partial(_new_name, ctx.observed))
-    wanted = wanted or _roles_for_spec(ctx, ctx.desired, current, records, state.timed_out_upgrade)
+    wanted = (
+        roles_for_copy(ctx.desired, current, records, partial(_new_name, ctx.observed))
+        or revert.roles_after_rollback(ctx, current, records, state.release)
+        or (
+            None if state.timed_out_upgrade else revert.roles_after_revert(ctx, ctx.desired, current, records)
+        )
+        or _roles_for_spec(ctx, ctx.desired, current, records, state.timed_out_upgrade)
+    )
     if step is None:
         return _keeping_kuberays_capacity(ctx, records, wanted)._replace(event=event)
+    if revert.is_going_back(ctx, wanted, state.release):
+        step = replace(step, step=100, interval=0)  # As fast as the other cluster's replicas start.
     if wanted.pending == step.pending:
         return wanted._replace(incremental=replace(step, rolling_back=False))
     if step.rolling_back and step.finished and not is_under_way(step):

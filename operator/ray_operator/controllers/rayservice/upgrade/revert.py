@@ -1,0 +1,112 @@
+"""Brings back the version that served before, after a revert of the spec or a rollback for errors.
+
+A retired cluster becomes the pending one again, and gets the traffic as any pending cluster does. A Serve
+config takes the place of the spec's until it runs again.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace as updated
+
+from msgspec.structs import replace
+
+from ray_api.annotations import MAX_ERROR_PERCENT, max_error_percent
+from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Roles
+from ray_operator.controllers.rayservice.reasons import ServiceReason
+from ray_operator.controllers.rayservice.serve import last_good
+from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
+from ray_operator.kube.times import seconds
+from ray_operator.reconcile.plan import Blocker
+from ray_operator.state.stored import ClusterRecord, Release
+
+_Records = Mapping[str, ClusterRecord]
+
+
+def can_serve_again(managed: ManagedCluster) -> bool:
+    """Whether it has a head that is to stay."""
+    return managed.pods.head is not None and not (managed.head_is_leaving or managed.cluster.spec.suspend)
+
+
+def roles_after_revert(
+    ctx: DecisionContext, desired: DesiredCluster, roles: Roles, records: _Records
+) -> Roles | None:
+    """Takes back a retired cluster that runs just what the spec asks for, if neither of `roles` does."""
+    if not upgrades_enabled(ctx.service, ctx.settings) or ctx.suspends_clusters:
+        return None
+    running = [name for name, record in records.items() if desired.is_run_by(record)]
+    if roles.active in running or roles.pending in running:
+        return None
+    retired = (name for name in running if records[name].served and can_serve_again(ctx.clusters[name]))
+    return next((Roles(roles.active, name, name) for name in retired), None)
+
+
+def is_going_back(ctx: DecisionContext, roles: Roles, release: Release | None) -> bool:
+    """Whether the traffic moves to a version that had it before, which need not be tried step by step."""
+    if release and release.rolled_back:
+        return True
+    active, pending = (ctx.clusters.get(name) for name in roles[:2])
+    record = pending.stored_record() if pending else None
+    if not (active and pending and record and record.returns) or roles.target != roles.pending:
+        return False
+    older, newer = (seconds(each.cluster.metadata.creation_timestamp) for each in (pending, active))
+    return older < newer
+
+
+def roles_after_rollback(
+    ctx: DecisionContext, roles: Roles, records: _Records, release: Release | None
+) -> Roles | None:
+    """Returns the roles that keep the version before a release that was rolled back, or bring it back."""
+    if not (release and release.rolled_back and (roles.active or release.previous_cluster in records)):
+        return None
+    verdict, previous = release.rolled_back, release.previous_cluster
+    pending = previous if previous != roles.active and previous in records else ""
+    restoring = roles.active == previous and last_good.lacks_previous_config(release, records.get(previous))
+    target = (
+        previous if restoring and ctx.desired and ctx.desired.config.digest == release.previous_config else ""
+    )
+    what = "spec.serveConfigV2" if release.previous_config else f"RayCluster {release.cluster}"
+    if release.previous_config:
+        state = f"the last good config is {'being restored' if restoring else 'kept'}"
+        if restoring and not target and ctx.clusters[previous].serve.secret_read:
+            state = "the last good config is lost, so revert the edit"
+    elif previous in records:
+        state = f"{'traffic returns to' if pending else 'traffic stays with'} RayCluster {previous}"
+    else:
+        state = f"RayCluster {previous} is gone, so revert the edit"
+    message = (
+        f"{what} is rolled back: application {verdict.application} answered {verdict.errors} of "
+        f"{verdict.requests} requests with 5xx, which is more than the "
+        f"{max_error_percent(ctx.service.metadata.annotations)}% of {MAX_ERROR_PERCENT}, and the version "
+        f"before did not; {state}; the next edit tries again"
+    )
+    blocker = Blocker(ServiceReason.RELEASE_ROLLED_BACK, message, stuck=True)
+    return Roles(roles.active, pending, target, blocker, returning=bool(pending))
+
+
+def taken_back(records: _Records, roles: Roles) -> dict[str, ClusterRecord]:
+    """Returns the records, with a retired cluster that has a role again marked to end its drain."""
+    return {
+        name: replace(record, retired_at=0, returns=record.returns + 1, closes_connections=True)
+        if record.retired_at and name in roles[:2]
+        else record
+        for name, record in records.items()
+    }
+
+
+def with_previous_config(ctx: DecisionContext, records: _Records, release: Release | None) -> DecisionContext:
+    """Returns the context, told which config to keep, and with that in the spec's place during a rollback."""
+    if release is None or not release.previous_config or release.cluster not in ctx.clusters:
+        return ctx
+    ctx, managed = updated(ctx, previous_config=release.previous_config), ctx.clusters[release.cluster]
+    if not (
+        ctx.desired
+        and not ctx.desired.replaces
+        and last_good.lacks_previous_config(release, records.get(release.cluster))
+    ):
+        return ctx
+    config = last_good.find(managed.serve.secret, managed.cluster, release.previous_config)
+    if config is None:
+        return ctx
+    desired = updated(ctx.desired, config=config, config_text_digest=config.digest)
+    return updated(
+        ctx, observed=updated(ctx.observed, validated=updated(ctx.observed.validated, desired=desired))
+    )
