@@ -13,6 +13,8 @@ data:
       local condition = conditions[kind] or {}
       return {status = verdict, message = condition.message or condition.reason or status.message}
     end
+    -- Reconciling and Stalled leave out what Ray said. The condition that they sum up has it.
+    local function source(kind) return reason(kind) == reason("UpToDate") and "UpToDate" or kind end
 
     -- Under KubeRay's CRDs, a RayJob has no conditions, and a RayCronJob has next to no status.
     local state = status.jobDeploymentStatus
@@ -24,7 +26,7 @@ data:
     end
     if is("Accepted", "False") or state == "ValidationFailed" then return health("Degraded", "Accepted") end
     if state == "Failed" or is("Failed", "True") then return health("Degraded", "Failed") end
-    if is("Stalled", "True") then return health("Degraded", "Stalled") end
+    if is("Stalled", "True") then return health("Degraded", source("Stalled")) end
     if state == "Complete" then return health(status.jobStatus == "STOPPED" and "Degraded" or "Healthy", "Complete") end
     if spec.suspend or is("RayClusterSuspended", "True") then return {status = "Suspended"} end
     if reason("UpToDate") == "Suspending" and (spec.rayClusterConfig or {}).suspend then
@@ -34,7 +36,7 @@ data:
     -- An outage may pass, so it stalls nothing. But it is no progress either.
     if reason("Ready") == "ZeroServeEndpoints" then return health("Degraded", "Ready") end
     if reason("UpToDate") == "ApplicationUnhealthy" then return health("Degraded", "UpToDate") end
-    if is("Reconciling", "True") then return health("Progressing", "Reconciling") end
+    if is("Reconciling", "True") then return health("Progressing", source("Reconciling")) end
     if obj.kind == "RayJob" then return {status = "Progressing", message = "The job has not ended"} end
     return health("Healthy", is("UpToDate", "False") and "UpToDate" or "Ready")
   resource.customizations.health.ray.io_RayService: *script

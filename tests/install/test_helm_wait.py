@@ -80,8 +80,9 @@ def test_a_service(kube, release, operator):
     first = RayService(kube, "demo").active()
     with fails("serveConfigV2"):
         release(service(config="applications: [oops"))
-    with fails("missing_module"):
+    with fails("UpToDate has the details"):
         release(service(config=serve_config(import_path="missing_module:app")))
+    assert condition(kube.get("RayService", "demo"), "Stalled")["reason"] == "ServeConfigFailed"
     release(service())
     with fails("ImagePullBackOff"):
         release(service(BAD_IMAGE))

@@ -81,7 +81,7 @@ def test_each_gives_way_to_the_other_and_then_goes():
 
 def test_rays_words_stay_out_of_what_helm_prints():
     [stalled] = summed_up([Blocker("ServeConfigFailed", "it failed", quote="key=hunter2")])
-    assert stalled.message == "it failed"
+    assert stalled.message == "it failed (the condition UpToDate has the details)"
 
 
 def cluster_with(*conditions, state=""):

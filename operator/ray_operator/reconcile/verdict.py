@@ -59,7 +59,9 @@ def verdict(
     ):
         if blockers:
             # Without Ray's words, since Helm prints this message and Flux sends it on.
-            return Verdict(kind, blockers[0].reason, blockers[0].message[:_LONGEST_MESSAGE])
+            first = blockers[0]
+            details = " (the condition UpToDate has the details)" if first.quote else ""
+            return Verdict(kind, first.reason, first.message[:_LONGEST_MESSAGE] + details)
     return None
 
 
