@@ -50,6 +50,9 @@ def said(*given, **more):
         (because("RollHalted"), BAD_IMAGE, "Stalled HeadNotReady"),
         (because("RayUnreachable"), None, "Reconciling RayUnreachable"),
         (because("ServeConfigFailed"), None, "Stalled ServeConfigFailed"),
+        (because("ReleaseRolledBack", "RollingBack"), None, "Stalled ReleaseRolledBack"),
+        # Were it stalled, Helm or Flux would roll it back before anybody could promote it.
+        (because("AwaitingPromotion"), None, "Reconciling AwaitingPromotion"),
         (because("AReasonOfALaterRelease"), None, "Stalled AReasonOfALaterRelease"),
         (failed_read("it", "timeout").blockers, None, "Reconciling StepFailed"),
         ([Blocker("Upgrading", "why").caused_by(NO_NODE)], None, "Reconciling Upgrading"),
