@@ -18,6 +18,7 @@ from controller_runtime.transport import Reply
 from ray_api import serve_config
 from ray_operator.controllers.raycluster.decide import decide
 from ray_operator.controllers.raycluster.model import Observed
+from ray_operator.controllers.raycluster.observe import interpret
 from ray_operator.controllers.raycluster.spec import validate
 from ray_operator.controllers.rayservice.serve.applications import list_applications
 from ray_operator.kube.views import Pod
@@ -52,7 +53,7 @@ def pods(size):
         live[index] = msgspec.structs.replace(pod, metadata=metadata)
     validated = validate(cluster, Settings())
     observed = Observed(cluster=cluster, validated=validated, now=0, pod_names=PodNames("", {}), pods=live)
-    return lambda: decide(observed, Settings())
+    return lambda: decide(interpret(observed, Settings()), Settings())
 
 
 def config(size):

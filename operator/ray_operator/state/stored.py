@@ -77,6 +77,15 @@ class Takeover(Model, frozen=True, kw_only=True):
     """A digest of the spec at the takeover. Nothing disruptive is done until an edit clears it."""
     applied: dict[str, Applied] = {}
     """The `Applied` record of each child that was left unannotated, by "Kind/name"."""
+    unedited: dict[str, str] = {}
+    """A digest of each field that could cost Pods, until that very field is edited."""
+
+
+class Replacement(Model, frozen=True, kw_only=True):
+    """The worker groups that replace those which have left the spec, and how many replicas the old had."""
+
+    groups: tuple[str, ...] = ()
+    replicas: _Count = 0
 
 
 class CrashBackoff(Model, frozen=True, kw_only=True):
@@ -125,6 +134,7 @@ class ClusterState(Record, frozen=True, kw_only=True):
     failures: dict[str, CrashBackoff] = {}
     rolling: tuple[str, ...] = ()
     """The groups in a rolling update. Once the last old Pod is gone, nothing else shows that."""
+    replacement: Replacement | None = None
     takeover: Takeover | None = field(default=None, name="adoption")
     baselines: dict[str, Fingerprint] = {}
     """By group: the fingerprint to assume for Pods that another operator created, which have none."""

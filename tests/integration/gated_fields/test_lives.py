@@ -158,7 +158,7 @@ def test_a_claim_grows_and_a_retained_one_is_reused_but_never_deleted(site, clus
     assert not {"ownerReferences", "deletionTimestamp"} & claim()["metadata"].keys()
 
 
-def test_the_clusters_claim_is_deleted_only_after_the_head_has_moved_to_the_users(site, cluster):
+def test_the_clusters_claim_stays_after_the_head_has_moved_to_the_users(site, cluster):
     def is_deleted():
         claim = site.kube.find("PersistentVolumeClaim", f"{cluster.name}-gcs-pvc")
         return claim is None or "deletionTimestamp" in claim["metadata"]
@@ -169,7 +169,8 @@ def test_the_clusters_claim_is_deleted_only_after_the_head_has_moved_to_the_user
     assert not is_deleted()
     site.kube.delete("Pod", name_of(cluster.head()))
     assert "mine does not exist" in cluster.event("FailedToCreatePVC")["message"]
-    eventually(is_deleted)
+    cluster.reaches("UpToDate", "True", saying=["stays until"])
+    assert not is_deleted()
     assert {"claimName": "mine"} in [
         each.get("persistentVolumeClaim") for each in cluster.settled().head()["spec"]["volumes"]
     ]

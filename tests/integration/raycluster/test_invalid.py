@@ -42,17 +42,17 @@ def test_a_name_that_no_service_can_have_is_reported(site):
 
 
 @pytest.mark.crds("ours", "kuberay")
-def test_an_invalid_edit_leaves_the_pods_running_and_status_true_until_it_is_fixed(site, cluster):
+def test_an_invalid_edit_leaves_the_pods_running_and_the_head_is_still_repaired(site, cluster):
     before = cluster.start().names()
-    cluster.patch(workerGroupSpecs=[group("a", 3), group("headgroup", 3)]).reaches("Accepted", "False")
+    cluster.patch(workerGroupSpecs=[group(minReplicas=3, maxReplicas=2)]).reaches("Accepted", "False")
     assert cluster.event("InvalidRayClusterSpec")["type"] == "Warning"
     site.cluster().start()
     assert cluster.names() == before
 
-    cluster.node.set(cluster.head(), failed())
-    cluster.reaches("HeadPodReady", "False")
-    cluster.reaches("Ready", "False")
-    assert cluster.status()["state"] == "ready"
+    old = name_of(cluster.head())
+    cluster.node.set(old, failed())
+    eventually(lambda: cluster.names("headgroup") - {old})
+    assert cluster.reaches("HeadPodReady", "True") and cluster.names("small") == before - {old}
     cluster.patch(workerGroupSpecs=[group()]).settled().reaches("Accepted", "True")
 
 

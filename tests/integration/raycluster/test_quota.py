@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.kube import condition
 from tests.support.manifests import group, template
-from tests.support.objects import created_at
+from tests.support.node import READY, waiting
+from tests.support.objects import created_at, labels_of
 from tests.support.waiting import eventually
 
 GPU = template(resources={"limits": {"cpu": "1", "nvidia.com/gpu": "1"}})
@@ -36,6 +37,19 @@ def test_a_quota_on_one_group_is_reported_and_starves_no_other(own_site, own_clu
 
     set_quota(cluster.kube, {"requests.nvidia.com/gpu": "3"})
     assert not condition(cluster.settled().get(), "ReplicaFailure")
+
+
+@pytest.mark.long
+def test_a_renamed_group_makes_room_in_a_quota_one_worker_at_a_time(own_site, own_cluster):
+    cluster = own_cluster
+    set_quota(cluster.kube, {"requests.nvidia.com/gpu": "2"})
+    own_site.operator.start()
+    cluster.start(groups=[group("old", 2, template=GPU)])
+    cluster.run_pods_as(lambda pod: waiting() if labels_of(pod)["ray.io/group"] == "new" else READY)
+    cluster.edit_group(groupName="new").reaches("UpToDate", "False", saying=["ImagePullBackOff", "1 replica"])
+    assert len(cluster.pods("old")) == len(cluster.pods("new")) == 1
+    cluster.run_pods_as(lambda pod: READY)
+    assert not cluster.settled().pods("old")
 
 
 def test_a_replica_that_a_quota_cuts_short_is_not_recreated_in_a_loop(own_site, own_cluster):

@@ -71,7 +71,9 @@ def test_a_takeover_restarts_nothing_and_then_writes_nothing(own_site, proxy):
 
 
 @pytest.mark.crds("ours", "kuberay")
-def test_edits_that_kuberay_ignored_are_reported_and_take_effect_with_the_next_edit(cluster, take_over):
+def test_edits_that_kuberay_ignored_are_reported_and_take_effect_with_the_next_edit_but_for_deletions(
+    cluster, take_over
+):
     found = take_over(
         head=head(enableIngress=True),
         authOptions=NO_AUTH,
@@ -89,8 +91,10 @@ def test_edits_that_kuberay_ignored_are_reported_and_take_effect_with_the_next_e
     assert without_selector(cluster.service()) == without_selector(found["service"])
     assert cluster.kube.names("Ingress", cluster.selector)
 
-    cluster.edit_group(replicas=2).settled()
-    assert not cluster.pods("old") and not cluster.kube.names("Ingress", cluster.selector)
+    cluster.edit_group(replicas=2).ready().reaches("UpToDate", "False", saying=["old"])
+    assert found["pods"] <= cluster.reconcile_again().names()
+    cluster.kube.delete("Pod", *cluster.names("old"))
+    assert not cluster.settled().kube.names("Ingress", cluster.selector)
     assert (cluster.service()["spec"]["type"], annotations_of(cluster.service())["a"]) == ("NodePort", "1")
     assert cluster.names("headgroup") <= found["pods"]
 
@@ -129,13 +133,14 @@ def test_a_cluster_that_kuberay_kept_suspended_resumes_only_with_the_next_edit(c
 @pytest.mark.parametrize(
     "strategy", [{"annotations": ROLLING}, {"upgradeStrategy": RECREATE}], ids=["Rolling", "Recreate"]
 )
-def test_pods_that_differ_from_their_template_are_replaced_only_after_an_edit(
+def test_pods_that_differ_from_their_template_are_replaced_only_after_an_edit_of_it(
     cluster, take_over, strategy, change
 ):
     found = take_over(**strategy, since={"groups": [group(template=template(**change))]})
     cluster.ready().reaches("UpToDate", "False", saying=["small"])
+    cluster.reconcile_again().reaches("UpToDate", "False", reason="AwaitingEdit", saying=["small"])
     assert cluster.names() == found["pods"]
-    assert not cluster.reconcile_again().settled().names("small") & found["pods"]
+    assert not cluster.set_image("example.com/ray:newer").settled().names("small") & found["pods"]
 
 
 def test_a_later_edit_restarts_a_recreate_cluster_only_if_it_changes_pods(cluster, take_over):
@@ -144,11 +149,11 @@ def test_a_later_edit_restarts_a_recreate_cluster_only_if_it_changes_pods(cluste
     assert not cluster.edit_group(rayStartParams={"num-cpus": "3"}).settled().names() & found["pods"]
 
 
-def test_workers_that_do_not_fit_num_of_hosts_run_on_until_the_next_edit(cluster, take_over):
+def test_workers_that_do_not_fit_num_of_hosts_run_on_until_it_is_edited(cluster, take_over):
     found = take_over(groups=[group(replicas=2)], since={"groups": [group(numOfHosts=2)]})
     cluster.reaches("UpToDate", "False", reason="AwaitingEdit", saying=["numOfHosts"])
-    assert cluster.names() == found["pods"]
-    assert len(cluster.reconcile_again().settled().names("small") - found["pods"]) == 2
+    assert cluster.reconcile_again().names() == found["pods"]
+    assert len(cluster.edit_group(numOfHosts=3).settled().names("small") - found["pods"]) == 3
 
 
 def test_dead_pods_are_replaced_while_other_changes_await_an_edit(cluster, take_over):

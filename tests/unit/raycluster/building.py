@@ -1,10 +1,12 @@
 """Runs the pure builders and the decider on a manifest."""
 
 import msgspec
+from msgspec.structs import replace
 
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.raycluster.decide import decide
 from ray_operator.controllers.raycluster.model import Observed
+from ray_operator.controllers.raycluster.observe import interpret
 from ray_operator.controllers.raycluster.spec import validate
 from ray_operator.kube.kinds import POD, SERVICE
 from ray_operator.kube.views import Child, Secret, SecretMeta
@@ -42,7 +44,7 @@ def decision_for(cluster, pods=(), *, now=0.0, settings=None):
 def observed_for(cluster, pods=(), *, now=0.0, settings=None):
     """`pods` are manifests. With any, the head Service and the token Secret exist as well."""
     existing = _service_and_secret(cluster, settings) if pods else {}
-    return Observed(
+    observed = Observed(
         cluster=cluster,
         validated=validate(cluster, settings or Settings()),
         now=now,
@@ -50,9 +52,11 @@ def observed_for(cluster, pods=(), *, now=0.0, settings=None):
         pods=[POD.decode(msgspec.json.encode(pod)) for pod in pods],
         **existing,
     )
+    return interpret(observed, settings or Settings())
 
 
 def _service_and_secret(cluster, settings):
+    cluster = replace(cluster, spec=replace(cluster.spec, worker_group_specs=()))  # They may be invalid.
     [service] = [
         each
         for each in created(decision_for(cluster, settings=settings), "Service")

@@ -1,4 +1,4 @@
-"""When the claim that the operator created for the `rocksdb` backend is deleted."""
+"""What becomes of the claim that the operator created for the `rocksdb` backend."""
 
 from dataclasses import replace
 
@@ -7,9 +7,8 @@ import pytest
 
 from ray_operator.controllers.raycluster.decide import decide
 from ray_operator.controllers.raycluster.model import FeatureObjects
-from ray_operator.reconcile.plan import Delete
+from ray_operator.reconcile.plan import Delete, Patch
 from ray_operator.resources.claims import CLAIM
-from ray_operator.state.stored import FINGERPRINT
 from tests.support.manifests import merged
 from tests.support.objects import name_of
 from tests.unit.api.test_gated_fields import rocksdb
@@ -27,19 +26,9 @@ def decision(fields, pods=(), claims=()):
 
 
 @pytest.mark.parametrize("edit", [rocksdb(storage={"claimName": "misspelt"}), {}], ids=["claimName", "off"])
-def test_the_claim_stays_until_a_head_works_without_it(edit):
+def test_the_claim_outlives_every_edit_and_still_goes_with_the_cluster(edit):
     claims = created(decision(rocksdb()), CLAIM.name)
-
-    def is_deleted(*heads, **fields):
-        decided = decision(edit | fields, heads, claims)
-        assert decided.state.features == ("gcsClaim",)
-        return bool(actions(decided, Delete, CLAIM.name))
-
-    old, new = merged(built_head(**rocksdb()), READY), built_head(**edit)
-    kuberays = merged(old, {"metadata": {"annotations": {FINGERPRINT: None}}})
-    assert not is_deleted(old)
-    assert not is_deleted()
-    assert not is_deleted(suspend=True)
-    assert not is_deleted(new)
-    assert not is_deleted(kuberays)
-    assert is_deleted(merged(new, READY))
+    decided = decision(edit, [merged(built_head(**edit), READY)], claims)
+    assert decided.state.features == ("gcsClaim",)
+    assert not actions(decided, Delete | Patch, CLAIM.name)
+    assert "stays until you delete it or the cluster" in decided.plan.remarks[0].message

@@ -117,7 +117,7 @@ STATE = (
 def test_the_stored_state_is_read_whole_and_it_still_awaits_an_edit():
     cluster = released("plain", annotations={"operator.ray.io/state": STATE})
     assert stored.write(stored_state(cluster)) == STATE
-    assert current_state(cluster, decision_for(cluster).pods).takeover.spec_digest
+    assert current_state(cluster, decision_for(cluster).pods, {}).takeover.spec_digest
 
 
 def test_the_head_that_the_release_was_about_to_create_has_the_same_name():

@@ -12,7 +12,7 @@ from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_api.validation import validate_cluster
 from ray_operator.controllers.raycluster.decide import decide
 from ray_operator.controllers.raycluster.model import Observed
-from ray_operator.controllers.raycluster.observe import observe
+from ray_operator.controllers.raycluster.observe import interpret, observe
 from ray_operator.controllers.raycluster.redis_cleanup import cluster_with_same_keys
 from ray_operator.controllers.raycluster.spec import validate
 from ray_operator.kube import kinds
@@ -67,7 +67,10 @@ def next_storage(cluster):
 
 def observed_of(cluster, **fields):
     validated = validate(cluster, Settings())
-    return Observed(cluster=cluster, validated=validated, now=NOW, pod_names=PodNames("seed", {}), **fields)
+    observed = Observed(
+        cluster=cluster, validated=validated, now=NOW, pod_names=PodNames("seed", {}), **fields
+    )
+    return interpret(observed, Settings())
 
 
 def deleted(cluster):

@@ -6,8 +6,7 @@
 from typing import NamedTuple
 
 from controller_runtime.objects import is_controlled_by
-from ray_api.raycluster import RayCluster
-from ray_operator.controllers.raycluster.model import DecisionContext
+from ray_operator.controllers.raycluster.model import DecisionContext, Observed
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.kinds import SECRET
@@ -19,7 +18,7 @@ from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, Remark, Req
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names, secrets
 from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name
-from ray_operator.state.stored import AuthMode, ClusterState
+from ray_operator.state.stored import AuthMode
 
 # Secrets are not watched, so they are polled.
 _POLL, _POLL_WHILE_BLOCKED = RequeueAfter(30.0), RequeueAfter(5.0)
@@ -35,10 +34,10 @@ class TokenPlan(NamedTuple):
     """A new Pod would find its token, or needs none."""
 
 
-def secrets_to_read(cluster: RayCluster, state: ClusterState, mode: AuthMode) -> set[str]:
-    name = cluster.metadata.name
-    current = secret_name(name, mode, cluster.spec.auth_options)
-    return {each for each in (current, names.short(name) if state.token_auth else None) if each}
+def secrets_to_read(observed: Observed) -> set[str]:
+    name = observed.cluster.metadata.name
+    current = secret_name(name, observed.auth.mode, observed.cluster.spec.auth_options)
+    return {each for each in (current, names.short(name) if observed.state.token_auth else None) if each}
 
 
 def decide(ctx: DecisionContext) -> TokenPlan:

@@ -1,8 +1,6 @@
 """The RayCluster controller: what it watches, and what it remembers from one reconcile to the next."""
 
-import base64
 import logging
-import secrets
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -27,7 +25,6 @@ from ray_operator.controllers.raycluster.pods import busy
 from ray_operator.controllers.raycluster.poller import ServeWatch
 from ray_operator.controllers.raycluster.spec import ValidatedSpec, validate
 from ray_operator.kube import kinds
-from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.overdue import is_stranded, without_stranded
 from ray_operator.kube.pod_health import is_ready
 from ray_operator.kube.times import timestamp
@@ -83,10 +80,10 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
                 pods=without_stranded(pods, now),
                 stranded={pod.name: pod for pod in pods if is_stranded(pod, now)},
                 pod_names=PodNames(str(self._dependencies.random.getrandbits(64)), self._reserved_names),
-                new_token=_new_token(),
                 last_head=self._last_head,
                 runs_serve=self._serve is not None and self._serve.found,
                 failing={key: failure.cause for key, failure in failures.items()},
+                over_quota=frozenset(key for key, failure in failures.items() if failure.over_quota),
             ),
         )
         observed = await observe_features(context, self._dependencies.optional_kinds, settings, observed)
@@ -103,7 +100,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
 
     async def ask_ray(self, context: Context, observed: Observed) -> Callable[[Observed], Observed]:
         cluster = observed.cluster
-        head = ClusterPods.of(cluster, observed.pods).head
+        head = observed.own_pods.head
         try:
             work = await self._dashboard.ask(context.client, cluster, head, self._dependencies.ray.work)
         except RayError as error:
@@ -151,10 +148,6 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
             }
             reserved = self._reserved_names
             self._reserved_names = {slot: name for slot, name in reserved.items() if name not in used}
-
-
-def _new_token() -> str:
-    return base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def _cluster_in_label(obj: Object) -> Iterator[Request]:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api.annotations import IDLE_FINALIZER, REDIS_CLEANUP_FINALIZER
+from ray_api.raycluster import RayCluster
 from ray_operator.controllers.raycluster import (
     auth_token,
     children,
     desired,
     idle,
-    kept_auth,
     redis_cleanup,
     restore,
     takeover,
@@ -40,7 +40,7 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE, SERVICE_ACCOUNT
 from ray_operator.kube.overdue import until_next_overdue
-from ray_operator.reconcile.children import Desired
+from ray_operator.reconcile.children import ChildStep, Desired
 from ray_operator.reconcile.conditions import is_true, unsupported
 from ray_operator.reconcile.ownership import Owner
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, failed_read
@@ -61,7 +61,7 @@ def decide(observed: Observed, settings: Settings) -> ClusterDecision:
 
 def _decide(observed: Observed, settings: Settings) -> ClusterDecision:
     cluster, validated = observed.cluster, observed.validated
-    pods = ClusterPods.of(cluster, observed.pods)
+    pods = observed.own_pods
     if cluster.metadata.deletion_timestamp:
         plan, keep_finalizer = redis_cleanup.decide(observed, pods, settings)
         finalizers = {REDIS_CLEANUP_FINALIZER: keep_finalizer, IDLE_FINALIZER: False}
@@ -69,7 +69,7 @@ def _decide(observed: Observed, settings: Settings) -> ClusterDecision:
         return ClusterDecision(
             plan=plan, pods=pods, state=takeover.stored_state(cluster), finalizers=finalizers
         )
-    state = takeover.current_state(cluster, pods)
+    state = observed.state
     state = replace(
         state,
         head_name_seed=head.next_name_seed(observed, pods, state.head_name_seed),
@@ -87,9 +87,10 @@ def _decide(observed: Observed, settings: Settings) -> ClusterDecision:
         )
     suspension = _suspension(observed, pods, state)
     has_started = bool(pods.active) or is_true(cluster.status.conditions, types.PROVISIONED)
-    if not validated.usable or (validated.problems and not has_started):
+    sound = observed.sound_cluster
+    if sound is None or (validated.problems and not has_started):
         return ClusterDecision(plan=suspension or Plan(), pods=pods, state=state, suspended=bool(suspension))
-    return _sync(_context(observed, pods, state, settings), suspension)
+    return _sync(_context(observed, sound, state, settings), suspension)
 
 
 def _suspension(observed: Observed, pods: ClusterPods, state: ClusterState) -> Plan | None:
@@ -115,11 +116,10 @@ def _suspension(observed: Observed, pods: ClusterPods, state: ClusterState) -> P
 
 
 def _context(
-    observed: Observed, pods: ClusterPods, state: ClusterState, settings: Settings
+    observed: Observed, cluster: RayCluster, state: ClusterState, settings: Settings
 ) -> DecisionContext:
-    cluster = observed.cluster
+    pods, auth = observed.own_pods, observed.auth
     owner, pod_context = Owner.of(RAY_CLUSTER, cluster, state.takeover), PodContext.of(cluster, settings)
-    auth = kept_auth.choose(observed, pods, state, settings)
     token_auth = cluster.spec.auth_options if auth.mode is AuthMode.TOKEN else None
     if token_auth and token_auth.mode == "disabled":
         token_auth = None  # The running head still has a token that no `authOptions` asked for.
@@ -128,6 +128,8 @@ def _context(
         pod_context = dataclasses.replace(pod_context, head_service=found)
     hashes = restore.template_hashes(pod_context, pods, observed.validated.template_hashes)
     outdated, baselines = find_outdated(pod_context, pods, hashes, state.baselines)
+    if not observed.validated.usable:
+        baselines = state.baselines | baselines  # Those of the faulty groups are needed again after the fix.
     return DecisionContext(
         observed=observed,
         pods=pods,
@@ -135,7 +137,6 @@ def _context(
         owner=owner,
         state=replace(state, baselines=baselines, auth=auth.record),
         outdated=OutdatedPods(outdated.names | auth.outdated, outdated.need_restart | auth.outdated),
-        auth_changes=auth.changes,
     )
 
 
@@ -185,12 +186,16 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
         hold_new_pods(pod_plan.plan, features),
         services,
     )
-    in_sync = not services.steps and not ctx.observed.unread_children
+    if not ctx.observed.validated.usable:
+        plan = _keeping_children(plan)
+    holds_pods = any(each.reason == Reason.AWAITING_EDIT for each in pod_plan.plan.blockers)
+    in_sync = not (services.steps or ctx.observed.unread_children or holds_pods) and ctx.follows_spec
     state = replace(
         ctx.state,
         takeover=_remaining_takeover(ctx, networking, in_sync=in_sync),
         failures=dict(pod_plan.failures),
         rolling=pod_plan.rolling,
+        replacement=pod_plan.replacement,
         token_auth=token.in_use,
         features=features_to_store(ctx.observed, ctx.state.features),
     )
@@ -208,6 +213,12 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
     )
 
 
+def _keeping_children(plan: Plan) -> Plan:
+    """Leaves out the deletion of objects that seem unwanted. The Pods of a faulty group may need them."""
+    deleting = (ChildStep.DELETE, ClusterStep.DELETE_TOKEN)
+    return dataclasses.replace(plan, steps=[step for step in plan.steps if step.key.type not in deleting])
+
+
 def _renamed_head_service(ctx: DecisionContext) -> Blocker | None:
     found, asked = ctx.pod_context.head_service, names.head_service(ctx.cluster)
     return None if found == asked else awaiting_edit(f"the head Service is named {found}, not {asked}")
@@ -218,6 +229,6 @@ def _remaining_takeover(
 ) -> Takeover | None:
     """Returns the takeover record to store, or None once it is no longer needed."""
     record = ctx.state.takeover
-    if record and in_sync and not ctx.owner.awaiting_edit and takeover.is_over(ctx.cluster, ctx.pods):
+    if record and in_sync and takeover.is_over(ctx.cluster, ctx.pods):
         return None
     return with_applied(record, {each.title: each.applied for each in networking})

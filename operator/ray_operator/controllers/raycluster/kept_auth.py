@@ -5,14 +5,13 @@ under a running cluster, and a Pod in another mode cannot join it.
 """
 
 import dataclasses
-from typing import NamedTuple
 
 from ray_api import conditions as types
 from ray_api import labels
 from ray_api.queries import ray_container
 from ray_api.raycluster import RayCluster
 from ray_api.versions import TOKEN_BY_DEFAULT, at_least
-from ray_operator.controllers.raycluster.model import Observed
+from ray_operator.controllers.raycluster.model import AuthChoice, Observed
 from ray_operator.controllers.raycluster.pods.outdated import built_from
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.pod_health import is_ready
@@ -23,16 +22,6 @@ from ray_operator.resources.pods import auth_mode
 from ray_operator.resources.pods.auth_mode import WITH_TOKEN, default_mode, mode_in
 from ray_operator.settings import Settings
 from ray_operator.state.stored import AuthMode, ClusterState, KeptAuth
-
-
-class AuthChoice(NamedTuple):
-    mode: AuthMode
-    """What new Pods get. While a head runs, that is a mode which can join it."""
-    record: KeptAuth | None
-    outdated: frozenset[str] = frozenset()
-    """The Pods that run in another mode than a new head would."""
-    changes: bool = False
-    """The next head will have another mode or token than the running one."""
 
 
 def choose(observed: Observed, pods: ClusterPods, state: ClusterState, settings: Settings) -> AuthChoice:
@@ -55,7 +44,10 @@ def choose(observed: Observed, pods: ClusterPods, state: ClusterState, settings:
     else:
         wanted = _kept(observed, pods, state, settings) or KeptAuth(mode=default)
         needs_record = (wanted.mode, default) != (AuthMode.UNSET, AuthMode.UNSET)
-    outdated = frozenset(pod.name for pod in pods.active if _conflicts(observed, pods, pod, wanted.mode))
+    # Most Pods have the same variables, so one of each kind is looked at.
+    kinds = {bytes(pod.ray_container.env): pod for pod in pods.active}
+    conflicting = {env for env, pod in kinds.items() if _conflicts(observed, pods, pod, wanted.mode)}
+    outdated = frozenset(pod.name for pod in pods.active if bytes(pod.ray_container.env) in conflicting)
     head, mode = pods.head, wanted.mode
     changes = head is not None and head.name in outdated
     if head and changes and _can_be_joined(observed, pods, state):

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from controller_runtime.objects import Kind, Object, T
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.raycluster.spec import ValidatedSpec
@@ -16,7 +18,7 @@ from ray_operator.reconcile.plan import Plan, StepKey
 from ray_operator.reconcile.reconciler import Decision
 from ray_operator.resources.names import PodNames
 from ray_operator.resources.pods.context import PodContext
-from ray_operator.state.stored import ClusterState, CrashBackoff
+from ray_operator.state.stored import AuthMode, ClusterState, CrashBackoff, KeptAuth, Replacement
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,6 +35,16 @@ class FeatureObjects:
         return [obj for (each, _), obj in self.objects.items() if each is kind]
 
 
+class AuthChoice(NamedTuple):
+    mode: AuthMode
+    """What new Pods get. While a head runs, that is a mode which can join it."""
+    record: KeptAuth | None
+    outdated: frozenset[str] = frozenset()
+    """The Pods that run in another mode than a new head would."""
+    changes: bool = False
+    """The next head will have another mode or token than the running one."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Observed:
     """All that a decision may depend on. The defaults describe a cluster of which nothing exists yet."""
@@ -45,6 +57,10 @@ class Observed:
     """All Pods that carry the cluster's label, whoever owns them, but for the stranded ones."""
     stranded: Mapping[str, Pod] = field(default_factory=dict)
     """By name: the Pods that stay Terminating because their node is gone."""
+    own_pods: ClusterPods = field(default_factory=ClusterPods)
+    """This and the next two decide what else is read, so `observe.interpret` derives them first."""
+    state: ClusterState = ClusterState(v=1)  # noqa: RUF009
+    auth: AuthChoice = AuthChoice(AuthMode.UNSET, None)  # noqa: RUF009
     children: Mapping[ChildKey, Child] = field(default_factory=dict)
     """The objects that the cluster owns, and any others that have a name which it needs."""
     unread_children: Mapping[Kind[Any], str] = field(default_factory=dict)
@@ -55,7 +71,7 @@ class Observed:
     unread_secrets: Mapping[str, str] = field(default_factory=dict)
     """The error for each Secret that could not be read."""
     new_token: str = ""
-    """A random token, in case the token Secret has to be created."""
+    """A random token, if the token Secret may have to be created."""
     account_missing: bool = False
     """The ServiceAccount that the head's template names does not exist."""
     cleanup_job: Job | None = None
@@ -67,10 +83,18 @@ class Observed:
     """The latest head Pod that this process created or saw. Status may not name it yet."""
     failing: Mapping[StepKey, str] = field(default_factory=dict)
     """The steps that failed in the last reconcile, each with the API server's cause, if it gave one."""
+    over_quota: frozenset[StepKey] = frozenset()
+    """Those of them that a ResourceQuota refused."""
     work: Mapping[str, Work] = field(default_factory=dict)
     """What runs in each Pod, by name. Ray is asked only when that decides which workers are deleted."""
     runs_serve: bool = False
     """Ray last said that it has Serve applications. Only a cluster with idle termination is asked."""
+
+    @property
+    def sound_cluster(self) -> RayCluster | None:
+        """The cluster with the part of its spec that can be acted on. None if it is being deleted."""
+        sound = None if self.cluster.metadata.deletion_timestamp else self.validated.sound
+        return sound and replace(self.cluster, spec=sound.spec)
 
 
 class OutdatedPods(NamedTuple):
@@ -91,14 +115,13 @@ class DecisionContext:
     owner: Owner
     state: ClusterState
     outdated: OutdatedPods
-    auth_changes: bool = False
-    """The next head will have another authentication mode than the running one."""
     replacements_can_start: bool = False
     """The head Service and the token that new Pods need both exist. A dry run would not show that."""
 
     @property
     def cluster(self) -> RayCluster:
-        return self.observed.cluster
+        """The cluster without the faulty parts of its spec."""
+        return self.pod_context.cluster
 
     @property
     def follows_spec(self) -> bool:
@@ -123,6 +146,8 @@ class PodPlan:
     """The groups whose rolling update has not ended, to store."""
     chooses_workers: bool = False
     """Some running workers are deleted and others could have been, so it matters which are busy."""
+    replacement: Replacement | None = None
+    """What to store while the Pods of removed groups wait for their replacements."""
 
     @classmethod
     def join(cls, *parts: "PodPlan") -> "PodPlan":
@@ -132,6 +157,7 @@ class PodPlan:
             {slot: name for part in parts for slot, name in part.reserved_names.items()},
             tuple(group for part in parts for group in part.rolling),
             any(part.chooses_workers for part in parts),
+            next((part.replacement for part in parts if part.replacement), None),
         )
 
 

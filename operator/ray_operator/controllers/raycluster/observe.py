@@ -1,5 +1,7 @@
 """Reads what deciding about a RayCluster needs, from the cache wherever that has it."""
 
+import base64
+import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -24,13 +26,23 @@ from ray_operator.resources.secrets import is_orphan_of
 from ray_operator.settings import Settings
 
 
+def interpret(observed: Observed, settings: Settings) -> Observed:
+    """Adds what follows from the cluster and its Pods alone. It does no I/O."""
+    pods = ClusterPods.of(observed.cluster, observed.pods)
+    state = takeover.current_state(observed.cluster, pods, observed.validated.template_hashes)
+    auth = kept_auth.choose(observed, pods, state, settings) if observed.sound_cluster else observed.auth
+    return replace(observed, own_pods=pods, state=state, auth=auth)
+
+
 async def observe(client: Client, settings: Settings, partial: Observed) -> Observed:
     """Returns `partial`, which has the cluster and its Pods, with the cluster's other objects added."""
     cluster, metadata = partial.cluster, partial.cluster.metadata
     await _check_pods_of_predecessor(client, cluster, partial.pods)
     deleted = metadata.deletion_timestamp is not None
-    pod_context = PodContext.of(cluster, settings) if partial.validated.usable and not deleted else None
-    secrets, unread_secrets = await _secrets(client, settings, partial) if pod_context else ({}, {})
+    partial = interpret(partial, settings)
+    pod_context = PodContext.of(sound, settings) if (sound := partial.sound_cluster) else None
+    tokens = auth_token.secrets_to_read(partial) if pod_context else set()
+    found, unread_secrets = await _secrets(client, metadata.namespace, tokens)
     children, unread_children = await _children(client, cluster, pod_context)
     job = shares_redis_with = None
     if deleted and REDIS_CLEANUP_FINALIZER in metadata.finalizers:
@@ -42,10 +54,11 @@ async def observe(client: Client, settings: Settings, partial: Observed) -> Obse
         partial,
         children=children,
         unread_children=unread_children,
-        secrets=secrets,
+        secrets=found,
+        new_token=base64.b64encode(secrets.token_bytes(32)).decode() if tokens - found.keys() else "",
         unread_secrets=unread_secrets,
         account_missing=pod_context is not None
-        and await _account_is_missing(client, pod_context, partial.pods),
+        and await _account_is_missing(client, pod_context, partial.own_pods),
         cleanup_job=job,
         shares_redis_with=shares_redis_with,
     )
@@ -57,7 +70,7 @@ async def find_orphans(client: Client, observed: Observed) -> list[tuple[Kind[An
     if not observed.validated.usable or metadata.deletion_timestamp:
         return None
     found: list[tuple[Kind[Any], Object]] = []
-    secrets: list[Secret | None] = list(observed.secrets.values())
+    candidates: list[Secret | None] = list(observed.secrets.values())
     try:
         for (kind, name), identity in desired.usual_names(metadata.name).items():
             if (kind, name) not in observed.children:
@@ -68,10 +81,10 @@ async def find_orphans(client: Client, observed: Observed) -> list[tuple[Kind[An
                     found.append((kind, child))
         if made_by_service(metadata):
             name = names.serve_config_secret(metadata.name)
-            secrets.append(await client.get(kinds.SECRET, metadata.namespace, name))
+            candidates.append(await client.get(kinds.SECRET, metadata.namespace, name))
     except RequestError:
         return None
-    found += [(kinds.SECRET, each) for each in secrets if each and is_orphan_of(each, cluster)]
+    found += [(kinds.SECRET, each) for each in candidates if each and is_orphan_of(each, cluster)]
     return None if observed.unread_secrets and not found else found
 
 
@@ -128,27 +141,24 @@ async def _of_kind(
 
 
 async def _secrets(
-    client: Client, settings: Settings, observed: Observed
+    client: Client, namespace: str, wanted: set[str]
 ) -> tuple[dict[str, Secret], dict[str, str]]:
     """Returns the Secrets, and the error for each unreadable one. Pods are repaired in either case."""
-    cluster, pods = observed.cluster, ClusterPods.of(observed.cluster, observed.pods)
-    state = takeover.current_state(cluster, pods)
-    mode = kept_auth.choose(observed, pods, state, settings).mode
     found, errors = {}, {}
-    for name in auth_token.secrets_to_read(cluster, state, mode):
+    for name in wanted:
         try:
-            if secret := await client.get(kinds.SECRET, cluster.metadata.namespace, name):
+            if secret := await client.get(kinds.SECRET, namespace, name):
                 found[name] = secret
         except RequestError as error:
             errors[name] = str(error)
     return found, errors
 
 
-async def _account_is_missing(client: Client, pod_context: PodContext, pods: Sequence[Pod]) -> bool:
+async def _account_is_missing(client: Client, pod_context: PodContext, pods: ClusterPods) -> bool:
     cluster = pod_context.cluster
     account = users_account(pod_context) if pod_context.autoscaling else None
     # Only a new head needs the account, and checking would cost a request in every reconcile.
-    if account is None or ClusterPods.of(cluster, pods).heads:
+    if account is None or pods.heads:
         return False
     try:
         return not await client.get(kinds.SERVICE_ACCOUNT, cluster.metadata.namespace, account, live=True)

@@ -150,7 +150,7 @@ def _workers_not_ready(observed: Observed, pods: ClusterPods) -> list[Blocker]:
     ready = sum(health.passes(pod) for group_pods in pods.workers.values() for pod in group_pods)
     desired = observed.cluster.status.desired_worker_replicas
     return (
-        [Blocker("", f"workers: {ready} of {desired} ready; none is repaired until the spec is accepted")]
+        [Blocker("", f"workers: {ready} of {desired} ready; what is invalid is not repaired")]
         if ready < desired
         else []
     )

@@ -10,6 +10,7 @@ class ClusterReason(StrEnum):
     CERTIFICATE_NOT_READY = "CertificateNotReady"
     CLAIM_DIFFERS = "ClaimDiffers"
     CLAIM_MISSING = "ClaimMissing"
+    DISRUPTION_BUDGET_NOT_MANAGED = "DisruptionBudgetNotManaged"
     FOREIGN_PODS = "ForeignPods"
     HEAD_RESTART_DISABLED = "HeadRestartDisabled"
     NO_SERVE_PORT = "NoServePort"

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ray_api import unknown_fields
 from ray_api.problems import Problem
 from ray_api.quantity import Quantity, sum_quantities
 from ray_api.queries import is_gpu_key, target_replicas
 from ray_api.raycluster import MAX_INT32, RayCluster, RayClusterSpec
 from ray_api.validation import cluster_warnings, validate_cluster
+from ray_operator.controllers.raycluster.faults import SoundPart, sound_part
 from ray_operator.resources.gated_fields import needing_a_gate
 from ray_operator.resources.pods.containers import amounts
 from ray_operator.resources.pods.context import PodContext
@@ -38,26 +41,34 @@ class ValidatedSpec:
     template_hashes: Mapping[str, Fingerprint]
     """By group."""
     totals: Totals | None = None
+    sound: SoundPart | None = None
+    """What objects can be built from."""
 
     @property
     def usable(self) -> bool:
-        """Whether objects can be built from the spec."""
+        """Whether `sound` has every worker group."""
         return self.totals is not None
 
 
 def validate(cluster: RayCluster, settings: Settings) -> ValidatedSpec:
     problems = (*needing_a_gate(cluster.spec, "spec", settings), *validate_cluster(cluster))
     problems += tuple(scheduler_problems(cluster.metadata, settings))
-    if not all(problem.tolerated for problem in problems):
+    sound = sound_part(cluster.spec, problems)
+    if sound is None:
         return ValidatedSpec(problems=problems, template_hashes={})
+    is_whole = len(sound.spec.worker_group_specs) == len(cluster.spec.worker_group_specs)
     return ValidatedSpec(
         problems=problems,
-        warnings=(
-            *unknown_fields.warnings(cluster.spec),
-            *cluster_warnings(cluster.spec, cluster.metadata.annotations),
-        ),
-        template_hashes=fingerprints(PodContext.of(cluster, settings)),
-        totals=_totals(cluster.spec),
+        warnings=() if problems else _warnings(cluster),
+        template_hashes=fingerprints(PodContext.of(replace(cluster, spec=sound.spec), settings)),
+        totals=_totals(cluster.spec) if is_whole else None,
+        sound=sound,
+    )
+
+
+def _warnings(cluster: RayCluster) -> tuple[Problem, ...]:
+    return *unknown_fields.warnings(cluster.spec), *cluster_warnings(
+        cluster.spec, cluster.metadata.annotations
     )
 
 

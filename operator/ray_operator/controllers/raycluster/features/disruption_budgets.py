@@ -35,6 +35,7 @@ class DisruptionBudgets(Feature):
     kinds = (DISRUPTION_BUDGET,)
     reads_whole_namespace = True
     needed_by_pods = False
+    reason_if_unavailable = ClusterReason.DISRUPTION_BUDGET_NOT_MANAGED
 
     def decide(self, ctx: DecisionContext, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
         budgets = found.of(DISRUPTION_BUDGET)

@@ -1,4 +1,4 @@
-"""Creates, grows and deletes the claim of the `rocksdb` backend, and decides whether the cluster owns it."""
+"""Creates and grows the claim of the `rocksdb` backend, and decides whether the cluster owns it."""
 
 from collections.abc import Iterator
 
@@ -10,14 +10,13 @@ from ray_api.quantity import parse_quantity
 from ray_api.queries import gcs_storage
 from ray_operator.controllers.raycluster.features.feature import Feature, FeaturePlan
 from ray_operator.controllers.raycluster.model import DecisionContext, FeatureObjects, Observed
-from ray_operator.controllers.raycluster.pods.outdated import has_fingerprint
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_CLUSTER
-from ray_operator.kube.pod_health import is_ready, is_running
+from ray_operator.kube.pod_health import is_running
 from ray_operator.kube.times import seconds
-from ray_operator.reconcile.children import ChildKey, delete_children
+from ray_operator.reconcile.children import ChildKey
 from ray_operator.reconcile.ownership import adoption_patch, name_conflict
 from ray_operator.reconcile.plan import (
     Blocker,
@@ -54,7 +53,7 @@ class GcsClaim(Feature):
         cluster = observed.cluster
         if not (users := gcs_storage(cluster.spec).claim_name):
             yield CLAIM, names.gcs_claim(cluster.metadata.name)
-        elif not _head_runs(ClusterPods.of(cluster, observed.pods)):
+        elif not _head_runs(observed.own_pods):
             yield CLAIM, users
 
     def decide(self, ctx: DecisionContext, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
@@ -178,17 +177,6 @@ def _give_up(ctx: DecisionContext, storage: GcsStorage, live: Claim | None) -> P
         return None
     if storage.claim_name == live.metadata.name or storage.deletion_policy == RETAIN:
         return _release(ctx, live, "it is now the user's")
-    if not _works_without_it(ctx):
-        return Remark(f"{CLAIM.name} {live.metadata.name} is deleted once a new head is ready without it")
-    return delete_children(ctx.owner, [(CLAIM, live)])
-
-
-def _works_without_it(ctx: DecisionContext) -> bool:
-    """Whether a head that was built without the claim is ready.
-
-    Until then a mistaken edit can be reverted. Which claim KubeRay's head mounts is not known.
-    """
-    return bool(ctx.pods.heads) and all(
-        is_ready(pod) and has_fingerprint(pod) and pod.name not in ctx.outdated.need_restart
-        for pod in ctx.pods.heads
+    return Remark(
+        f"{CLAIM.name} {live.metadata.name} is not in the spec, but stays until you delete it or the cluster"
     )

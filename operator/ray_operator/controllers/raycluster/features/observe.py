@@ -12,7 +12,6 @@ from ray_api import labels
 from ray_api.conditions import UNSUPPORTED
 from ray_api.problems import Problem
 from ray_api.raycluster import KIND, RayCluster
-from ray_operator.controllers.raycluster import takeover
 from ray_operator.controllers.raycluster.features.feature import Feature
 from ray_operator.controllers.raycluster.features.registry import FEATURES
 from ray_operator.controllers.raycluster.model import FeatureObjects, Observed
@@ -25,10 +24,10 @@ async def observe_features(
     context: Context, optional_kinds: OptionalKinds, settings: Settings, observed: Observed
 ) -> Observed:
     """Adds `features`, and a problem for each wanted one that lacks a CRD or a permission."""
-    cluster, validated = observed.cluster, observed.validated
-    if not validated.usable or cluster.metadata.deletion_timestamp:
+    cluster, validated = observed.sound_cluster, observed.validated
+    if cluster is None:
         return observed
-    used_before = takeover.stored_state(cluster).features
+    used_before = observed.state.features
     features, problems = {}, []
     for name, entry in FEATURES.items():
         wanted = entry.is_wanted(cluster, settings)
@@ -42,7 +41,7 @@ async def observe_features(
             if wanted and not feature.reason_if_unavailable:
                 problems.append(Problem(entry.field, missing, UNSUPPORTED))
             continue
-        names = list(feature.names(observed, settings)) if wanted else []
+        names = list(feature.names(replace(observed, cluster=cluster), settings)) if wanted else []
         try:
             features[name] = replace(found, objects=await _read(context.client, cluster, feature, names))
         except (RequestError, DecodeError) as error:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from ray_api import annotations
+from ray_api import annotations, labels
 from ray_api.queries import max_unavailable, ray_container, target_replicas, version_in_tag
 from ray_api.raycluster import WorkerGroupSpec
 from ray_api.versions import parse_version
+from ray_operator.controllers.raycluster import takeover
 from ray_operator.controllers.raycluster.model import DecisionContext, PodPlan
 from ray_operator.controllers.raycluster.pods import busy
 from ray_operator.controllers.raycluster.pods.head import restart_is_disabled
@@ -23,6 +24,7 @@ from ray_operator.kube.pod_health import condition, has_ended, is_ready, startup
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Step
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.reconcile.wording import count, listing
 
@@ -45,7 +47,8 @@ def is_outdated(ctx: DecisionContext, replica: Replica) -> bool:
 
 def pods_to_roll(ctx: DecisionContext) -> list[Pod]:
     groups = ctx.cluster.spec.worker_group_specs if _is_asked_for(ctx) else ()
-    pods = (ctx.pods.workers.get(each.group_name, ()) for each in groups if not _cannot_join(ctx, each))
+    rolled = (each.group_name for each in groups if not _cannot_join(ctx, each))
+    pods = (ctx.pods.workers.get(name, ()) for name in rolled if not takeover.holds_pods(ctx.state, name))
     return [pod for each in pods for pod in each if pod.name in ctx.outdated.names]
 
 
@@ -57,6 +60,8 @@ def outdated_head(ctx: DecisionContext) -> Blocker | None:
     what = f"the head Pod {head.name} is outdated"
     if not ctx.pod_context.autoscaling and any(each.name == "autoscaler" for each in head.spec.containers):
         what += ", and its autoscaler has lost its RBAC permissions"
+    if _is_held(ctx, labels.HEAD_GROUP):
+        return _held(what)
     remedy = "delete it" if ctx.pod_context.belongs_to_service else f"delete it, or {_USE_RECREATE}"
     if restart_is_disabled(ctx.cluster):
         remedy = f"remove the annotation {annotations.DISABLE_HEAD_RESTART} and then {remedy}"
@@ -85,6 +90,8 @@ def _replace_outdated(
     step: Step | None,
 ) -> Plan:
     what = f"group {group.group_name} has {count(sum(map(len, outdated)), 'outdated Pod')}"
+    if _is_held(ctx, group.group_name):
+        return Plan.of(_held(what))
     in_service = ctx.pod_context.belongs_to_service
     if not in_service and not ctx.owner.awaiting_edit and (refusal := _cannot_join(ctx, group)):
         message = f"{what}, which cannot be rolled: {refusal.message}; {_USE_RECREATE}"
@@ -185,6 +192,16 @@ def _patience(ctx: DecisionContext, pod: Pod) -> float:
     return since + _SCHEDULING_SECONDS - ctx.observed.now
 
 
+def _is_held(ctx: DecisionContext, group: str) -> bool:
+    """Whether a takeover keeps the Pods. A RayService's cluster has no strategy that would replace them."""
+    return takeover.holds_pods(ctx.state, group) and not ctx.pod_context.belongs_to_service
+
+
+def _held(what: str) -> Blocker:
+    remedy = "delete the Pods, or edit their template or the update strategy"
+    return Blocker(Reason.AWAITING_EDIT, f"{what}, as at the takeover; {remedy}")
+
+
 def _not_replaced(ctx: DecisionContext, what: str, remedy: str) -> Blocker:
     if ctx.owner.awaiting_edit:
         return awaiting_edit(what)
@@ -204,7 +221,7 @@ def _cannot_join(ctx: DecisionContext, group: WorkerGroupSpec) -> Blocker | None
     tagged = tuple(parse_version(version_in_tag(each, any_publisher=True)) for each in images)
     if any(old and new and old[:3] != new[:3] for old, new in (declared, tagged)):
         return Blocker(ClusterReason.RAY_VERSION_CHANGED, "all nodes must run the same Ray version")
-    if running.join != desired.join or ctx.auth_changes:
+    if running.join != desired.join or ctx.observed.auth.changes:
         return Blocker(
             ClusterReason.OUTDATED_PODS, "the running head has another GCS port, token or TLS setting"
         )

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from ray_api import conditions as types
 from ray_api.queries import target_replicas
 from ray_api.raycluster import WorkerGroupSpec
+from ray_operator.controllers.raycluster import takeover
 from ray_operator.controllers.raycluster.model import DecisionContext, PodPlan
-from ray_operator.controllers.raycluster.pods import busy, rolling_update
+from ray_operator.controllers.raycluster.pods import busy, removed_groups, rolling_update
 from ray_operator.controllers.raycluster.pods.backoff import check_backoff
 from ray_operator.controllers.raycluster.pods.growth import Growth
 from ray_operator.controllers.raycluster.pods.outdated import has_fingerprint
@@ -27,7 +28,7 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import failure_cause, has_ended, is_ready, is_running, was_disrupted
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, Remark, Step, StepKey
-from ray_operator.reconcile.takeover import awaiting_edit
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.undone import changed_pod_labels
 from ray_operator.reconcile.wording import count, listing
 
@@ -53,21 +54,14 @@ class _Group(NamedTuple):
 
 
 def decide_workers(ctx: DecisionContext, *, after: Sequence[StepKey], may_create: bool) -> PodPlan:
-    specs = {spec.group_name: spec for spec in ctx.cluster.spec.worker_group_specs}
-    removed = (_removed_group(ctx, name) for name in ctx.pods.workers if name not in specs)
+    specs = ctx.cluster.spec.worker_group_specs
     growth = Growth.of(ctx) if may_create else None
-    named = _named_for_deletion(specs.values())
+    named = _named_for_deletion(specs)
     return PodPlan.join(
-        PodPlan(Plan.of(*removed, _named_head(ctx, named))),
-        *(_decide_group(ctx, spec, named, after=after, growth=growth) for spec in specs.values()),
+        removed_groups.decide(ctx, named),
+        PodPlan(Plan.of(_named_head(ctx, named))),
+        *(_decide_group(ctx, spec, named, after=after, growth=growth) for spec in specs),
     )
-
-
-def _removed_group(ctx: DecisionContext, name: str) -> Part:
-    pods = ctx.pods.workers[name]
-    if ctx.owner.awaiting_edit:
-        return awaiting_edit(f"group {name} has {count(len(pods), 'Pod')} but is not in the spec")
-    return delete_replicas(ClusterStep.DELETE_GROUP.key(name), [pods], "the group was removed from the spec")
 
 
 def _decide_group(
@@ -136,13 +130,14 @@ def _delete_wrong_size(ctx: DecisionContext, group: _Group) -> tuple[Part, _Grou
     if not wrong:
         return None, group
     group, blocker = group.without(wrong), None
-    if ctx.owner.awaiting_edit:
+    if takeover.holds_size(ctx.state, group.name):
         # KubeRay deletes a replica that has ended or lacks Pods, but lets one of any other size run.
         broken = [
             each for each in wrong if any(map(has_ended, each)) or (is_multi_host(each) and len(each) < hosts)
         ]
         if spared := [each for each in wrong if each not in broken]:
-            blocker = awaiting_edit(f"group {group.name} has Pods that do not fit numOfHosts")
+            what = f"group {group.name} has Pods that do not fit numOfHosts, as at the takeover"
+            blocker = Blocker(Reason.AWAITING_EDIT, f"{what}; delete those Pods, or edit that field")
             # Their Pods keep running, so fewer new replicas are needed.
             group = group._replace(target=max(group.target - math.ceil(sum(map(len, spared)) / hosts), 0))
         wrong = broken

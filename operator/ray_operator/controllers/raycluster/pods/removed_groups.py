@@ -1,0 +1,142 @@
+"""Deletes the Pods of groups that have left the spec, but not before their replacements are ready.
+
+A group that has no Pod yet when another leaves replaces that one, as in a rename. With no such group,
+the Pods are deleted at once.
+"""
+
+import math
+import re
+from collections.abc import Sequence
+
+from ray_api import annotations
+from ray_api.queries import max_unavailable, target_replicas
+from ray_api.raycluster import WorkerGroupSpec
+from ray_operator.controllers.raycluster import takeover
+from ray_operator.controllers.raycluster.model import DecisionContext, PodPlan
+from ray_operator.controllers.raycluster.pods.busy import can_have_work
+from ray_operator.controllers.raycluster.pods.replicas import (
+    HealthCheck,
+    Replica,
+    as_replicas,
+    delete_replicas,
+)
+from ray_operator.controllers.raycluster.steps import ClusterStep
+from ray_operator.kube.pod_health import condition, is_ready, is_stuck, why_stuck
+from ray_operator.kube.times import seconds
+from ray_operator.kube.views import Pod
+from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter, Step
+from ray_operator.reconcile.reasons import Reason
+from ray_operator.reconcile.wording import count, listing
+from ray_operator.state.stored import Replacement
+
+# Only the scheduler's message tells a full node, where a deletion helps, from one that never matches.
+_NO_ROOM = re.compile("insufficient|too many pods|free ports|anti-affinity", re.IGNORECASE)
+_NEW_NODE_SECONDS = 120.0  # A node autoscaler gets this long to make room.
+
+
+def pods_to_delete(ctx: DecisionContext) -> list[Pod]:
+    """Returns the Pods that are deleted, now or once they are replaced."""
+    left = (name for name in _removed(ctx) if not takeover.holds_size(ctx.state, name))
+    return [pod for name in left for pod in ctx.pods.workers[name]]
+
+
+def decide(ctx: DecisionContext, named: frozenset[str]) -> PodPlan:
+    """`named` are the Pods in `workersToDelete`, which wait for nothing."""
+    held = [_held(ctx, name) for name in _removed(ctx) if takeover.holds_size(ctx.state, name)]
+    old = as_replicas(pods_to_delete(ctx))
+    if not old:
+        return PodPlan(Plan.of(*held))
+    working = [each for each in old if all(can_have_work(pod) and pod.name not in named for pod in each)]
+    working.sort(key=lambda replica: not all(map(is_ready, replica)))
+    record = ctx.state.replacement or Replacement()
+    new = [
+        group
+        for group in ctx.cluster.spec.worker_group_specs
+        if target_replicas(group)
+        and (group.group_name in record.groups or group.group_name not in ctx.pods.workers)
+    ]
+    record = Replacement(
+        groups=tuple(group.group_name for group in new), replicas=max(record.replicas, len(working))
+    )
+    if ctx.observed.validated.problems:  # The group that replaces them may be the invalid one.
+        return PodPlan(Plan.of(*held), replacement=record)
+    needed, patience = _still_needed(ctx, new, record.replicas)
+    kept = working[:needed]
+    waiting = Plan.of(_waiting(ctx, kept, new), patience) if kept else None
+    deletions = _delete(old, kept, "the group was removed from the spec")
+    return PodPlan(Plan.of(*held, *deletions, waiting), replacement=record if kept else None)
+
+
+def _removed(ctx: DecisionContext) -> list[str]:
+    listed = {group.group_name for group in ctx.observed.cluster.spec.worker_group_specs}
+    return [name for name in ctx.pods.workers if name not in listed]
+
+
+def _held(ctx: DecisionContext, name: str) -> Blocker:
+    message = (
+        f"group {name} has {count(len(ctx.pods.workers[name]), 'Pod')} but is not in the spec, as at the "
+        "takeover; delete those Pods, or put the group back"
+    )
+    return Blocker(Reason.AWAITING_EDIT, message)
+
+
+def _still_needed(ctx: DecisionContext, new: Sequence[WorkerGroupSpec], at_first: int) -> tuple[int, Part]:
+    """Returns how many of the old replicas stay: the same share as the new groups lack."""
+    if not new:
+        return 0, None
+    target = sum(map(target_replicas, new))
+    missing = sum(max(target_replicas(group) - _ready_replicas(ctx, group), 0) for group in new)
+    wait = min(_until_room_is_made(ctx, group) for group in new)
+    if wait > 0:
+        return math.ceil(at_first * missing / target), RequeueAfter(wait) if wait < math.inf else None
+    # There is no room for both. As in a rolling update, a bad template then costs only the first replicas.
+    return at_first * max(
+        missing - max_unavailable(ctx.cluster.metadata.annotations, target), 0
+    ) // target, None
+
+
+def _ready_replicas(ctx: DecisionContext, group: WorkerGroupSpec) -> int:
+    health = HealthCheck.of(group, belongs_to_service=ctx.pod_context.belongs_to_service)
+    replicas = as_replicas(ctx.pods.workers.get(group.group_name, ()))
+    return sum(len(each) == group.num_of_hosts and all(map(health.passes, each)) for each in replicas)
+
+
+def _until_room_is_made(ctx: DecisionContext, group: WorkerGroupSpec) -> float:
+    """Returns how soon old Pods are to make room for the group's. Infinite if room is not what they lack."""
+    name = group.group_name
+    if any(
+        key.type is ClusterStep.CREATE_WORKERS and key.names[0] == name for key in ctx.observed.over_quota
+    ):
+        return 0.0
+    since = (
+        seconds(pod.metadata.creation_timestamp) for pod in ctx.pods.workers.get(name, ()) if _lacks_room(pod)
+    )
+    return min(since, default=math.inf) + _NEW_NODE_SECONDS - ctx.observed.now
+
+
+def _lacks_room(pod: Pod) -> bool:
+    scheduled = condition(pod, "PodScheduled")
+    return scheduled is not None and scheduled.status == "False" and bool(_NO_ROOM.search(scheduled.message))
+
+
+def _delete(old: Sequence[Replica], kept: Sequence[Replica], why: str) -> list[Step]:
+    staying = {replica[0].name for replica in kept}
+    by_group: dict[str, list[Replica]] = {}
+    for replica in old:
+        if replica[0].name not in staying:
+            by_group.setdefault(replica[0].group, []).append(replica)
+    return [delete_replicas(ClusterStep.DELETE_GROUP.key(name), each, why) for name, each in by_group.items()]
+
+
+def _waiting(ctx: DecisionContext, kept: Sequence[Replica], new: Sequence[WorkerGroupSpec]) -> Blocker:
+    old_names, new_names = sorted({each[0].group for each in kept}), [each.group_name for each in new]
+    what = (
+        f"group {listing(old_names)} is not in the spec, and keeps {count(len(kept), 'replica')} "
+        f"until those of group {listing(new_names)} are ready"
+    )
+    pods = (pod for name in new_names for pod in ctx.pods.workers.get(name, ()))
+    if pod := next((pod for pod in pods if is_stuck(pod) and not _lacks_room(pod)), None):
+        message = f"{what}, but Pod {pod.name} {why_stuck(pod)}; fix or revert the edit"
+        return Blocker(Reason.REPLACING, message, stuck=True)
+    remedy = f"if they need more room, delete old Pods, or raise the annotation {annotations.MAX_UNAVAILABLE}"
+    return Blocker(Reason.REPLACING, f"{what}; {remedy}")

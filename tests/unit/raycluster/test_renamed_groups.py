@@ -1,0 +1,104 @@
+"""The Pods of a group that has left the spec go only as their replacements become ready."""
+
+from dataclasses import replace
+
+import pytest
+
+from ray_api import labels
+from ray_operator.controllers.raycluster.decide import decide
+from ray_operator.controllers.raycluster.steps import ClusterStep
+from ray_operator.kube.times import timestamp
+from ray_operator.resources.pods.build import named
+from ray_operator.settings import Settings
+from ray_operator.state import stored
+from tests.support.manifests import group
+from tests.unit.raycluster.building import built_head, built_worker, cluster_of, created, observed_for
+from tests.unit.raycluster.test_removing_workers import NOW, READY, deleted
+
+NO_IMAGE = {"containerStatuses": [{"name": "ray", "state": {"waiting": {"reason": "ImagePullBackOff"}}}]}
+
+
+def unschedulable(message):
+    return {"conditions": [{"type": "PodScheduled", "status": "False", "message": message}]}
+
+
+FULL = unschedulable("0/3 nodes are available: 3 Insufficient nvidia.com/gpu.")
+NO_SUCH_NODE = unschedulable("0/3 nodes are available: 3 node(s) didn't match Pod's node affinity/selector.")
+
+
+def workers(name, *statuses, age=600):
+    prototype = built_worker(groups=[group(name)])
+    prototype["metadata"]["creationTimestamp"] = timestamp(NOW - age)
+    return [
+        named(prototype, f"{name}{index}", {labels.REPLICA_INDEX: str(index)}) | {"status": status}
+        for index, status in enumerate(statuses)
+    ]
+
+
+class Edited:
+    """A cluster whose group `old` has just left the spec. It keeps only its stored state."""
+
+    def __init__(self, *groups, old=3, others=()):
+        self.groups, self.state, self.old = groups, {}, workers("old", *[READY] * old)
+        self.first = self.reconcile(others)
+
+    def reconcile(self, new, **fields):
+        pods = [built_head() | {"status": READY}, *self.old, *new]
+        observed = observed_for(cluster_of(groups=self.groups, annotations=self.state), pods, now=NOW)
+        decision = decide(replace(observed, **fields), Settings())
+        self.state = {stored.STATE: stored.write(decision.state) or stored.EMPTY_RECORD}
+        self.old = [pod for pod in self.old if pod["metadata"]["name"] not in deleted(decision)]
+        return decision
+
+    def left_with(self, *statuses, **fields):
+        self.reconcile(workers("new", *statuses, **fields))
+        return len(self.old)
+
+
+def test_a_renamed_group_whose_image_never_starts_costs_no_worker():
+    cluster = Edited(group("new", 3))
+    assert len(created(cluster.first, "Pod")) == len(cluster.first.to_replace) == 3
+    [blocker] = cluster.reconcile(workers("new", *[NO_IMAGE] * 3)).plan.blockers
+    assert len(cluster.old) == 3 and blocker.stuck and "ImagePullBackOff" in blocker.message
+
+
+@pytest.mark.parametrize(("old", "left"), [(2, [2, 1, 0]), (10, [10, 5, 0]), (1, [1, 1, 0])])
+def test_the_old_workers_go_as_the_new_become_ready(old, left):
+    cluster = Edited(group("new", 2), old=old)
+    assert [cluster.left_with(*each) for each in (({}, {}), (READY, {}), (READY, READY))] == left
+    assert cluster.reconcile([]).state.replacement is None
+
+
+def test_a_group_that_nothing_replaces_goes_at_once_even_if_another_is_unready():
+    assert not Edited(group("other", 2), others=workers("other", READY, NO_IMAGE)).old
+
+
+def test_without_room_for_both_one_worker_at_a_time_makes_room():
+    cluster = Edited(group("new", 3))
+    assert cluster.left_with(FULL, FULL, FULL, age=30) == 3
+    assert cluster.left_with(FULL, FULL, FULL) == cluster.left_with(FULL, FULL, FULL) == 2
+    assert cluster.left_with(NO_IMAGE, FULL, FULL) == 2
+    assert cluster.left_with(READY, FULL, FULL) == 1
+    assert cluster.left_with(READY, READY, FULL) == 0
+
+
+def test_no_room_is_made_for_pods_that_no_node_would_take():
+    assert Edited(group("new", 3)).left_with(*[NO_SUCH_NODE] * 3) == 3
+
+
+def test_room_is_made_in_a_quota_but_not_after_another_refusal():
+    cluster, key = Edited(group("new", 3)), ClusterStep.CREATE_WORKERS.key("new")
+    assert not deleted(cluster.reconcile([], failing={key: ""}))
+    assert len(deleted(cluster.reconcile([], failing={key: ""}, over_quota={key}))) == 1
+
+
+def test_a_second_rename_deletes_the_pods_that_never_ran_and_keeps_the_working_ones():
+    cluster = Edited(group("new", 3))
+    cluster.groups = [group("newer", 3)]
+    assert deleted(cluster.reconcile(workers("new", NO_IMAGE, NO_IMAGE))) == ["new0", "new1"]
+
+
+def test_a_rename_to_an_invalid_name_costs_no_worker_before_or_after_the_fix():
+    cluster = Edited(group("Not valid", 3))
+    cluster.groups = [group("new", 3)]
+    assert cluster.left_with() == cluster.left_with({}, {}, {}) == 3
