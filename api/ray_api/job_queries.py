@@ -9,6 +9,7 @@ from ray_api import labels, rayjob
 from ray_api.annotations import DISRUPTION_RETRIES
 from ray_api.rayjob import RayJobSpec
 
+LONGEST_JOB_ID = 255 - len("job-driver-.log")
 _RESOURCES = msgspec.json.Decoder(dict[str, int | float])
 
 
@@ -36,10 +37,10 @@ def has_own_submitter_command(spec: RayJobSpec) -> bool:
     return False
 
 
-def submits_through_shell(spec: RayJobSpec) -> bool:
-    """Returns whether the job's fields go into the generated submitter script, where a shell reads them."""
-    in_shell = submission_mode(spec) in (rayjob.K8S_JOB_MODE, rayjob.SIDECAR_MODE)
-    return in_shell and not has_own_submitter_command(spec)
+def runs_our_submitter(spec: RayJobSpec) -> bool:
+    """Returns whether the operator's program submits the job, and fills in its container's variables."""
+    has_submitter = submission_mode(spec) in (rayjob.K8S_JOB_MODE, rayjob.SIDECAR_MODE)
+    return has_submitter and not has_own_submitter_command(spec)
 
 
 def parse_entrypoint_resources(text: str) -> dict[str, int | float] | None:
@@ -54,5 +55,7 @@ def is_usable_job_id(job_id: str) -> bool:
     """Returns whether the ID can be one segment of a URL's path, even unescaped.
 
     Proxies decode an escaped slash, and Ray does not escape the ID when it passes on a request to stop.
+    Its routes match no braces, and it names a log file after the ID.
     """
-    return job_id not in ("", ".", "..") and set(job_id).isdisjoint("/?#%")
+    is_segment = job_id not in ("", ".", "..") and set(job_id).isdisjoint("/?#%{}") and job_id.isprintable()
+    return is_segment and len(job_id.encode()) <= LONGEST_JOB_ID

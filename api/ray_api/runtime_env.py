@@ -7,6 +7,7 @@ import msgspec
 from ray_api.yaml_loader import YamlError, load_documents
 
 MAX_BYTES = 2**18
+LONGEST_JSON = 120_000
 
 
 class RuntimeEnvError(ValueError):

@@ -59,6 +59,7 @@ MAY_DO_IO = {
     "head_hook",
     "finish_requests",
     "patient_stops",
+    "submit",
 }
 
 

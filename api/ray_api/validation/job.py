@@ -6,11 +6,12 @@ from ray_api import labels, rayjob
 from ray_api.annotations import DISRUPTION_RETRIES
 from ray_api.job_queries import (
     disruption_retries,
+    LONGEST_JOB_ID,
     is_usable_job_id,
     parse_entrypoint_resources,
+    runs_our_submitter,
     selected_cluster,
     submission_mode,
-    submits_through_shell,
 )
 from ray_api.problems import Problem
 from ray_api.raycluster import RayClusterSpec
@@ -129,15 +130,16 @@ def _check_job_fields(spec: RayJobSpec, root: str) -> Iterator[Problem]:
     if spec.job_id and not is_usable_job_id(spec.job_id):
         yield Problem(
             f"{root}.jobId",
-            f"{syntax.shown(spec.job_id)} cannot be part of a URL; use letters, digits and dashes",
+            f"{syntax.shown(spec.job_id)} cannot be part of a URL and a file name; "
+            f"use at most {LONGEST_JOB_ID} letters, digits and dashes",
         )
     try:
         convert_runtime_env(spec.runtime_env_yaml)
     except RuntimeEnvError as error:
         yield Problem(f"{root}.runtimeEnvYAML", str(error))
     text = spec.entrypoint_resources
-    # Text with a variable in it becomes JSON only in the submitter's shell.
-    final = submission_mode(spec) == rayjob.HTTP_MODE or (submits_through_shell(spec) and "$" not in text)
+    # Text with a variable in it becomes JSON only in the submitter.
+    final = submission_mode(spec) == rayjob.HTTP_MODE or (runs_our_submitter(spec) and "$" not in text)
     if final and parse_entrypoint_resources(text) is None:
         yield Problem(
             f"{root}.entrypointResources",

@@ -1,29 +1,20 @@
 """What a valid RayJob or RayCronJob will do that its author probably does not expect."""
 
-import re
 from collections.abc import Iterator
 
 from ray_api import labels, rayjob
-from ray_api.job_queries import has_own_submitter_command, submission_mode, submits_through_shell
+from ray_api.job_queries import has_own_submitter_command, runs_our_submitter, submission_mode
 from ray_api.problems import Problem
 from ray_api.raycronjob import TEMPLATE_PATH, RayCronJobSpec
 from ray_api.rayjob import RayJobSpec
-from ray_api.runtime_env import convert_runtime_env
 from ray_api.schedule import Interval, parse_schedule
 from ray_api.validation import optional_fields
 from ray_api.validation.syntax import shown
-
-# What a shell takes as plain text: an escaped character, and anything in quotes.
-_QUOTED = re.compile(r"""\\.|'[^']*'?|"(?:[^"\\]|\\.)*+"?""", re.DOTALL)
-_SHELL_OPERATOR = re.compile(r"&&|\|\||[;|&<>\n]")
-_EXPANSION = re.compile(r"\$[\w{(]|`")
 
 
 def job_warnings(spec: RayJobSpec, root: str = "spec") -> list[Problem]:
     """Returns the warnings for a valid spec. Those of its cluster spec appear on each RayCluster."""
     warnings = [*_nothing_to_run(spec, root), *_unused_fields(spec, root)]
-    if submits_through_shell(spec):
-        warnings += _read_by_the_shell(spec, root)
     if not spec.cluster_selector:
         warnings += optional_fields.owner_warnings(
             spec.ray_cluster_spec, f"{root}.rayClusterSpec", serves=False
@@ -43,7 +34,7 @@ def cron_job_warnings(spec: RayCronJobSpec) -> list[Problem]:
 
 
 def _nothing_to_run(spec: RayJobSpec, root: str) -> Iterator[Problem]:
-    submitted_for_user = submits_through_shell(spec) or submission_mode(spec) == rayjob.HTTP_MODE
+    submitted_for_user = runs_our_submitter(spec) or submission_mode(spec) == rayjob.HTTP_MODE
     if submitted_for_user and not spec.entrypoint.strip():
         yield Problem(f"{root}.entrypoint", "is empty, so there is nothing to run; give the job's command")
     if spec.ray_cluster_spec and spec.ray_cluster_spec.suspend and not spec.cluster_selector:
@@ -81,26 +72,6 @@ def _unused_fields(spec: RayJobSpec, root: str) -> Iterator[Problem]:
         yield Problem(
             f"{root}.entrypoint", "has no effect, as the submitter has its own command; remove one of them"
         )
-
-
-def _read_by_the_shell(spec: RayJobSpec, root: str) -> Iterator[Problem]:
-    if operator := _SHELL_OPERATOR.search(_QUOTED.sub("", spec.entrypoint.strip())):
-        found = "a line break" if operator[0] == "\n" else f"`{operator[0]}`"
-        yield Problem(
-            f"{root}.entrypoint",
-            f"has {found} outside quotes, so what follows applies to the submitter and not to the Ray job; "
-            "wrap the command in sh -c '...'",
-        )
-    for name, text in (
-        ("runtimeEnvYAML", (convert_runtime_env(spec.runtime_env_yaml) or b"").decode()),
-        ("metadata", " ".join(spec.metadata.values())),
-    ):
-        if _EXPANSION.search(text):
-            yield Problem(
-                f"{root}.{name}",
-                "has a `$` or a backtick, which the submitter's shell expands before Ray sees it; "
-                "use HTTPMode to pass it on unchanged",
-            )
 
 
 def _repeated_runs(spec: RayCronJobSpec) -> Iterator[Problem]:

@@ -110,6 +110,9 @@ class Child(Model, frozen=True, kw_only=True):
 
 
 class JobStatus(Model, frozen=True, kw_only=True):
+    active: int = 0
+    succeeded: int = 0
+    failed: int = 0
     conditions: tuple[StatusCondition, ...] = ()
 
 

@@ -23,6 +23,7 @@ class JobInfo(msgspec.Struct, frozen=True):
     """Ray 2.46 and earlier give none."""
     driver_exit_code: int | None = None
     driver_node_id: str | None = None
+    metadata: dict[str, str] | None = None
     start_time: _Milliseconds | None = None
     """In milliseconds since the epoch, as `end_time` is."""
     end_time: _Milliseconds | None = None

@@ -305,6 +305,10 @@ class JobState(Record, frozen=True, kw_only=True):
     """The cluster is the one that `clusterSelector` named, so it is never changed."""
     session: str | None = None
     """The name of Ray's session, stored before the job can be submitted. It is submitted to no other."""
+    early: bool = False
+    """The submitter's Job was created before the cluster was ready. It is held until `session` is stored."""
+    mark: str = ""
+    """What the job has in Ray's metadata, if somebody else could have one with its ID."""
     head: str = ""
     """The UID of the head Pod that has the job, or may have it."""
     stop_reason: str = ""

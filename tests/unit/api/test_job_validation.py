@@ -204,13 +204,8 @@ def test_a_deletion_strategy_is_unsupported_while_its_gate_is_off():
     ("manifest", "field"),
     [
         (ray_job(entrypoint=" "), "entrypoint"),
-        (ray_job(entrypoint="pip install x && python job.py"), "entrypoint"),
-        (ray_job(entrypoint="cd app\npython job.py", **SIDECAR), "entrypoint"),
-        (ray_job(entrypoint="python job.py 'a' > out"), "entrypoint"),
         (ray_job(submissionMode="InteractiveMode"), "entrypoint"),
         (ray_job(submitterPodTemplate=OWN_SUBMITTER), "entrypoint"),
-        (ray_job(runtimeEnvYAML="env_vars: {PASSWORD: a$b}"), "runtimeEnvYAML"),
-        (ray_job(metadata={"by": "`id`"}), "metadata"),
         (ray_job(submitterPodTemplate=SUBMITTER, **HTTP), "submitterPodTemplate"),
         (ray_job(cluster=cluster_spec(suspend=True)), "rayClusterSpec.suspend"),
         (ray_job(cluster=cluster_spec(), **SHARED), "rayClusterSpec"),
@@ -220,7 +215,7 @@ def test_a_deletion_strategy_is_unsupported_while_its_gate_is_off():
         (ray_cron_job(schedule="@every 1h", timeZone="UTC"), "timeZone"),
         (ray_cron_job(job=job_spec()), "jobTemplate.shutdownAfterJobFinishes"),
         (ray_cron_job(job=job_spec(jobId="nightly", **SHARED)), "jobTemplate.jobId"),
-        (ray_cron_job(job=job_spec(entrypoint="a; b", **SHUTDOWN)), "jobTemplate.entrypoint"),
+        (ray_cron_job(job=job_spec(entrypoint=" ", **SHUTDOWN)), "jobTemplate.entrypoint"),
     ],
 )
 def test_a_likely_surprise_gives_one_warning(manifest, field):

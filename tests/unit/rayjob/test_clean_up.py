@@ -91,7 +91,12 @@ def test_a_submitter_is_stopped_if_its_job_or_its_cluster_is_gone():
     ended = {"jobStatus": "SUCCEEDED", "rayJobInfo": {"endTime": timestamp(NOW)}}
     assert Result("Failed", status={"jobStatus": "FAILED"}).steps == ["STOP_SUBMITTER"]
     assert Result("Complete", status=ended).steps == []
-    assert Result("Complete", status=ended, seen={"named_cluster": None}).steps == ["STOP_SUBMITTER"]
+    following = {"named_cluster": None, "submitter_pods": [pod("submit")]}
+    assert Result("Complete", status=ended, seen=following).steps == ["STOP_SUBMITTER"]
+    # Its Pod has ended, and Kubernetes is about to complete its Job.
+    assert Result("Complete", status=ended, seen={"named_cluster": None}).steps == []
+    later = {"named_cluster": None, "now": NOW + 60}
+    assert Result("Complete", status=ended, seen=later).steps == ["STOP_SUBMITTER"]
     adopted = Result("Complete", status=ended, seen={"named_cluster": None}, record=None)
     assert (adopted.steps, adopted.conditions["UpToDate"].reason) == ([], "CleanUpSkipped")
 

@@ -260,4 +260,4 @@ def test_a_deletion_never_stops_somebody_elses_job():
     given = {**SHARED, **DELETED, **HTTP}
     assert released(Result("Initializing", **given))
     assert released(Result("Failed", status={"reason": "SubmissionFailed"}, **given))
-    assert released(Result("Failed", says("RUNNING", started=NOW), **given))
+    assert released(Result("Failed", says("RUNNING"), jobId="fixed", **given))

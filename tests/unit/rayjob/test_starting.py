@@ -46,7 +46,13 @@ def test_a_new_rayjob_gets_its_names_and_finalizer_before_anything_is_created():
 
 
 @pytest.mark.parametrize(
-    "fields", [{"submissionMode": "HttpMode"}, {"suspend": True}, {"jobId": "../x"}, {"jobId": "a?b"}]
+    "fields",
+    [
+        {"submissionMode": "HttpMode"},
+        {"suspend": True},
+        {"jobId": "../x"},
+        *({"jobId": each} for each in ("a?b", "train-{date}", "a\nb", "é" * 121)),
+    ],
 )
 def test_an_invalid_rayjob_is_rejected_and_starts_once_it_is_fixed(fields):
     rejected = Result("", **fields)
@@ -117,7 +123,7 @@ def test_the_submitter_is_created_once_ray_answers_and_the_session_is_stored():
     result = Result("Initializing", NO_JOB)
     assert (result.state, result.steps, result.record.session) == (
         "Initializing",
-        ["CREATE_SUBMITTER"],
+        ["STORE_JOB", "CREATE_SUBMITTER"],
         SESSION,
     )
     running = Result("Initializing", NO_JOB, seen={"named_submitter": submitter()})
@@ -127,7 +133,7 @@ def test_the_submitter_is_created_once_ray_answers_and_the_session_is_stored():
 
 def test_a_submitter_that_was_deleted_unseen_is_not_made_again_for_a_restarted_head():
     same = Result("Initializing", NO_JOB, record={"session": SESSION, "head": "head-uid"})
-    assert same.steps == ["CREATE_SUBMITTER"]
+    assert same.steps == ["STORE_JOB", "CREATE_SUBMITTER"]
     restarted = Result("Initializing", NO_JOB, record={"session": "session_before", "head": "head-uid"})
     assert (restarted.outcome, "CREATE_SUBMITTER" in restarted.steps) == (("Failed", "AppFailed"), False)
 
@@ -183,27 +189,6 @@ def test_rays_refusal_fails_at_once_and_its_errors_are_retried_for_a_while(code,
     )
     assert result.outcome == (state, "SubmissionFailed" if state == "Failed" else "")
     assert "a token" in result.status.message and "a token" not in str(result.events)
-
-
-def test_a_job_that_had_the_id_before_gives_no_result():
-    ours = Result("Initializing", says("SUCCEEDED"), **SHARED)
-    adopted = Result("Running", says("SUCCEEDED", started=START - 3600), record=None, **SHARED, **HTTP)
-    for result in (ours, adopted):
-        assert (*result.outcome, result.status.job_status) == ("Failed", "SubmissionFailed", "")
-    assert (
-        Result("Running", says("SUCCEEDED", started=START - 3600), record=None, **SHARED, **INTERACTIVE).state
-        == "Complete"
-    )
-    assert Result("Running", says("SUCCEEDED"), record=None, **SHARED, **HTTP).state == "Complete"
-
-
-@pytest.mark.parametrize(
-    ("mode", "started"), [("K8sJobMode", START - 5), ("HTTPMode", START - 5), ("SidecarMode", START - 3600)]
-)
-def test_a_job_that_a_new_cluster_restored_from_redis_gives_no_result(mode, started):
-    seen = {"pods": [pod(sidecar={"running": {}})]}
-    result = Result("Initializing", says("SUCCEEDED", started=started), seen=seen, submissionMode=mode)
-    assert (*result.outcome, result.status.job_status) == ("Failed", "SubmissionFailed", "")
 
 
 @pytest.mark.parametrize(("state", "then"), [("Initializing", "Waiting"), ("Waiting", "Running")])

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from ray_api.annotations import SUBMIT_TO
 from ray_operator.controllers.definition import Dependencies
 from ray_operator.controllers.rayjob.decide import decide
 from ray_operator.controllers.rayjob.gang.observe import observe_pod_group
@@ -52,6 +53,7 @@ def test_the_submitter_joins_volcanos_pod_group():
     assert found["metadata"]["annotations"] == {
         GROUP_NAME: "ray-demo-pg",
         "volcano.sh/task-spec": "submittergroup",
+        SUBMIT_TO: "",
     }
 
 
@@ -132,7 +134,7 @@ def test_elsewhere_the_cluster_is_the_gang_and_the_submitter_is_scheduled_alone(
 
 
 @pytest.mark.parametrize(
-    ("scheduler", "annotations"), [("volcano", {"scheduling.volcano.sh/queue-name": "q"}), ("yunikorn", None)]
+    ("scheduler", "annotations"), [("volcano", {"scheduling.volcano.sh/queue-name": "q"}), ("yunikorn", {})]
 )
 def test_a_job_on_a_shared_cluster_needs_no_gang(scheduler, annotations):
     space = Namespace(
@@ -140,7 +142,8 @@ def test_a_job_on_a_shared_cluster_needs_no_gang(scheduler, annotations):
     )
     assert not writes(space.reconcile(), "PodGroup")
     found = submitter(space, initializing(scheduler).one("RayCluster"))
-    assert (found["spec"]["schedulerName"], found["metadata"].get("annotations")) == (scheduler, annotations)
+    assert found["spec"]["schedulerName"] == scheduler
+    assert found["metadata"]["annotations"] == {**annotations, SUBMIT_TO: ""}
 
 
 class NoCrd(OptionalKinds):

@@ -5,7 +5,7 @@ from dataclasses import replace as updated
 from msgspec.structs import replace
 
 from ray_api import rayjob
-from ray_operator.controllers.rayjob import ending, loss, progress, spec
+from ray_operator.controllers.rayjob import ending, loss, progress, spec, submission
 from ray_operator.controllers.rayjob.children import adopt_cluster, sync_service, update_disruption_budget
 from ray_operator.controllers.rayjob.disruption import find_disruption
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
@@ -28,13 +28,15 @@ def decide_attempt(observed: Observed, settings: Settings) -> JobDecision:
     if status.job_status in rayjob.ENDED_JOB_STATUSES:
         # A short job can end before a reconcile has seen it run, and its cluster may be kept.
         decision = ending.by_rays_result(observed, status, record, settings)
-        return updated(decision, plan=Plan.of(decision.plan, sync_service(observed, settings)))
+        plan = Plan.of(decision.plan, sync_service(observed, settings), submission.release(observed, decision))
+        return updated(decision, plan=plan)
     if observed.suspend and not record.stop_reason:
         return JobDecision(status=replace(status, job_deployment_status=rayjob.SUSPENDING), state=record)
     if ended := ending.without_result(observed, status, record, settings):
         return ended
     decision, timer = progress.advance(observed, status, record, settings), ending.deadline_timer(observed)
-    plan = Plan.of(adopt_cluster(observed), decision.plan, update_disruption_budget(observed), timer)
+    release = submission.release(observed, decision)
+    plan = Plan.of(release, adopt_cluster(observed), decision.plan, update_disruption_budget(observed), timer)
     return updated(decision, plan=plan)
 
 
@@ -55,4 +57,4 @@ def _updated_record(observed: Observed) -> JobState:
     built = has_job or observed.submitter or (record.mode == rayjob.SIDECAR_MODE and observed.own_cluster)
     if built and record.mode != rayjob.INTERACTIVE_MODE:
         record = observed.using(record, *spec.SUBMISSION_FIELDS)
-    return record
+    return submission.with_mark(observed, record)

@@ -1,25 +1,29 @@
 """The steps that create, change and delete a RayJob's cluster, submitter and Service."""
 
-from controller_runtime.objects import controller_of, owner_reference
+from dataclasses import replace
+
+from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
 from ray_api import annotations, labels, rayjob
+from ray_api.job_queries import has_own_submitter_command
 from ray_api.meta import Json, ObjectMeta
 from ray_api.raycluster import RayCluster
+from ray_operator.controllers.rayjob import payload
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.controllers.rayjob.steps import JobStep
 from ray_operator.controllers.rayjob.submitter import head_with_sidecar, submitter_job
-from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB, SUBMITTER
+from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB, SECRET, SUBMITTER
 from ray_operator.reconcile.children import can_manage, sync_child
 from ray_operator.reconcile.metadata import metadata_patch
-from ray_operator.reconcile.ownership import adoption_patch
+from ray_operator.reconcile.ownership import adoption_patch, name_conflict
 from ray_operator.reconcile.plan import Create, Delete, Patch, Plan, Step
 from ray_operator.resources import names, ports, services
 from ray_operator.resources.cluster_spec import spec_as_json
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.settings import Settings
-from ray_operator.state.stored import cluster_annotations
+from ray_operator.state.stored import JobState, cluster_annotations
 
 
-def create_cluster(observed: Observed, settings: Settings) -> Step:
+def create_cluster(observed: Observed, settings: Settings, mark: str = "") -> Plan:
     job, name, mode = observed.job, observed.status.ray_cluster_name, observed.record.mode
     config = job.spec.ray_cluster_spec
     assert config is not None, "a valid spec without a clusterSelector has one"
@@ -42,7 +46,30 @@ def create_cluster(observed: Observed, settings: Settings) -> Step:
         "metadata": metadata,
         "spec": spec,
     }
-    return Step(JobStep.CREATE_CLUSTER.key(name), "Create", "RayCluster", [Create(RAY_CLUSTER, manifest)])
+    step = Step(JobStep.CREATE_CLUSTER.key(name), "Create", "RayCluster", [Create(RAY_CLUSTER, manifest)])
+    if mode != rayjob.SIDECAR_MODE:
+        return Plan.of(step)
+    address = f"http://127.0.0.1:{ports.published_dashboard(config.head_group_spec)}"
+    sidecar = spec["headGroupSpec"]["template"]["spec"]["containers"][-1]
+    return _after_secret(observed, payload.secret_data(job, sidecar, address=address, mark=mark), step)
+
+
+def _after_secret(observed: Observed, data: dict[str, bytes], step: Step) -> Plan:
+    """Stores the job for the submitter that `step` creates. Each attempt uses the same Secret."""
+    job, live, name = observed.job, observed.submitter_secret, payload.secret_name(observed.job)
+    if live and not is_controlled_by(live, job):
+        return Plan.of(name_conflict(SECRET, live))
+    if live and live.data == data:
+        return Plan.of(step)
+    key = JobStep.STORE_JOB.key(name)
+    metadata: Json = {"name": name, "namespace": job.metadata.namespace}
+    metadata |= {"labels": observed.origin, "ownerReferences": [owner_reference(RAY_JOB, job)]}
+    if live:
+        write = Step(key, "Update", "", [Patch(SECRET, live, {"data": data})])
+    else:
+        manifest = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
+        write = Step(key, "Create", "", [Create(SECRET, manifest)], failed_subject="RayJobSubmitter")
+    return Plan.of(write, replace(step, after=[key]))
 
 
 def adopt_cluster(observed: Observed) -> Step | None:
@@ -88,12 +115,19 @@ def delete_workers(observed: Observed, why: str) -> Step | None:
     return Step(JobStep.DELETE_WORKERS.key(cluster.metadata.name), "Update", "RayCluster", [patch], why=why)
 
 
-def create_submitter(observed: Observed, cluster: RayCluster, settings: Settings, session: str) -> Step:
+def create_submitter(observed: Observed, cluster: RayCluster, settings: Settings, record: JobState) -> Plan:
+    """Creates the Job. Unless the record has Ray's session, the Job is held."""
+    session = "" if record.session is None else record.session or payload.UNNAMED_SESSION
     address = dashboard_url(observed, cluster, settings)
     manifest = submitter_job(
         observed.job, cluster, settings, dashboard=address, session=session, head=observed.head
     )
-    return Step(JobStep.CREATE_SUBMITTER.key(), "Create", "RayJobSubmitter", [Create(SUBMITTER, manifest)])
+    step = Step(JobStep.CREATE_SUBMITTER.key(), "Create", "RayJobSubmitter", [Create(SUBMITTER, manifest)])
+    if has_own_submitter_command(observed.job.spec):
+        return Plan.of(step)
+    container = manifest["spec"]["template"]["spec"]["containers"][0]
+    data = payload.secret_data(observed.job, container, address=f"http://{address}", mark=record.mark)
+    return _after_secret(observed, data, step)
 
 
 def stop_submitter(observed: Observed, why: str) -> Step | None:
@@ -119,6 +153,8 @@ def sync_service(observed: Observed, settings: Settings) -> Plan:
     cluster, live, name = observed.own_cluster, observed.service, observed.job.metadata.name
     if cluster is None or not observed.cluster_is_valid:
         return Plan()
+    if names.head_service(cluster) == names.default_head_service(name):
+        return Plan()  # The cluster's own Service has that name, and does the same.
     desired = services.head_service(
         cluster.spec,
         settings,

@@ -14,6 +14,7 @@ from ray_operator.reconcile.plan import Blocker, Delete, Plan, Remark, RequeueAf
 from ray_operator.settings import Settings
 
 _STRONGEST_FIRST = (rayjob.DELETE_SELF, rayjob.DELETE_CLUSTER, rayjob.DELETE_WORKERS)
+_JOB_ENDS_WITHIN_SECONDS = 60
 
 
 class _Deletion(NamedTuple):
@@ -86,13 +87,18 @@ def _step(observed: Observed, policy: str) -> Step | None:
     return children.delete_workers(observed, why)
 
 
-def _end_submitter(observed: Observed) -> Step | None:
+def _end_submitter(observed: Observed) -> Step | RequeueAfter | None:
     """Stops a finished RayJob's submitter, which would wait for ever or still submit the job."""
     record, head = observed.record, observed.head
     if record.mode != rayjob.SIDECAR_MODE:
-        if _submitter_is_stranded(observed):
-            return children.stop_submitter(observed, "the RayJob has finished")
-        return None
+        if not _submitter_is_stranded(observed):
+            return None
+        step = children.stop_submitter(observed, "the RayJob has finished")
+        left = seconds(observed.status.end_time) + _JOB_ENDS_WITHIN_SECONDS - observed.now
+        has_exited = not observed.submitter_pods or not observed.submitter_is_active
+        # A deadline would fail the Job of a submitter that has done its work, and delete its logs.
+        was_seen_to_end = observed.status.ray_job_info and observed.status.ray_job_info.end_time
+        return RequeueAfter(left) if step and was_seen_to_end and has_exited and left > 0 else step
     new_head = head is not None and record.head not in ("", head.metadata.uid)
     yet_to_submit = not observed.status.job_status and not (observed.sidecar and observed.sidecar.terminated)
     if new_head or yet_to_submit:

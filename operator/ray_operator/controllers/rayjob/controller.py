@@ -22,6 +22,7 @@ from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.observe import observe
 from ray_operator.controllers.rayjob.poller import JobPoller
 from ray_operator.kube import kinds
+from ray_operator.kube.pod_health import is_scheduled
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.executor import Outcome, StepFailure
@@ -114,11 +115,15 @@ def _job_of_submitter_pod(pod: Object) -> Iterator[Request]:
 
 
 def _job_of_ray_pod(pod: Object) -> Iterator[Request]:
-    """Yields the RayJob of an evicted Pod, or of a head with a submitter. The cluster may show neither."""
+    """Yields the RayJob of a Pod that was evicted, has just got its node, or has the submitter as a sidecar.
+
+    The cluster's status may show none of that.
+    """
     if not isinstance(pod, Pod):
         return
     has_sidecar = any(each.name == SUBMITTER_CONTAINER for each in pod.spec.containers)
-    if not _EVICTIONS.note(pod, time.time()) and not has_sidecar:
+    is_starting = pod.status.phase == "Pending" and is_scheduled(pod)
+    if not (_EVICTIONS.note(pod, time.time()) or has_sidecar or is_starting):
         return
     # Pods lack the RayJob's name, but their cluster's is that and a suffix.
     if name := pod.metadata.labels.get(labels.CLUSTER, "").rpartition("-")[0]:

@@ -30,7 +30,7 @@ class JobForecaster(Forecaster):
         self, observed: Observed, decision: JobDecision, settings: Settings, *, from_file: bool
     ) -> list[Step]:
         steps = _steps_on_new_cluster(observed, decision, settings) if from_file else ()
-        return [replace(step, why="once the cluster is ready") for step in steps]
+        return [replace(step, why="once the cluster has started") for step in steps]
 
     def sent_to_ray(self, decision: JobDecision) -> Iterator[str]:
         cluster = decision.status.ray_cluster_name
@@ -67,5 +67,5 @@ def _steps_on_new_cluster(observed: Observed, decision: JobDecision, settings: S
             cluster = msgspec.convert({**action.manifest, "metadata": metadata}, RayCluster)
             later = replace(observed, named_cluster=cluster)
             if observed.record.mode == rayjob.K8S_JOB_MODE:
-                yield children.create_submitter(later, cluster, settings, "")
+                yield from children.create_submitter(later, cluster, settings, observed.record).steps
             yield from children.sync_service(later, settings).steps

@@ -1,14 +1,11 @@
 """Tells whether Ray has lost an attempt's job, and whether a job with its ID is really the attempt's."""
 
-from ray_api import labels, rayjob
+from ray_api import annotations, labels, rayjob
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.kube.pod_health import failure_cause, has_ended, ray_status, startup_progress, why_stuck
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
 from ray_operator.state import stored
-
-# How far the head's clock may be from the operator's.
-_CLOCK_SKEW_SECONDS = 60.0
 
 
 def is_another_job(observed: Observed) -> bool:
@@ -16,15 +13,25 @@ def is_another_job(observed: Observed) -> bool:
     job, record, status = observed.answer and observed.answer.job, observed.record, observed.status
     if not job or record.mode == rayjob.INTERACTIVE_MODE:
         return False
-    started = (job.start_time or 0) / 1000
-    if status.end_time:
-        return has_restarted(observed) if status.job_status else started > seconds(status.end_time)
-    if observed.job_was_seen or record.session is not None:
+    if record.mark and (job.metadata or {}).get(annotations.ATTEMPT) != record.mark:
+        return True
+    if status.end_time and status.job_status:
+        return has_restarted(observed)
+    if record.mark or observed.job_was_seen or record.mode == rayjob.SIDECAR_MODE:
         return False
-    if observed.may_be_submitted:
-        return 0 < started < seconds(status.start_time) - _CLOCK_SKEW_SECONDS
-    # A new cluster has an earlier one's jobs if both keep their state under the same name in Redis.
-    return record.shared or 0 < started < seconds(status.start_time)
+    # Without a mark, the job is ours only if our submission can have been made.
+    has_shared_id = record.shared and bool(observed.job.spec.job_id)
+    if has_shared_id and (status.end_time or (record.mode == rayjob.K8S_JOB_MODE and _had_no_pod(observed))):
+        return True
+    return not observed.may_be_submitted and record.session is None
+
+
+def _had_no_pod(observed: Observed) -> bool:
+    """Whether the submitter's Job or its first Pod has yet to be created, as when a quota refuses it."""
+    if (job := observed.submitter) is None:
+        return observed.state == rayjob.INITIALIZING
+    pods = job.status.active + job.status.succeeded + job.status.failed + len(observed.submitter_pods)
+    return not pods and job.end is None
 
 
 def has_restarted(observed: Observed) -> bool:

@@ -18,7 +18,7 @@ from ray_operator.controllers.rayjob.spec import ValidatedSpec
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import RAY_JOB
 from ray_operator.kube.pod_health import has_ended, ray_is_ready, ray_status
-from ray_operator.kube.views import Child, ContainerState, Job, Pod, StatusCondition
+from ray_operator.kube.views import Child, ContainerState, Job, Pod, Secret, StatusCondition
 from ray_operator.rayclient.jobs import JobInfo
 from ray_operator.reconcile.cluster_readiness import is_suspended
 from ray_operator.reconcile.conditions import find, is_true
@@ -90,6 +90,8 @@ class Observed:
     """The Job with the RayJob's name, whoever owns it."""
     submitter_pods: Sequence[Pod] = ()
     """Those that have not ended."""
+    submitter_secret: Secret | None = None
+    """Read only if the submitter is about to be created."""
     submitter_is_stranded: bool = False
     """The submitter's only Pods that have not ended are on a node that is gone."""
     service: Child | None = None
@@ -257,12 +259,22 @@ class Observed:
         """Whether a submitter of either kind runs, or its Job may still start a Pod."""
         if self.sidecar:
             return self.sidecar.running is not None
-        return self.submitter is not None and self.submitter_end is None
+        # Kubernetes ends a Job some seconds after its containers have exited.
+        ends = [
+            each.state.terminated for pod in self.submitter_pods for each in pod.status.container_statuses
+        ]
+        has_exited = bool(ends) and all(end and not end.exit_code for end in ends)
+        return self.submitter is not None and self.submitter_end is None and not has_exited
+
+    @property
+    def submitter_is_held(self) -> bool:
+        """Whether the submitter has started beside the cluster, and is not allowed to submit yet."""
+        return self.submitter is not None and self.record.early and self.record.session is None
 
     @property
     def may_be_submitted(self) -> bool:
         """Whether the attempt has come far enough for Ray to have been given the job."""
-        if self.status.dashboard_url or self.job_was_seen or self.submitter:
+        if self.status.dashboard_url or self.job_was_seen or (self.submitter and not self.submitter_is_held):
             return True
         return self.record.mode == rayjob.SIDECAR_MODE and bool(self.record.head or self.sidecar)
 

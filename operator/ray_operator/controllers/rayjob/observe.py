@@ -6,6 +6,7 @@ from controller_runtime.client import Client
 from controller_runtime.errors import DecodeError
 from controller_runtime.objects import controller_of
 from ray_api import rayjob
+from ray_operator.controllers.rayjob import payload, submission
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.kube import kinds
 from ray_operator.kube.overdue import without_stranded
@@ -32,7 +33,7 @@ async def observe(client: Client, partial: Observed) -> Observed:
         if (owner := controller_of(pod)) is None or (owner.kind, owner.name) == ("Job", name)
     ]
     reachable = without_stranded(submitter_pods, partial.now)
-    return replace(
+    observed = replace(
         partial,
         named_cluster=cluster,
         pods=without_stranded(await client.labelled(kinds.POD, namespace, cluster_name), partial.now),
@@ -44,3 +45,7 @@ async def observe(client: Client, partial: Observed) -> Observed:
         if cluster
         else None,
     )
+    if not submission.is_due(observed):
+        return observed
+    secret = await client.get(kinds.SECRET, namespace, payload.secret_name(partial.job))
+    return replace(observed, submitter_secret=secret)

@@ -9,11 +9,11 @@ from ray_api import rayjob
 from ray_api.job_queries import is_usable_job_id, selected_cluster, submission_mode
 from ray_api.raycluster import RayCluster
 from ray_api.rayjob import RayJobStatus
-from ray_operator.controllers.rayjob import children, spec
+from ray_operator.controllers.rayjob import children, spec, submission
 from ray_operator.controllers.rayjob.model import POLL_SECONDS, JobDecision, Observed, RayAnswer, SubmitJob
+from ray_operator.controllers.rayjob.payload import http_request
 from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.result import fail
-from ray_operator.controllers.rayjob.submitter import http_request
 from ray_operator.kube.kinds import RAY_CLUSTER, SUBMITTER
 from ray_operator.kube.pod_health import cannot_run, is_stuck, startup_progress, why_stuck
 from ray_operator.reconcile.cluster_readiness import why_not_ready
@@ -37,7 +37,9 @@ def is_under_way(observed: Observed) -> bool:
     if observed.record.mode == rayjob.INTERACTIVE_MODE:
         can_submit = observed.state == rayjob.WAITING or observed.cluster_is_ready
         return can_submit and is_usable_job_id(observed.job.spec.job_id)
-    return observed.submitter is not None or (observed.sidecar is not None and observed.cluster_is_ready)
+    if observed.submitter:
+        return not observed.submitter_is_held
+    return observed.sidecar is not None and observed.cluster_is_ready
 
 
 def without_attempt(status: RayJobStatus, state: str) -> RayJobStatus:
@@ -62,6 +64,14 @@ def advance(observed: Observed, status: RayJobStatus, record: JobState, settings
             status, job_deployment_status=rayjob.RUNNING, job_id=observed.job.spec.job_id, message=""
         )
         return JobDecision(status=status, state=record)
+    if (
+        (job := observed.submitter)
+        and observed.submitter_is_held
+        and (job.end or job.metadata.deletion_timestamp)
+    ):
+        why = "it has ended before it could submit, and is created again once the cluster is ready"
+        waiting = _initializing("the submitter's Job is being replaced")
+        return _wait(status, record, children.delete_submitter(observed, why), waiting)
     if failed := _submitter_gave_up(observed, status, record):
         return failed
     if observed.state == rayjob.INITIALIZING:
@@ -110,24 +120,28 @@ def _without_cluster(
         conflict = name_conflict(RAY_CLUSTER, observed.named_cluster)
         return _wait(status, record, conflict, RequeueAfter(_SLOW_POLL_SECONDS))
     creating = _initializing(f"RayCluster {name} is being created")
-    return _wait(status, record, children.create_cluster(observed, settings), creating)
+    return _wait(status, record, children.create_cluster(observed, settings, record.mark), creating)
 
 
 def _initialize(
     observed: Observed, cluster: RayCluster, status: RayJobStatus, record: JobState, settings: Settings
 ) -> JobDecision:
     answer, poll = observed.answer, RequeueAfter(POLL_SECONDS)
-    if not observed.submitter and not observed.cluster_is_ready:
+    can_be_submitting = observed.submitter and not observed.submitter_is_held
+    if not can_be_submitting and not observed.cluster_is_ready:
+        early = None
+        if submission.can_start_early(observed) and _can_submit(observed):
+            record = replace(record, early=True)
+            early = children.create_submitter(observed, cluster, settings, record)
         # Only the RayJob's own cluster triggers a reconcile when it changes.
-        return _wait(
-            status, record, _why_not_ready(observed, cluster), poll if record.shared or answer else None
-        )
-    if record.mode in (rayjob.K8S_JOB_MODE, rayjob.HTTP_MODE) and not observed.submitter:
+        timer = poll if record.shared or answer else None
+        return _wait(status, record, _why_not_ready(observed, cluster), early, timer)
+    if record.mode in (rayjob.K8S_JOB_MODE, rayjob.HTTP_MODE) and not can_be_submitting:
         if answer is None or answer.failing:
             return _wait(status, record, _unreachable(observed, answer), poll)
         record = _bound_to_session(observed, record, answer)
-        if record.mode == rayjob.K8S_JOB_MODE and not answer.job:
-            return _wait(status, record, _start_submitter(observed, cluster, settings, answer.session), poll)
+        if record.mode == rayjob.K8S_JOB_MODE and not answer.job and not observed.submitter:
+            return _wait(status, record, _start_submitter(observed, cluster, settings, record), poll)
     state = rayjob.WAITING if record.mode == rayjob.INTERACTIVE_MODE else rayjob.RUNNING
     status = replace(
         status,
@@ -146,13 +160,13 @@ def _bound_to_session(observed: Observed, record: JobState, answer: RayAnswer) -
     return replace(record, session=answer.session, head=observed.head.metadata.uid if observed.head else "")
 
 
-def _start_submitter(observed: Observed, cluster: RayCluster, settings: Settings, session: str) -> Plan:
+def _start_submitter(observed: Observed, cluster: RayCluster, settings: Settings, record: JobState) -> Plan:
     if observed.named_submitter:
         return Plan.of(name_conflict(SUBMITTER, observed.named_submitter))
     if not _can_submit(observed):
         return Plan.of(_initializing(_SPEC_IS_UNUSABLE))
-    step = children.create_submitter(observed, cluster, settings, session)
-    return Plan.of(step, _initializing("the submitter's Job is being created"))
+    creation = children.create_submitter(observed, cluster, settings, record)
+    return Plan.of(creation, _initializing("the submitter's Job is being created"))
 
 
 def _can_submit(observed: Observed) -> bool:
@@ -260,7 +274,9 @@ def _submit(
     why = f"submitting it failed: {failing.error}" if failing else "it is being submitted"
     waiting = _not_submitted(why, quote=failing.quote if failing else "")
     decision = _wait(status, observed.using(record, *spec.SUBMISSION_FIELDS), waiting, poll)
-    return updated(decision, call=SubmitJob(http_request(observed.job)) if answer.may_call else None)
+    return updated(
+        decision, call=SubmitJob(http_request(observed.job, record.mark)) if answer.may_call else None
+    )
 
 
 def _submitter_progress(observed: Observed) -> str:

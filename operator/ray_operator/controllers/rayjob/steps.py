@@ -10,6 +10,8 @@ class JobStep(StepType):
     DELETE_CLUSTER = "delete RayCluster {}"
     DELETE_WORKERS = "suspend the workers of RayCluster {}"
     ANNOTATE_HEAD = "annotate the head Pod for node autoscalers"
+    STORE_JOB = "store the job in Secret {}"
+    RELEASE_SUBMITTER = "let the submitter submit the job"
     CREATE_SUBMITTER = "create the submitter's Job"
     STOP_SUBMITTER = "stop the submitter's Job"
     DELETE_SUBMITTER = "delete the submitter's Job"

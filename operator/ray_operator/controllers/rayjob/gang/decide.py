@@ -53,7 +53,7 @@ def _with_pod_group(observed: Observed, read: PodGroupRead, plan: Plan, settings
     gang = _gang(observed, VOLCANO, _cluster_in(creation), settings)
     syncing = VOLCANO.sync(observed.owner, gang, read.live, ())
     if read.live is None or can_be_joined(observed.owner, read.live):
-        others.append(replace(creation, after=[step.key for step in syncing.steps]))
+        others.append(replace(creation, after=[*creation.after, *(step.key for step in syncing.steps)]))
     return Plan.of(syncing, replace(plan, steps=others))
 
 

@@ -1,0 +1,78 @@
+"""Decides when a submitter's Job is created, and when it may submit.
+
+It starts beside the cluster, and is held until the operator annotates its Pod with Ray's session.
+"""
+
+from msgspec.structs import replace
+
+from ray_api import annotations, rayjob
+from ray_api.job_queries import has_own_submitter_command
+from ray_api.queries import fault_tolerant, minimum_replicas, target_replicas
+from ray_api.raycluster import RayCluster
+from ray_operator.controllers.rayjob import payload
+from ray_operator.controllers.rayjob.model import Observed
+from ray_operator.controllers.rayjob.steps import JobStep
+from ray_operator.kube.cluster_pods import ClusterPods
+from ray_operator.kube.kinds import SUBMITTER_POD
+from ray_operator.kube.pod_health import is_scheduled
+from ray_operator.reconcile.plan import Patch, Step
+from ray_operator.state.stored import JobState
+
+
+def can_start_early(observed: Observed) -> bool:
+    """Whether to create the Job before the cluster is ready. That is tried once in an attempt.
+
+    All of the cluster's Pods have their nodes first, so the submitter never takes their room, their quota
+    or their place in a gang.
+    """
+    cluster, record = observed.own_cluster, observed.record
+    if cluster is None or cluster.metadata.deletion_timestamp or observed.named_submitter or record.early:
+        return False
+    if record.mode != rayjob.K8S_JOB_MODE or has_own_submitter_command(observed.job.spec):
+        return False
+    pods = ClusterPods.of(cluster, observed.pods).active
+    return record.session is None and len(pods) >= _fewest_pods(cluster) and all(map(is_scheduled, pods))
+
+
+def _fewest_pods(cluster: RayCluster) -> int:
+    replicas = minimum_replicas if cluster.spec.enable_in_tree_autoscaling else target_replicas
+    return 1 + sum(replicas(group) * group.num_of_hosts for group in cluster.spec.worker_group_specs)
+
+
+def is_due(observed: Observed) -> bool:
+    """Whether this reconcile may create a submitter that runs the operator's program."""
+    if observed.state != rayjob.INITIALIZING or has_own_submitter_command(observed.job.spec):
+        return False
+    if observed.record.mode == rayjob.SIDECAR_MODE:
+        return observed.named_cluster is None
+    lacks_job = observed.record.mode == rayjob.K8S_JOB_MODE and observed.named_submitter is None
+    return lacks_job and (observed.cluster_is_ready or can_start_early(observed))
+
+
+def release(observed: Observed, record: JobState) -> Step | None:
+    """Tells each Pod that waits for it which session to submit to, once the record has that session."""
+    held = [
+        pod
+        for pod in observed.submitter_pods
+        if pod.metadata.annotations.get(annotations.SUBMIT_TO) == "" and not pod.terminating
+    ]
+    if not held or observed.submitter is None or not (record.session is not None or observed.job_was_seen):
+        return None
+    patch = {"metadata": {"annotations": {annotations.SUBMIT_TO: record.session or payload.UNNAMED_SESSION}}}
+    patches = [Patch(SUBMITTER_POD, pod, patch, unchanged=False) for pod in held]
+    return Step(JobStep.RELEASE_SUBMITTER.key(), "Update", "", patches, why="Ray is ready for the job")
+
+
+def with_mark(observed: Observed, record: JobState) -> JobState:
+    """Notes the mark that the job is to have in Ray's metadata, until its submission is built.
+
+    Only a fixed ID needs one, on a cluster that others use or that can inherit jobs through Redis.
+    """
+    job, is_sidecar = observed.job, record.mode == rayjob.SIDECAR_MODE
+    if observed.state != rayjob.INITIALIZING or observed.submitter or (is_sidecar and observed.cluster):
+        return record
+    config = observed.cluster.spec if observed.cluster else job.spec.ray_cluster_spec
+    exposed = record.shared or (config is not None and fault_tolerant(config, job.metadata.annotations))
+    is_ours = record.mode != rayjob.INTERACTIVE_MODE and not has_own_submitter_command(job.spec)
+    mark = record.mark or f"{job.metadata.uid}/{observed.status.start_time}"
+    return replace(record, mark=mark if exposed and is_ours and job.spec.job_id else "")
