@@ -109,7 +109,7 @@ class DeletionStrategy(Spec, frozen=True, kw_only=True):
 
 class RayJobSpec(Spec, frozen=True, kw_only=True):
     entrypoint: Annotated[
-        str, "The job's command line. In K8sJobMode and SidecarMode the submitter's shell reads it first."
+        str, "The job's command line. Ray's shell runs it, with any variables of the submitter filled in."
     ] = ""
     ray_cluster_spec: Annotated[RayClusterSpec | None, "The cluster to create for each attempt."] = None
     cluster_selector: Annotated[

@@ -89,7 +89,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - {message: 'give either deletionRules, or both onSuccess and onFailure', rule: has(self.onSuccess) == has(self.onFailure) && has(self.onSuccess) != has(self.deletionRules)}
-              entrypoint: {description: The job's command line. In K8sJobMode and SidecarMode the submitter's shell reads it first., type: string}
+              entrypoint: {description: 'The job''s command line. Ray''s shell runs it, with any variables of the submitter filled in.', type: string}
               entrypointNumCpus: {description: CPUs to reserve for the driver., type: number}
               entrypointNumGpus: {description: GPUs to reserve for the driver., type: number}
               entrypointResources: {description: 'Other resources to reserve for the driver, as a JSON object of numbers.', type: string}

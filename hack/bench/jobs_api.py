@@ -12,6 +12,7 @@ from hack.bench.dashboards import DASHBOARD_PORT, SERVE_LABEL, MayHang, listen
 from hack.bench.stage import Stage
 from hack.bench.views import Pod, RayJob
 from hack.bench.wire import PODS, Json, Mirror
+from ray_api.annotations import SUBMIT_TO
 
 _JOBS_PATH = "/api/jobs/"
 
@@ -75,8 +76,18 @@ class SimulatedJobs:
         self.of(name).start()
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
-        if new and new.ready and not (old and old.ready) and SERVE_LABEL not in new.metadata.labels:
+        if (
+            new
+            and _is_at_work(new)
+            and not (old and _is_at_work(old))
+            and SERVE_LABEL not in new.metadata.labels
+        ):
             self._started.put_nowait(new)
+
+
+def _is_at_work(pod: Pod) -> bool:
+    """Whether the Pod runs, and is not a submitter that is held until its cluster is ready."""
+    return pod.ready and pod.metadata.annotations.get(SUBMIT_TO) != ""
 
 
 def _now() -> int:

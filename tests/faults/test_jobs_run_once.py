@@ -6,9 +6,9 @@ import pytest
 
 from tests.faults.scenarios import Scenario
 from tests.faults.test_every_write import Crash, disturbed
-from tests.support.jobs_model import target_of
+from tests.support.jobs_model import is_held, target_of
 from tests.support.manifests import cluster_spec, ray_job
-from tests.support.node import SUCCEEDED
+from tests.support.node import READY, SUCCEEDED, UNREADY
 from tests.support.objects import labels_of
 from tests.support.waiting import eventually
 
@@ -53,7 +53,16 @@ class Submitted(Scenario):
 
 
 class WithSubmitter(Submitted):
+    """Its head is ready only once the submitter runs, so that one is held."""
+
     fields = ()
+
+    def concerns(self, call):
+        of_submitter = call.name.startswith(f"{self.name}-submitter-") or (call.verb, call.resource) == (
+            "patch",
+            "pods",
+        )
+        return of_submitter or super().concerns(call)
 
 
 class Retried(Submitted):
@@ -64,11 +73,20 @@ class Retried(Submitted):
 @pytest.fixture
 def world(world):
     """Each submitter Pod submits its job, and exits."""
+    with_submitter = set()
 
     def policy(pod):
         if "job-name" not in labels_of(pod):
-            return world.ray.policy(pod)
+            name = labels_of(pod)["ray.io/cluster"]
+            cluster = name not in with_submitter and world.kube.find("RayCluster", name)
+            waits = cluster and labels_of(cluster)["ray.io/job-submission-mode"] == "K8sJobMode"
+            return UNREADY if waits else world.ray.policy(pod)
         name, job_id = target_of(pod)
+        if name not in with_submitter:
+            with_submitter.add(name)
+            world.node.refresh()
+        if is_held(pod):
+            return READY
         if (cluster := world.ray.cluster(name)).pods:
             cluster.submit_job({"submission_id": job_id, "entrypoint": "true"})
         return SUCCEEDED

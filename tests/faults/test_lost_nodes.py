@@ -82,6 +82,7 @@ def a_job_is_retried(world):
 def a_job_whose_only_submitter_is_lost_fails(world):
     fields = {"submitterConfig": {"backoffLimit": 0}, "cluster": cluster_spec(groups=[])}
     job = RayJob(world.kube, ray_job("unsent", **fields))
+    job.wait_for(jobDeploymentStatus="Running")
     world.node.strand(*job.wait(lambda: world.kube.names("Pod", {"job-name": "unsent"})))
     yield
     job.wait_for(jobDeploymentStatus="Failed", reason="SubmissionFailed")

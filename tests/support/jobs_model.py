@@ -45,6 +45,11 @@ def target_of(submitter_pod):
     return env["RAY_DASHBOARD_ADDRESS"].partition("-head-svc")[0], env["RAY_JOB_SUBMISSION_ID"]
 
 
+def is_held(submitter_pod):
+    """Whether the operator has yet to let the Pod submit."""
+    return submitter_pod["metadata"].get("annotations", {}).get("operator.ray.io/submit-to") == ""
+
+
 def get(jobs, id_):
     return web.json_response(jobs[id_]) if id_ in jobs else _not_found(id_)
 

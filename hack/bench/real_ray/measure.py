@@ -23,13 +23,17 @@ _ROWS = (
     *(Row(key, title, "s", 1, times=1.15) for key, title in _TIMES.items()),
     Row("old_cluster", "An idle old cluster gone, after its deletion delay", "s", 1, most=5),
 )
+_DEFAULT_MODE = Row("job", _TIMES["job"], "s", 1, times=1.15)
 
 
 def measure(*, repeats: int, with_release: bool) -> str:
     """Return Markdown tables of the medians. Each run's figures are printed as it ends."""
     runs = _take_turns(repeats, [LIMIT, OPERATOR, *([RELEASE] if with_release else [])])
     ours = medians(runs[OPERATOR])
-    tables = [table(_ROWS, ("Limit", "Operator"), medians(runs[LIMIT]), ours)]
+    tables = [
+        table(_ROWS, ("Limit", "Operator"), medians(runs[LIMIT]), ours),
+        table([_DEFAULT_MODE], ("`HTTPMode`", "`K8sJobMode`"), {"job": ours["http_job"]}, ours),
+    ]
     if with_release:
         released = medians(runs[RELEASE])
         rows = [Row(key, title, "s", 1) for key, title in _TIMES.items() if key in released]

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import types
 
 import pytest
@@ -11,8 +12,8 @@ from ray_operator.state import stored
 from tests.support import jobs_model
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, ray_cluster, ray_job
-from tests.support.node import SUCCEEDED, waiting
 from tests.support.objects import labels_of, name_of
+from tests.support.node import READY, SUCCEEDED, UNREADY, waiting
 from tests.support.ray_jobs import RayJob
 from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
@@ -68,6 +69,23 @@ def test_a_submitters_job_says_what_it_waits_for_and_then_completes(world):
     metric = functools.partial(world.operator.metric, name="usual")
     assert metric("kuberay_job_deployment_status", deployment_status="Complete") == 1
     assert 'job_deployment_status="Complete",name="usual"' in world.operator.metrics_text()
+
+
+def test_a_submitter_starts_beside_its_cluster_is_released_later_and_shows_no_token(world):
+    kube = world.kube
+    world.node.policy = lambda pod: READY if "job-name" in labels_of(pod) else UNREADY
+    environment = f"env_vars: {{HF_TOKEN: hf_secret}} # {'x' * 140_000}"
+    job = RayJob(kube, ray_job("early", runtimeEnvYAML=environment, cluster=cluster_spec(groups=[])))
+    [pod] = job.wait(lambda: kube.list("Pod", {"job-name": "early"}))
+    assert jobs_model.is_held(pod) and job.status()["jobDeploymentStatus"] == "Initializing"
+    [secret] = kube.list("Secret", {"ray.io/originated-from-cr-name": "early"})
+    assert secret["metadata"]["ownerReferences"][0]["name"] == "early"
+
+    world.node.policy = lambda pod: READY if "job-name" in labels_of(pod) else world.ray.policy(pod)
+    job.wait(lambda: not jobs_model.is_held(kube.list("Pod", {"job-name": "early"})[0]))
+    job.wait_for(jobDeploymentStatus="Running")
+    for kind in ("Pod", "Job", "ConfigMap", "Event"):
+        assert "hf_secret" not in json.dumps(kube.list(kind))
 
 
 def test_a_suspension_stops_the_job_and_a_resumed_job_that_ray_forgets_is_not_repeated(world):

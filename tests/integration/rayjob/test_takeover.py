@@ -33,6 +33,8 @@ def ray(kube, node):
     def policy(pod):
         if "job-name" not in labels_of(pod):
             return stand_in.policy(pod)
+        if jobs_model.is_held(pod):
+            return READY
         cluster, job_id = jobs_model.target_of(pod)
         jobs = stand_in.cluster(cluster)
         jobs.submit_job({"submission_id": job_id, "entrypoint": "true"})

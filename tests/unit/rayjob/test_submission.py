@@ -102,7 +102,8 @@ def test_it_is_not_released_for_a_restarted_head_a_suspension_or_a_deadline():
 def test_a_submitter_that_is_lost_while_it_is_held_is_created_again_once_the_cluster_is_ready():
     ended = Result("Initializing", NO_JOB, seen=held("Failed"), record=EARLY)
     assert (ended.state, ended.steps, ended.record.session) == ("Initializing", ["DELETE_SUBMITTER"], None)
-    assert Result("Initializing", seen=starting(PLACED, PLACED), record=EARLY).steps == []
+    unready = Result("Initializing", seen=starting(PLACED, PLACED) | held("Failed"), record=EARLY)
+    assert (unready.state, unready.steps) == ("Initializing", [])
     again = Result("Initializing", NO_JOB, record=EARLY).written("CREATE_SUBMITTER")
     assert again["spec"]["template"]["metadata"]["annotations"] == {SUBMIT_TO: SESSION}
 

@@ -64,14 +64,9 @@ def advance(observed: Observed, status: RayJobStatus, record: JobState, settings
             status, job_deployment_status=rayjob.RUNNING, job_id=observed.job.spec.job_id, message=""
         )
         return JobDecision(status=status, state=record)
-    if (
-        (job := observed.submitter)
-        and observed.submitter_is_held
-        and (job.end or job.metadata.deletion_timestamp)
-    ):
-        why = "it has ended before it could submit, and is created again once the cluster is ready"
-        waiting = _initializing("the submitter's Job is being replaced")
-        return _wait(status, record, children.delete_submitter(observed, why), waiting)
+    if submission.must_be_replaced(observed):
+        deletion = children.delete_submitter(observed, "it ended before the cluster was ready")
+        return _wait(status, record, deletion, _initializing("the submitter's Job is being replaced"))
     if failed := _submitter_gave_up(observed, status, record):
         return failed
     if observed.state == rayjob.INITIALIZING:

@@ -20,13 +20,13 @@ from ray_operator.state.stored import JobState
 
 
 def can_start_early(observed: Observed) -> bool:
-    """Whether to create the Job before the cluster is ready. That is tried once in an attempt.
+    """Whether to create the Job before the cluster is ready.
 
     All of the cluster's Pods have their nodes first, so the submitter never takes their room, their quota
     or their place in a gang.
     """
     cluster, record = observed.own_cluster, observed.record
-    if cluster is None or cluster.metadata.deletion_timestamp or observed.named_submitter or record.early:
+    if cluster is None or cluster.metadata.deletion_timestamp or observed.named_submitter:
         return False
     if record.mode != rayjob.K8S_JOB_MODE or has_own_submitter_command(observed.job.spec):
         return False
@@ -37,6 +37,13 @@ def can_start_early(observed: Observed) -> bool:
 def _fewest_pods(cluster: RayCluster) -> int:
     replicas = minimum_replicas if cluster.spec.enable_in_tree_autoscaling else target_replicas
     return 1 + sum(replicas(group) * group.num_of_hosts for group in cluster.spec.worker_group_specs)
+
+
+def must_be_replaced(observed: Observed) -> bool:
+    """Whether the cluster is ready, and its submitter was lost while held, which is no fault of the job's."""
+    job = observed.submitter
+    is_lost = job is not None and bool(observed.submitter_end or job.metadata.deletion_timestamp)
+    return is_lost and observed.submitter_is_held and observed.cluster_is_ready
 
 
 def is_due(observed: Observed) -> bool:

@@ -36,7 +36,7 @@ class Gang(NamedTuple):
     members: Sequence[Member] = ()
     """The head comes first. A group that has no Pod in the gang is left out."""
     submitter: Member | None = None
-    """It starts only once the cluster is ready, so room is kept for it, but no Pod waits for it."""
+    """It starts only once the others have nodes, so room is kept for it, but no Pod waits for it."""
 
     @property
     def size(self) -> int:
