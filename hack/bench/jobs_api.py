@@ -6,12 +6,13 @@ from collections import defaultdict
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 
+import msgspec
 from aiohttp import web
 
 from hack.bench.dashboards import DASHBOARD_PORT, SERVE_LABEL, MayHang, listen
 from hack.bench.stage import Stage
 from hack.bench.views import Pod, RayJob
-from hack.bench.wire import PODS, Json, Mirror
+from hack.bench.wire import PODS, Json, Metadata, Mirror
 from ray_api.annotations import SUBMIT_TO
 
 _JOBS_PATH = "/api/jobs/"
@@ -41,6 +42,19 @@ class Dashboard(MayHang):
         return web.Response(status=404)
 
 
+class _Metadata(Metadata):
+    annotations: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+class _Pod(Pod):
+    metadata: _Metadata
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether it runs, and is not a submitter that is held until its cluster is ready."""
+        return self.ready and self.metadata.annotations.get(SUBMIT_TO) != ""
+
+
 class SimulatedJobs:
     """Listens on each head's loopback address, and starts a job once its submitter's Pod runs."""
 
@@ -57,7 +71,7 @@ class SimulatedJobs:
         return self.dashboards[self._ray_jobs.objects[name].status.ray_cluster_name]
 
     async def run(self) -> None:
-        await self._stage.follow(Mirror(self._stage.api, PODS, Pod, self._on_pod))
+        await self._stage.follow(Mirror(self._stage.api, PODS, _Pod, self._on_pod))
         async with AsyncExitStack() as listeners:
             while True:
                 pod = await self._started.get()
@@ -75,19 +89,9 @@ class SimulatedJobs:
         self.submitters[name] = submitter.metadata.name
         self.of(name).start()
 
-    def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
-        if (
-            new
-            and _is_at_work(new)
-            and not (old and _is_at_work(old))
-            and SERVE_LABEL not in new.metadata.labels
-        ):
+    def _on_pod(self, old: _Pod | None, new: _Pod | None) -> None:
+        if new and new.is_at_work and not (old and old.is_at_work) and SERVE_LABEL not in new.metadata.labels:
             self._started.put_nowait(new)
-
-
-def _is_at_work(pod: Pod) -> bool:
-    """Whether the Pod runs, and is not a submitter that is held until its cluster is ready."""
-    return pod.ready and pod.metadata.annotations.get(SUBMIT_TO) != ""
 
 
 def _now() -> int:

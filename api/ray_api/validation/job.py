@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from ray_api import labels, rayjob
 from ray_api.annotations import DISRUPTION_RETRIES
 from ray_api.job_queries import (
-    disruption_retries,
     LONGEST_JOB_ID,
+    disruption_retries,
     is_usable_job_id,
     parse_entrypoint_resources,
     runs_our_submitter,

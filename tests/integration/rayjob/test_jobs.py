@@ -12,8 +12,8 @@ from ray_operator.state import stored
 from tests.support import jobs_model
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, ray_cluster, ray_job
-from tests.support.objects import labels_of, name_of
 from tests.support.node import READY, SUCCEEDED, UNREADY, waiting
+from tests.support.objects import labels_of, name_of
 from tests.support.ray_jobs import RayJob
 from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually

@@ -75,7 +75,8 @@ def listed(outcome):
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        ({"entrypointNumCpus": 0.5}, ["create RayCluster", "create Job", "create Service"]),
+        ({"entrypointNumCpus": 0.5}, ["create RayCluster", "create Secret", "create Job", "create Service"]),
+        ({"entrypoint": "a && b", "clusterSelector": {"ray.io/cluster": "shared"}}, ["note the", "note Ray"]),
         ({"submissionMode": "HTTPMode", "entrypointNumCpus": 1}, ["create RayCluster", "create Service"]),
         ({"suspend": True, "shutdownAfterJobFinishes": True}, ["note nothing"]),
         ({"clusterSelector": {"ray.io/cluster": "shared"}}, ["note the"]),
@@ -90,7 +91,7 @@ def test_it_lists_what_a_rayjob_creates(plan, fields, expected):
 
 def test_a_raycronjob_is_followed_down_to_the_pods_of_its_first_run(plan):
     kinds = [each["kind"] for each in plan(ray_cron_job(), flags=AS_YAML).objects]
-    assert kinds == ["RayJob", "RayCluster", "Job", "Service", "Pod", "Pod", "Service"]
+    assert kinds == ["RayJob", "RayCluster", "Secret", "Job", "Service", "Pod", "Pod", "Service"]
 
 
 @pytest.mark.parametrize(
@@ -335,7 +336,7 @@ def test_a_missing_file_is_an_error_and_the_others_are_still_planned(plan):
     ("manifests", "warning"),
     [
         ([CLUSTER | {"apiVersion": "ray.io/v1alpha1"}], "is deprecated"),
-        ([ray_job(entrypoint="a && b")], "spec.entrypoint: has `&&` outside quotes"),
+        ([ray_job(entrypoint=" ")], "spec.entrypoint: is empty"),
         ([CLUSTER, CLUSTER], "is given twice"),
         ([ray_service(serveConfigV2=SERVE_CONFIG + "  route_prefx: /a\n")], "did you mean route_prefix?"),
         (

@@ -28,7 +28,9 @@ def decide_attempt(observed: Observed, settings: Settings) -> JobDecision:
     if status.job_status in rayjob.ENDED_JOB_STATUSES:
         # A short job can end before a reconcile has seen it run, and its cluster may be kept.
         decision = ending.by_rays_result(observed, status, record, settings)
-        plan = Plan.of(decision.plan, sync_service(observed, settings), submission.release(observed, decision))
+        plan = Plan.of(
+            decision.plan, sync_service(observed, settings), submission.release(observed, decision)
+        )
         return updated(decision, plan=plan)
     if observed.suspend and not record.stop_reason:
         return JobDecision(status=replace(status, job_deployment_status=rayjob.SUSPENDING), state=record)

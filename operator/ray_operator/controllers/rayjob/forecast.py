@@ -6,11 +6,13 @@ from dataclasses import replace
 import msgspec
 
 from ray_api import rayjob
+from ray_api.job_queries import runs_our_submitter
 from ray_api.problems import Problem
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.definition import Forecaster
 from ray_operator.controllers.rayjob import children
 from ray_operator.controllers.rayjob.model import JobDecision, Observed, StopJob, SubmitJob
+from ray_operator.controllers.rayjob.program.expansion import end_of_first_command
 from ray_operator.kube import kinds
 from ray_operator.reconcile.plan import Blocker, Create, Step
 from ray_operator.settings import Settings
@@ -56,6 +58,14 @@ class JobForecaster(Forecaster):
         elif state in _ENDS and state != observed.state:
             cause = [status.reason, decision.failure.message if decision.failure else ""]
             yield ": ".join(filter(None, [f"it would become {state}", *cause]))
+        spec = observed.job.spec
+        is_ahead = state not in rayjob.FINISHED_STATES and not observed.may_be_submitted
+        if (
+            is_ahead
+            and runs_our_submitter(spec)
+            and end_of_first_command(spec.entrypoint) < len(spec.entrypoint)
+        ):
+            yield "Ray will run all of spec.entrypoint; KubeRay sends it only the first command"
         yield from (remark.message for remark in decision.plan.remarks)
 
 

@@ -28,7 +28,7 @@ def is_another_job(observed: Observed) -> bool:
 
 def _had_no_pod(observed: Observed) -> bool:
     """Whether the submitter's Job or its first Pod has yet to be created, as when a quota refuses it."""
-    if (job := observed.submitter) is None:
+    if (job := observed.named_submitter) is None:
         return observed.state == rayjob.INITIALIZING
     pods = job.status.active + job.status.succeeded + job.status.failed + len(observed.submitter_pods)
     return not pods and job.end is None

@@ -10,7 +10,7 @@ from ray_api.job_queries import has_own_submitter_command
 from ray_api.queries import fault_tolerant, minimum_replicas, target_replicas
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayjob import payload
-from ray_operator.controllers.rayjob.model import Observed
+from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.steps import JobStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import SUBMITTER_POD
@@ -56,14 +56,15 @@ def is_due(observed: Observed) -> bool:
     return lacks_job and (observed.cluster_is_ready or can_start_early(observed))
 
 
-def release(observed: Observed, record: JobState) -> Step | None:
+def release(observed: Observed, decision: JobDecision) -> Step | None:
     """Tells each Pod that waits for it which session to submit to, once the record has that session."""
+    record = decision.state
+    if decision.status.job_deployment_status != rayjob.RUNNING or not isinstance(record, JobState):
+        return None
     held = [
-        pod
-        for pod in observed.submitter_pods
-        if pod.metadata.annotations.get(annotations.SUBMIT_TO) == "" and not pod.terminating
+        pod for pod in observed.submitter_pods if pod.metadata.annotations.get(annotations.SUBMIT_TO) == ""
     ]
-    if not held or observed.submitter is None or not (record.session is not None or observed.job_was_seen):
+    if not held or not (record.session is not None or observed.job_was_seen):
         return None
     patch = {"metadata": {"annotations": {annotations.SUBMIT_TO: record.session or payload.UNNAMED_SESSION}}}
     patches = [Patch(SUBMITTER_POD, pod, patch, unchanged=False) for pod in held]

@@ -86,10 +86,14 @@ def _as_kubernetes_expands(text: str, variables: Mapping[str, str], own: Mapping
     return _FOR_KUBERNETES.sub(value, text)
 
 
+def end_of_first_command(text: str) -> int:
+    """Returns where an entrypoint's first operator or line break is, or else its length."""
+    return next((match.start() for kind, match in _tokens(text) if kind == "operator"), len(text))
+
+
 def _for_rays_shell(text: str, variables: Mapping[str, str], *, old_ray: bool) -> str:
     """Returns the entrypoint after assignments of the variables that it uses, so no value is read as code."""
-    tokens = list(_tokens(text))
-    first_command = next((match.start() for kind, match in tokens if kind == "operator"), len(text))
+    tokens, first_command = list(_tokens(text)), end_of_first_command(text)
     is_script = first_command < len(text)
     unquote = old_ray and not is_script and not _STARTS_A_SHELL.search(text)
     assigned: dict[str, str] = {}
