@@ -6,9 +6,11 @@ import time
 
 import pytest
 
+from tests.e2e.serve import traefik
 from tests.e2e.serve.harness import Load, answer, create_echo, echo_cluster, hold_a_request, release
 from tests.e2e.test_nodes import HOST, node_of, nodes  # noqa: F401
 from tests.support.client_pod import ClientPod
+from tests.support.gateways import strategy
 from tests.support.objects import name_of
 from tests.support.waiting import consistently, eventually
 
@@ -16,6 +18,8 @@ CLIENTS = {"fresh": 1, "keep-alive": 1}
 # Half of the grace period, so a Pod that only waited for its end would fail the test.
 DRAIN_SECONDS, DELETE_SECONDS = 300, 45
 STAYS = "example.com/stays"
+_SMALL = {"resources": {"requests": {"cpu": "50m", "memory": "128Mi"}}}
+AUTOSCALED = {"enableInTreeAutoscaling": True, "autoscalerOptions": _SMALL}
 
 
 def default_cluster(kube, head=(), worker=(), **fields):
@@ -97,8 +101,7 @@ def test_draining_each_node_in_turn_loses_no_request(nodes, kube):  # noqa: F811
 
 @pytest.mark.versions
 def test_an_autoscaled_service_outlives_its_head_and_a_suspension_answers_what_is_in_flight(kube, client):
-    sidecar = {"resources": {"requests": {"cpu": "50m", "memory": "128Mi"}}}
-    cluster = default_cluster(kube, enableInTreeAutoscaling=True, autoscalerOptions=sidecar)
+    cluster = default_cluster(kube, **AUTOSCALED)
     service = create_echo(kube, cluster=cluster, rayClusterDeletionDelaySeconds=5)
     with timed("start"):
         load = start_load(service, client)
@@ -120,3 +123,20 @@ def test_an_autoscaled_service_outlives_its_head_and_a_suspension_answers_what_i
     assert held.wait().strip() == "hello 1"
     with timed("suspension after the last answer"):
         eventually(lambda: ray_pods(kube), [], timeout=DELETE_SECONDS)
+
+
+def test_a_long_request_outlives_the_incremental_step_that_stops_its_replica(kube, client):
+    cluster = echo_cluster(kube, workers=0, **AUTOSCALED)
+    cluster["headGroupSpec"]["rayStartParams"]["num-cpus"] = "1"
+    steps = strategy(surge=100, step=100, gateway_class=traefik.NAME)
+    with traefik.running(kube):
+        service = create_echo(kube, cluster=cluster, upgradeStrategy=steps, rayClusterDeletionDelaySeconds=5)
+        old_head = service.head(service.wait_until_settled())
+        service.wait(lambda: answer(client, traefik.NAME), "hello 1")
+        held = hold_a_request(client, traefik.NAME)
+        service.set_build("2")
+        service.wait(lambda: "SwitchedTraffic" in service.event_reasons())
+        # Serve would kill the replica after 20 s.
+        consistently(held.output, "", duration=30, interval=5)
+        release(kube, old_head)
+        assert held.wait().strip() == "hello 1"

@@ -2,13 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 
+import msgspec
+
 from ray_api.annotations import GATEWAY, HOSTNAMES
 from ray_api.problems import Problem
-from ray_api.queries import GatewayReference, hostnames, is_incremental, shared_gateway
-from ray_api.rayservice import INCREMENTAL, ClusterUpgradeOptions, GatewayRef, RayService
+from ray_api.queries import (
+    GatewayReference,
+    hostnames,
+    is_incremental,
+    is_serve_port,
+    ray_container,
+    shared_gateway,
+)
+from ray_api.rayservice import INCREMENTAL, NEW_CLUSTER, ClusterUpgradeOptions, GatewayRef, RayService
+from ray_api.serve_config import convert_serve_config
 from ray_api.validation.syntax import annotation_path, is_dns_label, is_dns_name, shown
 
 _OPTIONS = "spec.upgradeStrategy.clusterUpgradeOptions"
+GATEWAY_FIELDS = (f"{_OPTIONS}.gateway", annotation_path(GATEWAY), annotation_path(HOSTNAMES))
+"""How the paths begin of the fields that say where the route is attached."""
+_HEAD_PORTS = "spec.rayClusterConfig.headGroupSpec.template.spec.containers[0].ports"
 _MOST_HOSTNAMES = 16  # The Gateway API's limit.
 
 
@@ -42,10 +55,24 @@ def incremental_warnings(service: RayService) -> Iterator[Problem]:
                 annotation_path(key),
                 f"is ignored; remove it, or set spec.upgradeStrategy.type to {INCREMENTAL}",
             )
-    elif service.spec.serve_service:
+        return
+    if service.spec.serve_service:
         yield Problem(
             "spec.serveService", f"is ignored under {INCREMENTAL}, whose clients use the Gateway; remove it"
         )
+    yield from _unrouted(service)
+
+
+def _unrouted(service: RayService) -> Iterator[Problem]:
+    """Warn about each way into Serve but its HTTP port, which is all that the HTTPRoute leads to."""
+    remedy = f"has no route under {INCREMENTAL}, which moves only HTTP requests; use {NEW_CLUSTER}"
+    declared = ray_container(service.spec.ray_cluster_config.head_group_spec.template).get("ports") or ()
+    names = sorted(name for port in declared if is_serve_port(name := port.get("name") or ""))
+    for name in names[1:]:
+        yield Problem(_HEAD_PORTS, f"the port {name} {remedy}")
+    config = msgspec.json.decode(convert_serve_config(service.spec.serve_config_v2).json)
+    if not names[1:] and config.get("grpc_options"):
+        yield Problem("spec.serveConfigV2", f"gRPC {remedy}")
 
 
 def _check_options(options: ClusterUpgradeOptions) -> Iterator[Problem]:

@@ -20,6 +20,7 @@ class GatewayCondition(Model, frozen=True, kw_only=True):
 
 class ParentStatus(Model, frozen=True, kw_only=True):
     parent_ref: Json = {}
+    controller_name: str = ""
     conditions: tuple[GatewayCondition, ...] = ()
 
 

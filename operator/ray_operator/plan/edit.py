@@ -75,6 +75,9 @@ class Edit:
         found: Object | Undecodable = self.kind.decode(msgspec.json.encode(self.applied.after))
         return found
 
+    def replaced(self) -> Object | Undecodable | None:
+        return self.kind.decode(msgspec.json.encode(self.applied.before)) if self.applied.before else None
+
 
 class EditForecaster:
     """`client` reads the cluster as it is. `controllers` are those that the operator runs."""
@@ -105,6 +108,7 @@ class EditForecaster:
             ]
             client = DryRunClient(self._client, beside)
             await self._follow(edit, edit.kind, resource, client, is_new=edit.applied.before is None)
+            edit.effects += effects.of_queue(edit.replaced(), resource)
             edit.effects.sort(key=lambda each: (not each.disruptive, each.type == "Upgrade"))
 
     async def _follow(

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ray_api import labels, rayjob
+from ray_api.queueing import OUTAGE, is_requeued_by
+from ray_api.rayservice import RayService
 from ray_operator.controllers.raycronjob.model import CronDecision
 from ray_operator.controllers.rayjob.model import JobDecision
 from ray_operator.controllers.rayservice.model import Phase, SendConfig, ServiceDecision
@@ -106,6 +108,12 @@ def of_resource(reconciles: Sequence[Reconciled], *, edited: bool) -> Iterator[E
         case CronDecision(progress=progress) if edited and progress.next:
             message = f"applies from the next run on, at {timestamp(progress.next)}"
             yield Effect("NextRun", message, details={"time": timestamp(progress.next)})
+
+
+def of_queue(before: object, after: object) -> Iterator[Effect]:
+    """Yields what Kueue does about an edit, which no reconcile can show."""
+    if isinstance(before, RayService) and isinstance(after, RayService) and is_requeued_by(before, after):
+        yield Effect("StopServing", f"is an outage: {OUTAGE}", disruptive=True)
 
 
 def _of_service(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:

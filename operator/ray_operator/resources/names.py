@@ -26,6 +26,11 @@ def derived_suffix(*seeds: str) -> str:
     return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in data[:_SUFFIX_LENGTH])
 
 
+def is_derived_suffix(text: str) -> bool:
+    """Whether this operator or KubeRay can have generated the suffix."""
+    return len(text) == _SUFFIX_LENGTH and set(text) <= set(_ALPHABET)
+
+
 def head_prefix(cluster: str) -> str:
     return f"{cluster[:50]}-head-"
 

@@ -39,10 +39,12 @@ def test_the_life_of_two_services_from_a_missing_crd_and_a_takeover_to_their_end
 
     with gateways.gateway_controller(kube) as routes:
         world.operator.start()
-        fresh.wait(lambda: kube.find("Service", fresh.serve_service), None)
+        fresh.wait(lambda: kube.find("HTTPRoute", f"{fresh.name}-httproute"))
+        fresh.wait_until_settled()
         fresh.set_build("2")
         assert taken_over.wait_until_settled() == NEW
         second = fresh.wait_until_settled()
+        assert fresh.target() == second
         assert (shares(fresh.get()), fresh.status()["numServeEndpoints"]) == ((100, None, None), 1)
 
         def weights(name):

@@ -6,6 +6,9 @@ import pytest
 
 from controller_runtime.errors import ApiError
 from tests.support.gateways import backends, shares, strategy
+from tests.support.kube import condition
+from tests.support.manifests import head, template
+from tests.support.ray_services import serve_config
 from tests.unit.rayservice.gateway_model import GATEWAY, ROUTE
 from tests.unit.rayservice.test_incremental_steps import ALONE, Service
 
@@ -209,3 +212,110 @@ def test_a_referenced_gateway_that_is_missing_is_reported_and_holds_the_upgrade(
     add_gateway(service, "public")
     service.until(ALONE)
     assert service.gateway.route["spec"]["parentRefs"] == [{"namespace": "ns", "name": "public"}]
+
+
+def test_both_clusters_are_told_to_let_their_replicas_finish_before_a_capacity_is_lowered():
+    service = Service(annotations={"operator.ray.io/drain-timeout": "2m"})
+    assert not service.jobs
+    service.upgrade((100, 40, 0))
+    assert service.jobs == {"ray-operator-patient-stops-120"}
+
+
+def test_the_timeout_is_removed_for_a_gateway_that_has_none():
+    service = Service()
+    service.gateway.answers = False
+    refusal = {"status": "False", "reason": "UnsupportedValue"}
+    service.gateway.route["status"]["parents"][0]["conditions"][0] |= refusal
+    service.wait(1)
+    service.gateway.answers = True
+    service.wait(2)
+    assert "timeouts" not in service.gateway.route["spec"]["rules"][0]
+    assert service.up_to_date().startswith("InEffect")
+
+
+def test_a_serve_service_from_before_this_strategy_stays_and_follows_the_larger_share():
+    service = Service(upgradeStrategy=None)
+    uid = service.services["demo-serve-svc"]["metadata"]["uid"]
+    service.edit(upgradeStrategy=strategy(surge=40, step=20))
+    service.wait(5)
+    service.upgrade((60, 80, 40))
+    assert service.selected == service.old
+    service.until((60, 80, 60))
+    assert service.selected == service.new
+    assert (20, 100, 80) in service.until(ALONE)
+    assert (service.selected, service.services["demo-serve-svc"]["metadata"]["uid"]) == (service.new, uid)
+
+
+@pytest.mark.parametrize(
+    ("name", "exists"), [("demo-large-serve-svc", False), ("demo-gpt4x-serve-svc", True)]
+)
+def test_a_rule_for_the_service_of_a_neighbour_with_a_longer_name_is_kept(name, exists):
+    service = Service()
+    if exists:
+        service.services[name] = {"metadata": {"name": name, "namespace": "ns"}, "spec": {}}
+    rule = {"matches": [{"path": {"value": "/large"}}], "backendRefs": [{"name": name, "port": 8000}]}
+    service.gateway.route["spec"]["rules"].append(copy.deepcopy(rule))
+    service.upgrade((100, 40, 20))
+    assert service.gateway.route["spec"]["rules"][1] == rule
+
+
+INVALID = [
+    {"serveConfigV2": "["},
+    {"upgradeStrategy": strategy(step=0)},
+    {"upgradeStrategy": strategy(gateway_class="No Class")},
+    {"upgradeStrategy": {"type": "Typo"}},
+]
+
+
+@pytest.mark.parametrize("edit", INVALID, ids=["config", "step", "class", "type"])
+def test_a_route_that_is_deleted_under_an_invalid_spec_returns_at_its_step(edit):
+    service = Service()
+    service.upgrade((60, 80, 60))
+    service.edit(**edit)
+    service.wait(2)
+    before = copy.deepcopy(service.gateway.route["spec"])
+    service.gateway.routes.clear()
+    service.wait(5)
+    assert (service.gateway.route["spec"], shares(service.service)) == (before, (60, 80, 60))
+    assert [service.replicas(each) for each in (service.old, service.new)] == [6, 8]
+
+
+def test_a_route_whose_shared_gateway_the_spec_no_longer_names_waits_and_is_not_ready():
+    service = Service(annotations=SHARED)
+    service.upgrade((60, 80, 60))
+    service.annotate("operator.ray.io/hostnames", None)
+    service.gateway.routes.clear()
+    service.wait(5)
+    assert (service.gateway.routes, service.gateway.gateways) == ({}, {})
+    assert condition(service.service, "Ready")["status"] == "False"
+    service.annotate("operator.ray.io/hostnames", "a.example")
+    service.wait(1)
+    assert service.gateway.traffic() == {service.old: 40, service.new: 60}
+
+
+@pytest.mark.parametrize("controller", ["example.com/removed", "example.com/test"])
+def test_a_stale_entry_in_the_routes_status_holds_nothing_up(controller):
+    service = Service()
+    stale = copy.deepcopy(service.gateway.route["status"]["parents"][0]) | {"controllerName": controller}
+    if controller.endswith("removed"):
+        stale["conditions"][0]["status"] = "False"
+    progress = service.gateway.progress
+
+    def keep_it():
+        progress()
+        service.gateway.route["status"]["parents"].insert(0, stale)
+
+    service.gateway.progress = keep_it
+    service.upgrade(ALONE)
+
+
+@pytest.mark.parametrize("port", [True, False])
+def test_accepted_says_that_grpc_has_no_route(port):
+    service = Service()
+    ports = [{"name": "serve", "containerPort": 8000}, {"name": "serve-grpc", "containerPort": 9000}]
+    if port:
+        service.edit(rayClusterConfig={"headGroupSpec": head(template=template(ports=ports))})
+    else:
+        service.edit(serveConfigV2=serve_config("old", grpc_options={"grpc_servicer_functions": ["a.b"]}))
+    service.reconcile()
+    assert "has no route" in condition(service.service, "Accepted")["message"]

@@ -95,6 +95,7 @@ def test_a_first_deployment_gets_a_gateway_a_route_and_no_serve_service():
             {
                 "matches": [{"path": {"type": "PathPrefix", "value": "/"}}],
                 "backendRefs": [{"name": "demo-blue-svc", "namespace": "ns", "port": 8000, "weight": 100}],
+                "timeouts": {"request": "0s"},
             }
         ],
     }
@@ -390,7 +391,7 @@ def test_a_change_of_strategy_frees_an_upgrade_that_a_broken_gateway_holds_up():
     assert (service.selected, service.replicas(service.new)) == (service.new, 10)
 
 
-def test_the_serve_service_goes_only_once_the_gateway_has_accepted_the_route():
+def test_the_serve_service_serves_before_and_after_the_gateway_has_accepted_the_route():
     service = Service(upgradeStrategy=None)
     service.gateway.answers = False
     service.edit(upgradeStrategy=strategy())
@@ -401,7 +402,7 @@ def test_the_serve_service_goes_only_once_the_gateway_has_accepted_the_route():
     )
     service.gateway.answers = True
     service.wait(2)
-    assert (service.selected, service.gateway.traffic()) == (None, {service.old: 100})
+    assert (service.selected, service.gateway.traffic()) == (service.old, {service.old: 100})
 
 
 @pytest.mark.parametrize("lose", ["status and owners", "state"])

@@ -4,11 +4,13 @@ import json
 
 import pytest
 
+from ray_api.rayservice import RayService
+from ray_operator.plan.effects import of_queue
 from ray_operator.state import stored
 from tests.support.kube import condition
-from tests.support.manifests import cluster_spec, head, ray_container, ray_service, template
+from tests.support.manifests import cluster_spec, group, head, ray_container, ray_service, template
 from tests.support.ray_services import serve_config
-from tests.unit.rayservice.model import Model, run
+from tests.unit.rayservice.model import Model, run, typed
 
 FLAVOR = {"nodeSelector": {"pool": "spot"}}
 TOLERATION = {"tolerations": [{"operator": "Exists"}]}
@@ -173,3 +175,31 @@ def test_a_service_that_was_queued_before_an_operator_upgrade_starts_when_admitt
     as_the_release_left_it(model, config_says=True, cluster_says=True)
     edit(model, config(suspend=False))
     assert running(model)
+
+
+IN_A_QUEUE = {"kueue.x-k8s.io/queue-name": "team"}
+
+
+def test_accepted_says_that_an_edit_of_a_queued_service_is_an_outage():
+    messages = [
+        condition(service(config(suspend=False), labels=labels).service, "Accepted")["message"]
+        for labels in (IN_A_QUEUE, {})
+    ]
+    assert ["is an outage" in each for each in messages] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("labels", "fields", "outage"),
+    [
+        (IN_A_QUEUE, {"template": template(image="other")}, True),
+        (IN_A_QUEUE, {"replicas": 3}, True),
+        (IN_A_QUEUE, {"idleTimeoutSeconds": 5}, False),
+        ({}, {"replicas": 3}, False),
+    ],
+)
+def test_plan_says_which_edits_make_kueue_stop_the_service(labels, fields, outage):
+    before, after = (
+        typed(ray_service(labels=labels, cluster=cluster_spec(groups=[group(**each)])), RayService)
+        for each in ({}, fields)
+    )
+    assert [each.disruptive for each in of_queue(before, after)] == [True] * outage

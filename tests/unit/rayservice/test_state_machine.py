@@ -190,9 +190,10 @@ def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(ro
     run(model, 8, seconds=DRAIN_TIMEOUT)
 
     name = assert_one_cluster_serves_the_spec(model)
-    through_gateway = (None, {name: 100}, 1) if last != "NewCluster" else (name, {}, 0)
+    kept = SERVE_SERVICE in model.services and last != "NewCluster"
+    through_gateway = (name if kept else None, {name: 100}, 1) if last != "NewCluster" else (name, {}, 0)
     assert (model.selected, model.gateway.traffic(), len(model.gateway.gateways)) == through_gateway
-    assert len(model.services) == 2
+    assert len(model.services) == 2 + kept
 
 
 @HISTORIES

@@ -131,7 +131,8 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     move = traffic.move(progress.shares)
     serving = ctx.clusters.get(roles.active)
     head = sync_head_service(ctx, serving) if serving else Move()
-    leaving = unused.leave(serving, replaced=move.in_force)
+    busiest = max(progress.shares, key=progress.shares.__getitem__, default=roles.active)
+    leaving = unused.leave(ctx.clusters.get(busiest), replaced=move.in_force)
 
     # Drain and delete each cluster that has neither a role nor traffic, and end the drain of one that has.
     retired = _retire_others(ctx, roles, records, (traffic, unused))

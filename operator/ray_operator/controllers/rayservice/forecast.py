@@ -109,7 +109,7 @@ def _first_routing(ctx: DecisionContext, managed: ManagedCluster) -> list[Desire
         return []
     backends = [Backend(msgspec.convert(manifest(ctx.owner, backend), Child), 100)]
     parent = chosen_gateway(ctx) or own_gateway(service)
-    return [backend, desired_route(service, backends, parent, hostnames(service.metadata.annotations))]
+    return [backend, desired_route(ctx.observed, backends, parent, hostnames(service.metadata.annotations))]
 
 
 def _describe_release(observed: Observed, decision: ServiceDecision) -> Iterator[str]:

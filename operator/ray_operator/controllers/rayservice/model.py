@@ -119,6 +119,8 @@ class GatewayObjects:
     route: GatewayObject | None = None
     referenced_is_missing: bool = False
     """The Gateway that `gatewayRef` names is known not to exist."""
+    vanished_backends: Collection[str] = ()
+    """The Services of KubeRay's that the route still names, although they went with their clusters."""
     endpoints: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By the name of each Service that can be a backend: the UIDs of its ready Pods."""
 

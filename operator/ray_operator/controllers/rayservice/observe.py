@@ -23,7 +23,7 @@ from ray_operator.controllers.rayservice.model import (
     belongs_to_service,
     named_in,
 )
-from ray_operator.controllers.rayservice.traffic.route.backends import backend_of
+from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, named_like_kuberays
 from ray_operator.controllers.rayservice.traffic.services import live_serve_service, selected_cluster
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
@@ -143,15 +143,18 @@ async def _read_gateway(client: Client, observed: Observed) -> Observed:
     for each in (*names.backend_services(name), *map(names.default_serve_service, observed.clusters)):
         if live := await client.get(SERVICE, namespace, each):
             backends[each] = live
+    route = await client.get(HTTP_ROUTE, namespace, names.http_route(name))
+    alike = named_like_kuberays(service, route)
     objects = GatewayObjects(
         gateway=await client.get(GATEWAY, namespace, names.gateway(name)),
-        route=await client.get(HTTP_ROUTE, namespace, names.http_route(name)),
+        route=route,
+        vanished_backends=[each for each in alike if await client.get(SERVICE, namespace, each) is None],
         referenced_is_missing=await _lacks_referenced_gateway(client, observed),
         endpoints={key: await _ready_endpoints(client, live) for key, live in backends.items()},
     )
     observed = replace(observed, services={**observed.services, **backends}, gateway=objects)
     endpoints = set(observed.endpoints)
-    for cluster in named_in(status):
+    for cluster in named_in(status) if route else ():
         if backend := backend_of(observed, cluster):
             endpoints.update(objects.endpoints.get(backend.metadata.name, ()))
     return replace(observed, endpoints=sorted(endpoints))

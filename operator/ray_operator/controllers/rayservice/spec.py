@@ -10,6 +10,7 @@ from ray_api.duration import parse_duration
 from ray_api.meta import Json
 from ray_api.problems import Problem
 from ray_api.queries import is_incremental
+from ray_api.queueing import queue_warnings
 from ray_api.raycluster import RayCluster
 from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig, convert_serve_config
@@ -107,7 +108,12 @@ def validate(service: RayService, settings: Settings) -> ValidatedSpec:
         start_options=start_options(config),
         unreported_options=unreported_options(config),
     )
-    warnings = [*unknown_fields.warnings(spec), *service_warnings(spec), *incremental_warnings(service)]
+    warnings = [
+        *unknown_fields.warnings(spec),
+        *service_warnings(spec),
+        *incremental_warnings(service),
+        *queue_warnings(service),
+    ]
     return ValidatedSpec(digest=digest, warnings=warnings, desired=desired)
 
 
@@ -115,7 +121,7 @@ def all_warnings(service: RayService) -> list[Problem]:
     """Returns the service's own warnings, and those that its clusters would get."""
     inner = cluster_warnings(service.spec.ray_cluster_config, service.metadata.annotations)
     moved = [Problem(each.field.replace("spec", "spec.rayClusterConfig", 1), each.message) for each in inner]
-    own = [*service_warnings(service.spec), *incremental_warnings(service)]
+    own = [*service_warnings(service.spec), *incremental_warnings(service), *queue_warnings(service)]
     return [*own, *repeated_key_warnings(service.spec.serve_config_v2), *moved]
 
 

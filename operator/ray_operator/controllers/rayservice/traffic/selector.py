@@ -2,7 +2,6 @@
 
 from controller_runtime.objects import is_controlled_by
 from ray_api import labels
-from ray_api.queries import is_incremental
 from ray_operator.controllers.rayservice.model import ManagedCluster
 from ray_operator.controllers.rayservice.traffic import services
 from ray_operator.controllers.rayservice.traffic.way import Move, Shares, Traffic
@@ -36,14 +35,9 @@ class Selector(Traffic):
         renamed = self._delete_earlier_names(desired.name) if desired and ctx.desired else None
         return move._replace(plan=Plan.of(move.plan, renamed), in_force=self.shares() == shares)
 
-    def leave(self, active: ManagedCluster | None, *, replaced: bool) -> Plan:
-        ctx, live = self._ctx, self._live()
-        unwanted = (
-            [(SERVICE, live)]
-            if live and replaced and ctx.desired and is_incremental(ctx.service.spec)
-            else []
-        )
-        return Plan.of(services.point(live, active) if active else None, delete_children(ctx.owner, unwanted))
+    def leave(self, busiest: ManagedCluster | None, *, replaced: bool) -> Plan:
+        """Keeps a serve Service that exists, since it may have clients."""
+        return Plan.of(services.point(self._live(), busiest) if busiest else None)
 
     def _live(self) -> Child | None:
         return services.live_serve_service(self._ctx.service, self._ctx.observed.services)

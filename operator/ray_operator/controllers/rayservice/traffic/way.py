@@ -41,5 +41,8 @@ class Traffic(ABC):
         """Returns the plan that gives the clusters these shares. They are empty until a cluster can serve."""
 
     @abstractmethod
-    def leave(self, active: ManagedCluster | None, *, replaced: bool) -> Plan:
-        """Returns the plan for its objects while another way is in use. `replaced`: that way is in force."""
+    def leave(self, busiest: ManagedCluster | None, *, replaced: bool) -> Plan:
+        """Returns the plan for its objects while another way is in use.
+
+        `busiest` is the cluster with the largest share. `replaced` says that the other way is in force.
+        """

@@ -86,7 +86,9 @@ def _current_roles(
     active = active if active in ctx.clusters else ""
     pending = pending if pending not in ctx.observed.names_taken else ""
     # A switch takes effect when the serve Service's selector changes. Status only follows it.
-    for selected in Selector(ctx).shares().keys() & live:
+    # Between the steps of an incremental upgrade, a Service that was kept only follows the larger share.
+    in_steps = stored and (stored.active, stored.pending) == (active, pending)
+    for selected in () if in_steps else Selector(ctx).shares().keys() & live:
         if records[selected].served or ctx.clusters[selected].stored_record() is None:
             active, pending = (selected, "") if selected == pending else (active or selected, pending)
     return with_restored_clusters(ctx, records, Roles(active, pending))

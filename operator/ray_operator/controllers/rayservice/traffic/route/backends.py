@@ -15,6 +15,7 @@ from ray_operator.controllers.rayservice.model import (
     ManagedCluster,
     Observed,
     belongs_to_service,
+    named_in,
 )
 from ray_operator.controllers.rayservice.traffic.services import (
     NO_SERVE_PORT,
@@ -22,6 +23,7 @@ from ray_operator.controllers.rayservice.traffic.services import (
     desired_backend_service,
     is_backend,
 )
+from ray_operator.kube.gateway_api import GatewayObject
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.children import sync_child
 from ray_operator.reconcile.ownership import belongs_to
@@ -29,10 +31,24 @@ from ray_operator.reconcile.plan import Part, Plan
 from ray_operator.resources import names
 
 
-def is_backend_name(service: RayService, name: str) -> bool:
-    """Whether a backend of this name is one that an operator put in the route. It need not exist."""
-    pattern = rf"{re.escape(service.metadata.name)}-(blue|green|(raycluster-)?[a-z0-9]{{5}}-serve)-svc"
-    return re.fullmatch(pattern, name) is not None
+def own_names(observed: Observed) -> set[str]:
+    """Returns the names of the backends that an operator puts in the route. They need not exist."""
+    clusters = filter(None, (*observed.clusters, *named_in(observed.service.status)))
+    return {
+        *names.backend_services(observed.service.metadata.name),
+        *map(names.default_serve_service, clusters),
+        *(observed.gateway.vanished_backends if observed.gateway else ()),
+    }
+
+
+def named_like_kuberays(service: RayService, route: GatewayObject | None) -> set[str]:
+    """Returns the route's backends that are named as KubeRay names the Service of a cluster."""
+    pattern = re.compile(rf"{re.escape(service.metadata.name)}-(?:raycluster-)?(\w+)-serve-svc")
+    rules = route.spec.get("rules") or () if route else ()
+    found = (
+        pattern.fullmatch(each.get("name", "")) for rule in rules for each in rule.get("backendRefs") or ()
+    )
+    return {each[0] for each in found if each and names.is_derived_suffix(each[1])}
 
 
 def backend_of(observed: Observed, cluster: str) -> Child | None:

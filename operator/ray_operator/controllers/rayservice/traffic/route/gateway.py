@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from controller_runtime.events import Event
 from ray_api import labels, rayservice
 from ray_api.meta import Json
-from ray_api.queries import GatewayReference, hostnames, referenced_gateway, shared_gateway
+from ray_api.queries import GatewayReference, hostnames, is_incremental, referenced_gateway, shared_gateway
 from ray_api.rayservice import RayService
+from ray_api.validation.incremental import GATEWAY_FIELDS
 from ray_operator.controllers.rayservice.model import DecisionContext, GatewayObjects, belongs_to_service
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.kube.gateway_api import GATEWAY, GatewayCondition, GatewayObject
@@ -49,6 +50,17 @@ class DesiredGateway(DesiredGatewayObject):
 
 def own_gateway(service: RayService) -> GatewayReference:
     return GatewayReference(service.metadata.namespace, names.gateway(service.metadata.name))
+
+
+def is_gateway_valid(ctx: DecisionContext) -> bool:
+    """Whether the spec has the incremental strategy, and no problem with its Gateway or hostnames."""
+    strategy = ctx.service.spec.upgrade_strategy
+    flawed = any(each.field.startswith(GATEWAY_FIELDS) for each in ctx.observed.validated.problems)
+    return (
+        is_incremental(ctx.service.spec)
+        and bool(strategy and strategy.cluster_upgrade_options)
+        and not flawed
+    )
 
 
 def chosen_gateway(ctx: DecisionContext) -> GatewayReference | None:

@@ -1,11 +1,11 @@
 """Builds the HTTPRoute, and reads its weights and status.
 
 The operator owns one parent, its own backends in any rule, and the hostnames if the annotation gives them.
-Other parents, rules, matches, filters and timeouts are the user's.
+Other parents, rules, matches and filters are the user's, and so are the timeouts once a rule exists.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,14 +14,14 @@ from ray_api.meta import Json
 from ray_api.queries import GatewayReference
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.model import Observed, belongs_to_service
-from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, is_backend_name
+from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, own_names
 from ray_operator.controllers.rayservice.traffic.route.gateway import (
     IDENTITY,
     DesiredGatewayObject,
     own_gateway,
     why_not_true,
 )
-from ray_operator.kube.gateway_api import GROUP, HTTP_ROUTE, GatewayObject
+from ray_operator.kube.gateway_api import GROUP, HTTP_ROUTE, GatewayObject, ParentStatus
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.plan import Blocker
 from ray_operator.resources import names, ports
@@ -31,6 +31,8 @@ from ray_operator.state.stored import Applied
 # Keys in the route's `Applied` record. The second is followed by NAMESPACE/NAME[/LISTENER][:PORT].
 _HOSTNAMES, _PARENT = "hostnames", "parent "
 _EVERY_PATH = {"path": {"type": "PathPrefix", "value": "/"}}
+# Serve has its own timeout. Without this, Envoy Gateway would end every request and stream after 15 s.
+_NO_TIMEOUT = {"request": "0s"}
 
 
 class Backend(NamedTuple):
@@ -43,6 +45,7 @@ class DesiredRoute(DesiredGatewayObject):
     kind = HTTP_ROUTE
 
     service: RayService
+    own_names: Collection[str]
     backends: Sequence[Backend]
     parent: GatewayReference
 
@@ -51,6 +54,8 @@ class DesiredRoute(DesiredGatewayObject):
             "rules": self.rules(live.spec.get("rules") or []),
             "parentRefs": self._parents(live, applied_before),
         }
+        if _has_unsupported_value(live):  # Not every Gateway has timeouts.
+            wanted["rules"] = [_without_own_timeout(rule) for rule in wanted["rules"]]
         if _HOSTNAMES in (*self.user_spec, *applied_before.spec):
             wanted[_HOSTNAMES] = self.body["spec"].get(_HOSTNAMES)
         patch = {key: value for key, value in wanted.items() if live.spec.get(key) != value}
@@ -58,13 +63,13 @@ class DesiredRoute(DesiredGatewayObject):
 
     def rules(self, live: Sequence[Json]) -> list[Json]:
         """Returns the rules with the desired backends in each that has one of the operator's."""
-        if any(_own_references(self.service, rule) for rule in live):
+        if any(_own_references(self.service, self.own_names, rule) for rule in live):
             return [self._with_backends(rule) for rule in live]
         references = [self._reference(each, {}) for each in self.backends]
-        return [*live, {"matches": [_EVERY_PATH], "backendRefs": references}]
+        return [*live, {"matches": [_EVERY_PATH], "backendRefs": references, "timeouts": _NO_TIMEOUT}]
 
     def _with_backends(self, rule: Json) -> Json:
-        own = _own_references(self.service, rule)
+        own = _own_references(self.service, self.own_names, rule)
         if not own:
             return rule
         by_name = {each["name"]: each for each in own}
@@ -94,9 +99,9 @@ class DesiredRoute(DesiredGatewayObject):
 
 
 def desired_route(
-    service: RayService, backends: Sequence[Backend], parent: GatewayReference, hostnames: Sequence[str]
+    observed: Observed, backends: Sequence[Backend], parent: GatewayReference, hostnames: Sequence[str]
 ) -> DesiredRoute:
-    name = service.metadata.name
+    service, name = observed.service, observed.service.metadata.name
     spec: Json = {"parentRefs": [_parent_reference(parent)]}
     place = "/".join(filter(None, (parent.namespace, parent.name, parent.listener)))
     port = f":{parent.port}" if parent.port else ""
@@ -111,6 +116,7 @@ def desired_route(
         body={"spec": spec},
         user_spec=tuple(applied),
         service=service,
+        own_names=own_names(observed),
         backends=backends,
         parent=parent,
     )
@@ -132,16 +138,17 @@ def attached_to(service: RayService, applied: Applied | None) -> GatewayReferenc
     return own_gateway(service)
 
 
-def weights(service: RayService, route: GatewayObject | None) -> dict[str, int]:
+def weights(observed: Observed, route: GatewayObject | None) -> dict[str, int]:
     """Returns the weights of the operator's backends, by Service, from the first rule that has any."""
     rules = route.spec.get("rules") or () if route else ()
-    own = next(filter(None, (_own_references(service, rule) for rule in rules)), [])
+    ours = own_names(observed)
+    own = next(filter(None, (_own_references(observed.service, ours, rule) for rule in rules)), [])
     return {each["name"]: each.get("weight", 1) for each in own}
 
 
 def traffic_percentages(observed: Observed, route: GatewayObject | None) -> dict[str, int]:
     """Returns the share of the requests that the route sends to each of its clusters."""
-    by_service: Mapping[str, int] = weights(observed.service, route)
+    by_service: Mapping[str, int] = weights(observed, route)
     total = sum(by_service.values()) or 1
     return {
         name: round(100 * by_service[backend.metadata.name] / total)
@@ -158,23 +165,41 @@ def why_not_accepted(
     `resolved` asks for ResolvedRefs too, which some Gateways deny while a backend has no endpoint.
     """
     types = ("Accepted", "ResolvedRefs") if resolved else ("Accepted",)
-    reports = [each.conditions for each in route.status.parents if _is_parent(route, each.parent_ref, parent)]
+    reports = [each for each in route.status.parents if _is_parent(route, each.parent_ref, parent)]
     advice = "" if reports else "; check that the Gateway exists and that its controller is running"
-    for conditions in reports or [()]:
-        if problem := why_not_true(route, conditions, types, now):
-            what = f"for Gateway {parent.namespace}/{parent.name}, HTTPRoute {route.metadata.name}"
-            return problem._replace(message=f"{what} {problem.message}{advice}")
-    return None
+    # Only its controller removes an entry. One that is gone leaves its last, so any one controller will do.
+    by_controller: dict[str, Blocker | None] = {}
+    for report in [each for each in reports if _is_current(route, each)] or reports or [ParentStatus()]:
+        earlier = by_controller.get(report.controller_name)
+        by_controller[report.controller_name] = earlier or why_not_true(route, report.conditions, types, now)
+    problems = [each for each in by_controller.values() if each]
+    if len(problems) < len(by_controller):
+        return None
+    what = f"for Gateway {parent.namespace}/{parent.name}, HTTPRoute {route.metadata.name}"
+    return problems[0]._replace(message=f"{what} {problems[0].message}{advice}")
 
 
-def _own_references(service: RayService, rule: Json) -> list[Json]:
+def _is_current(route: GatewayObject, report: ParentStatus) -> bool:
+    return any(each.observed_generation == route.metadata.generation for each in report.conditions)
+
+
+def _has_unsupported_value(route: GatewayObject) -> bool:
+    current = (report for report in route.status.parents if _is_current(route, report))
+    return any(each.reason == "UnsupportedValue" for report in current for each in report.conditions)
+
+
+def _without_own_timeout(rule: Json) -> Json:
+    return {key: value for key, value in rule.items() if (key, value) != ("timeouts", _NO_TIMEOUT)}
+
+
+def _own_references(service: RayService, ours: Collection[str], rule: Json) -> list[Json]:
     namespace = service.metadata.namespace
     return [
         each
         for each in rule.get("backendRefs") or ()
         if (each.get("group", ""), each.get("kind", "Service")) == ("", "Service")
         and each.get("namespace", namespace) == namespace
-        and is_backend_name(service, each.get("name", ""))
+        and each.get("name") in ours
     ]
 
 

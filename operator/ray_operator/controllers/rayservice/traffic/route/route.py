@@ -18,6 +18,7 @@ from ray_operator.controllers.rayservice.traffic.route import backends, http_rou
 from ray_operator.controllers.rayservice.traffic.route.gateway import (
     chosen_gateway,
     gateway_problem,
+    is_gateway_valid,
     own_gateway,
     sync_gateway,
 )
@@ -29,8 +30,12 @@ from ray_operator.reconcile.children import delete_children, sync_child
 from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state import stored
+from ray_operator.state.stored import ServiceState
 
 _UPDATING = Blocker(ServiceReason.UPDATING, "the HTTPRoute is being updated")
+_CANNOT_CREATE = Blocker(
+    ServiceReason.GATEWAY_NOT_READY, "the HTTPRoute is gone, and returns once the spec is valid"
+)
 
 
 class Route(Traffic):
@@ -38,9 +43,15 @@ class Route(Traffic):
         super().__init__(ctx)
         self._objects = ctx.observed.gateway or GatewayObjects()
         self.live = live_route(ctx.observed)
-        self.is_wanted = is_incremental(ctx.service.spec) and bool(ctx.desired or self.live)
+        self.is_wanted = is_incremental(ctx.service.spec) if ctx.desired else self._was_in_use()
         """The spec asks for a route. An invalid one keeps a route, but does not start one."""
         self._follows_spec = self.is_wanted and ctx.desired is not None
+
+    def _was_in_use(self) -> bool:
+        service = self._ctx.service
+        state = stored.read(service.metadata.annotations, stored.STATE, ServiceState) or ServiceState(v=1)
+        had_route = is_incremental(service.spec) and (self.live or state.gateway)
+        return bool(self._ctx.observed.gateway and (had_route or state.incremental))
 
     @property
     def has_objects(self) -> bool:
@@ -59,7 +70,7 @@ class Route(Traffic):
         waiting = move.problem or (_UPDATING if shares and not move.in_force else None)
         return move._replace(plan=Plan.of(move.plan, waiting))
 
-    def leave(self, active: ManagedCluster | None, *, replaced: bool) -> Plan:
+    def leave(self, busiest: ManagedCluster | None, *, replaced: bool) -> Plan:
         ctx = self._ctx
         if not (replaced and ctx.desired):
             return Plan()
@@ -71,23 +82,28 @@ class Route(Traffic):
         """Syncs the backends, the Gateway and the route, and reads whether the Gateway has accepted that."""
         ctx, live = self._ctx, self.live
         clusters = [ctx.clusters[name] for name in shares if name in ctx.clusters]
-        parent = chosen_gateway(ctx) or own_gateway(ctx.service)
-        if live and not self._follows_spec:
-            applied = stored.read(live.metadata.annotations, stored.APPLIED, stored.Applied)
-            taken_over = ctx.owner.applied.get(f"{HTTP_ROUTE.name}/{live.metadata.name}")
-            parent = http_route.attached_to(ctx.service, applied or taken_over)
+        # An invalid spec only has a missing object created again, and only if it still says where.
+        may_create = self.is_wanted and is_gateway_valid(ctx)
+        parent = self._parent()
         plan = Plan.of(
-            backends.sync_backends(ctx, clusters, http_route.weights(ctx.service, live)),
-            sync_gateway(ctx, self._objects) if self._follows_spec else None,
+            backends.sync_backends(ctx, clusters, http_route.weights(ctx.observed, live)),
+            sync_gateway(ctx, self._objects)
+            if self._follows_spec or (may_create and not self._objects.gateway)
+            else None,
         )
         problem = gateway_problem(ctx, self._objects, parent)
         desired = self._desired(clusters, shares, parent)
         # Without hostnames, a new route would take all the traffic of somebody else's Gateway.
         if desired is None or (live is None and problem and problem.reason == Reason.NAME_CONFLICT):
             return Move(plan, problem=problem)
+        has_own = parent == own_gateway(ctx.service) and self._objects.gateway
+        if live is None and not (may_create or (self.is_wanted and has_own)):
+            return Move(plan, problem=_CANNOT_CREATE)
         only_weights = not self._follows_spec or desired.step_key in ctx.observed.failing
         writing = Plan.of(
-            sync_child(ctx.owner, desired, self._objects.route) if self._follows_spec else None,
+            sync_child(ctx.owner, desired, self._objects.route)
+            if self._follows_spec or live is None
+            else None,
             self._set_weights(desired) if only_weights else None,
         )
         move = Move(Plan.of(plan, writing), problem=problem, children=[desired])
@@ -99,6 +115,15 @@ class Route(Traffic):
         unused = self._delete_unused(parent, move.plan) if self._follows_spec else None
         return move._replace(plan=Plan.of(move.plan, unused), in_force=True)
 
+    def _parent(self) -> GatewayReference:
+        """Returns the spec's Gateway, or else the one that the route has or, as far as is known, had."""
+        ctx, live = self._ctx, self.live
+        if live and not self._follows_spec:
+            applied = stored.read(live.metadata.annotations, stored.APPLIED, stored.Applied)
+            taken_over = ctx.owner.applied.get(f"{HTTP_ROUTE.name}/{live.metadata.name}")
+            return http_route.attached_to(ctx.service, applied or taken_over)
+        return (chosen_gateway(ctx) if is_gateway_valid(ctx) else None) or own_gateway(ctx.service)
+
     def _desired(
         self, clusters: Sequence[ManagedCluster], shares: Shares, parent: GatewayReference
     ) -> DesiredRoute | None:
@@ -108,8 +133,10 @@ class Route(Traffic):
         listed = [Backend(live, shares[name]) for name, live in found.items() if live]
         if sum(each.weight for each in listed) < 100:
             return None
-        annotations = {} if ctx.owner.awaiting_edit else ctx.service.metadata.annotations
-        return http_route.desired_route(ctx.service, listed, parent, hostnames(annotations))
+        given = (
+            ctx.service.metadata.annotations if is_gateway_valid(ctx) and not ctx.owner.awaiting_edit else {}
+        )
+        return http_route.desired_route(ctx.observed, listed, parent, hostnames(given))
 
     def _set_weights(self, desired: DesiredRoute) -> Step | None:
         """Changes only the weights, for a spec that is invalid, has another strategy, or is refused."""
@@ -126,7 +153,7 @@ class Route(Traffic):
         if gateway and is_controlled_by(gateway, ctx.service) and parent[:2] != own_gateway(ctx.service)[:2]:
             unwanted.append((GATEWAY, gateway))
         if not plan.steps:  # One of them may be taking over an old backend.
-            unused = backends.unused_backends(ctx.observed, http_route.weights(ctx.service, self.live))
+            unused = backends.unused_backends(ctx.observed, http_route.weights(ctx.observed, self.live))
             unwanted += [(SERVICE, each) for each in unused]
         return delete_children(ctx.owner, unwanted)
 
