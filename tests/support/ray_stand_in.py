@@ -220,8 +220,11 @@ class Cluster:
     def _get_serve(self, api_type):
         if api_type not in (None, "declarative", "imperative") and self.behaviour.version >= (2, 50):
             return web.Response(status=400, text=f"Invalid 'api_type' value: '{api_type}'.")
+        return web.json_response(self.describe_serve(api_type))
+
+    def describe_serve(self, api_type):
         proxies = {ip: pod["metadata"]["name"] for ip, pod in self.proxies().items()}
-        return web.json_response(self.serve.describe(proxies, self._replica_hosts(), api_type=api_type))
+        return self.serve.describe(proxies, self._replica_hosts(), api_type=api_type)
 
     def _replica_hosts(self):
         """The workers that are not spare, or else the head."""
@@ -260,10 +263,13 @@ class Cluster:
         return web.Response(text="success" if request.path == "/-/healthz" else json.dumps(self.serve.routes))
 
     async def _metrics(self, ip, request):
+        return web.Response(body=self.metrics(ip), content_type="text/plain")
+
+    def metrics(self, ip):
         series = [("ray_node_cpu_count", f'ip="{ip}"', 2)]
         if self.behaviour.metrics == "up":
             series += self._serve_gauges(ip)
-        return web.Response(text="".join(f"{name}{{{tags}}} {n:.1f}\n" for name, tags, n in series))
+        return "".join(f"{name}{{{tags}}} {n:.1f}\n" for name, tags, n in series).encode()
 
     def _serve_gauges(self, ip):
         version, busy = self.behaviour.version, self.behaviour.in_flight
@@ -281,7 +287,7 @@ class Cluster:
             return proxy + replicas[: 1 if busy else 0]
         if (2, 52) <= version < (2, 57):
             # A scrape erases the gauges until they are next reported.
-            report = time.monotonic() // _REPORT_SECONDS
+            report = self._ray.clock() // _REPORT_SECONDS
             erased, self._last_report_scraped[ip] = self._last_report_scraped.get(ip) == report, report
             if erased or self.behaviour.scraped_by_others:
                 return [] if erased else replicas[1:]
@@ -298,6 +304,7 @@ class RayStandIn:
         self.defaults = {}
         self.clusters = {}
         self.tls = None
+        self.clock = time.monotonic
         self.on_change = node.refresh if node else lambda: None
         self._kube = kube
         self._node = node

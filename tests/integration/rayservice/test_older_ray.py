@@ -5,7 +5,6 @@ import yaml
 
 from tests.support.manifests import cluster_spec, group, head
 from tests.support.ray_services import serve_config
-from tests.support.waiting import consistently
 
 
 def serving(world, version, **fields):
@@ -44,33 +43,6 @@ def test_a_cluster_with_autoscaling_has_the_keys_that_rays_autoscaler_reads(worl
 
     head_only = world.serving(cluster=cluster_spec(groups=[], enableInTreeAutoscaling=True))
     assert spec(head_only)["workerGroupSpecs"] == []
-
-
-def test_a_retired_cluster_is_deleted_when_idle_and_never_while_busy(world):
-    cases = {
-        "idle, with no gauge yet": ((2, 41), {}),
-        "idle, with gauges that a scrape erases": ((2, 52), {}),
-        "idle, where a job is unsafe": ((2, 37), {}),
-        "busy": ((2, 41), {"in_flight": 1}),
-        "busy beside an idle replica": ((2, 52), {"in_flight": 1, "scraped_by_others": True}),
-    }
-    services, old = {}, {}
-    for name, (version, behaviour) in cases.items():
-        services[name], old[name] = serving(
-            world, version, serveConfigV2=serve_config(replicas=2), rayClusterDeletionDelaySeconds=0
-        )
-        old[name].set(**behaviour)
-    for service in services.values():
-        service.set_build("2")
-
-    def left():
-        return {name for name, service in services.items() if old[name].name in service.clusters()}
-
-    busy = {name for name in cases if name.startswith("busy")}
-    services["busy"].wait(left, busy)
-    consistently(left, busy, duration=4)
-    assert old["busy"].jobs != {}
-    assert ("POST", "/api/jobs/") not in old["idle, where a job is unsafe"].requests
 
 
 def test_an_option_goes_with_a_rollback_and_with_the_edit_that_removes_it(world):

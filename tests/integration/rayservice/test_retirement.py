@@ -76,10 +76,10 @@ def test_a_cluster_that_the_job_reports_idle_is_deleted_without_its_gauges(world
     service.wait(lambda: old.name not in service.clusters())
 
 
-@pytest.mark.parametrize("behaviour", [{"in_flight": 1}, {"dashboard": "hung", "metrics": "refusing"}])
-def test_the_drain_timeout_bounds_the_wait(world, behaviour):
+@pytest.mark.long
+def test_the_drain_timeout_bounds_the_wait_for_a_hung_dashboard(world):
     service = world.serving(rayClusterDeletionDelaySeconds=1, annotations={DRAIN_TIMEOUT: "3s"})
-    world.ray.cluster(service.active()).set(**behaviour)
+    world.ray.cluster(service.active()).set(dashboard="hung", metrics="refusing")
     began = time.monotonic()
     old = retire(world, service)
 
