@@ -122,7 +122,11 @@ def test_a_cluster_waits_is_admitted_behind_gates_and_keeps_its_quota_until_its_
 
 def test_a_job_is_evicted_whole_and_runs_again_on_another_flavor(world):
     kube = world.kube
-    job = RayJob(kube, ray_job("batch", labels=QUEUED, suspend=True, shutdownAfterJobFinishes=True))
+    secrets, labels = [{"name": "registry"}], QUEUED | {"team": "ml"}
+    private = cluster_spec(head=head(template=template(pod={"imagePullSecrets": secrets})))
+    job = RayJob(
+        kube, ray_job("batch", labels=labels, cluster=private, suspend=True, shutdownAfterJobFinishes=True)
+    )
 
     def pods():
         return kube.list("Pod", "flavor,ray.io/originated-from-cr-name=batch") + kube.list(
@@ -137,6 +141,8 @@ def test_a_job_is_evicted_whole_and_runs_again_on_another_flavor(world):
         name = status["rayClusterName"]
         assert status["rayClusterStatus"]["state"] == "ready"
         job.wait(lambda: flavors(pods()), [flavor] * 3)
+        assert all(labels_of(pod)["team"] == "ml" and not QUEUED.keys() & labels_of(pod) for pod in pods())
+        assert kube.get("Job", "batch")["spec"]["template"]["spec"]["imagePullSecrets"] == secrets
         # Kueue does not queue again what a queued resource controls.
         for child in (kube.get("RayCluster", name), kube.get("Job", "batch")):
             [owner] = child["metadata"]["ownerReferences"]
@@ -145,6 +151,16 @@ def test_a_job_is_evicted_whole_and_runs_again_on_another_flavor(world):
         evict(kube, "RayJob", "batch")
         assert not job.wait_for(jobDeploymentStatus="Suspended").get("failed")
         assert not pods()
+
+
+def test_a_job_that_needs_a_gate_reaches_a_state_in_which_kueue_frees_its_quota(world):
+    cluster = cluster_spec(tlsOptions={"enabled": True})
+    job = RayJob(world.kube, ray_job("gated", labels=QUEUED, cluster=cluster, shutdownAfterJobFinishes=True))
+    job.wait_for(jobDeploymentStatus="ValidationFailed")
+    assert (job.condition("Accepted")["reason"], job.condition("Stalled")["status"]) == (
+        "Unsupported",
+        "True",
+    )
 
 
 def test_a_service_resumes_the_cluster_that_kueue_suspended(world):
