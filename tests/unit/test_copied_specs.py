@@ -62,7 +62,7 @@ def copies(cluster, job):
     yield records.manifest(service, desired, "name")["spec"], cluster
 
     observed = situation("Initializing", cluster=cluster)
-    yield children.create_cluster(observed, Settings()).actions[0].manifest["spec"], cluster
+    yield children.create_cluster(observed, Settings()).steps[-1].actions[0].manifest["spec"], cluster
 
     for shape in (job, {"spec": job}):
         cron_job = ray_cron_job()

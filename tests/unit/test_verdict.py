@@ -76,6 +76,11 @@ def test_a_running_job_is_neither_unless_an_edit_is_refused():
     assert invalid.conditions["Stalled"].reason == "NotAccepted"
 
 
+def test_a_suspended_job_is_neither():
+    result = Result("Suspended", suspend=True, shutdownAfterJobFinishes=True)
+    assert result.conditions.keys() == {"Accepted", "UpToDate"}
+
+
 def test_each_gives_way_to_the_other_and_then_goes():
     stalled = summed_up([], BAD_IMAGE)
     assert said([], STARTING, previous=stalled) == "Reconciling HeadNotReady"
