@@ -125,8 +125,8 @@ class RayJobSpec(Spec, frozen=True, kw_only=True):
     job_id: Annotated[
         str, "Ray's submission ID. Unset, one is generated; in InteractiveMode, set it to the ID you submit."
     ] = ""
-    runtime_env_yaml: Annotated[str, "The job's runtime environment as YAML text, up to 256 KiB."] = field(
-        default="", name="runtimeEnvYAML"
+    runtime_env_yaml: Annotated[str, "The job's runtime environment as YAML text, up to 130 kB as JSON."] = (
+        field(default="", name="runtimeEnvYAML")
     )
     metadata: Annotated[dict[str, str], "Metadata that Ray keeps with the job."] = {}
     entrypoint_num_cpus: Annotated[float, "CPUs to reserve for the driver."] = 0.0

@@ -7,7 +7,8 @@ import msgspec
 from ray_api.yaml_loader import YamlError, load_documents
 
 MAX_BYTES = 2**18
-LONGEST_JSON = 120_000
+# Ray starts a job with its runtime environment and metadata in one variable, which Linux limits to 128 KiB.
+LONGEST_JSON = 130_000
 
 
 class RuntimeEnvError(ValueError):

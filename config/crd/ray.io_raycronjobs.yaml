@@ -5491,7 +5491,7 @@ spec:
                         x-kubernetes-list-type: map
                     required: [headGroupSpec]
                     type: object
-                  runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 256 KiB.', type: string}
+                  runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 130 kB as JSON.', type: string}
                   shutdownAfterJobFinishes: {description: Deletes the cluster once the RayJob has finished., type: boolean}
                   spec:
                     description: The spec of each RayJob.
@@ -6566,7 +6566,7 @@ spec:
                             x-kubernetes-list-type: map
                         required: [headGroupSpec]
                         type: object
-                      runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 256 KiB.', type: string}
+                      runtimeEnvYAML: {description: 'The job''s runtime environment as YAML text, up to 130 kB as JSON.', type: string}
                       shutdownAfterJobFinishes: {description: Deletes the cluster once the RayJob has finished., type: boolean}
                       submissionMode: {default: K8sJobMode, description: 'Who submits the job: a Kubernetes Job (K8sJobMode), the operator (HTTPMode), a container in the head Pod (SidecarMode) or you (InteractiveMode).', type: string}
                       submitterConfig:

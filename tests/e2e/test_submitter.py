@@ -77,7 +77,7 @@ class TestOnASharedCluster:
             assert TOKEN not in json.dumps(shared.kube.list(kind))
 
     def test_the_largest_runtime_environment_runs(self, shared):
-        size = LONGEST_JSON - len('{"env_vars":{"BIG":""}}')
+        size = LONGEST_JSON - len(json.dumps([{"env_vars": {"BIG": ""}}, {}]))
         text = f"# {'comment ' * 5000}\nenv_vars: {{BIG: {'x' * size}}}"
         job = shared.run("large", "echo length ${#BIG}", runtimeEnvYAML=text)
         assert len(text) > 140_000 and f"length {size}" in log_of(job)

@@ -1,5 +1,6 @@
 """Validation of a RayJob, and of the job template inside a RayCronJob."""
 
+import json
 from collections.abc import Iterator, Mapping
 
 from ray_api import labels, rayjob
@@ -16,7 +17,7 @@ from ray_api.job_queries import (
 from ray_api.problems import Problem
 from ray_api.raycluster import RayClusterSpec
 from ray_api.rayjob import RayJob, RayJobSpec
-from ray_api.runtime_env import RuntimeEnvError, convert_runtime_env
+from ray_api.runtime_env import LONGEST_JSON, RuntimeEnvError, convert_runtime_env
 from ray_api.validation import cluster, deletion, idle_termination, shapes, syntax
 
 # A cluster's name may have 53 characters, and adds a dash and five to its RayJob's.
@@ -134,7 +135,7 @@ def _check_job_fields(spec: RayJobSpec, root: str) -> Iterator[Problem]:
             f"use at most {LONGEST_JOB_ID} letters, digits and dashes",
         )
     try:
-        convert_runtime_env(spec.runtime_env_yaml)
+        yield from _check_sizes(spec, convert_runtime_env(spec.runtime_env_yaml), root)
     except RuntimeEnvError as error:
         yield Problem(f"{root}.runtimeEnvYAML", str(error))
     text = spec.entrypoint_resources
@@ -145,6 +146,23 @@ def _check_job_fields(spec: RayJobSpec, root: str) -> Iterator[Problem]:
             f"{root}.entrypointResources",
             f'{syntax.shown(text)} is not a JSON object of numbers; write one such as {{"TPU": 4}}',
         )
+
+
+def _check_sizes(spec: RayJobSpec, environment: bytes | None, root: str) -> Iterator[Problem]:
+    if not (runs_our_submitter(spec) or submission_mode(spec) == rayjob.HTTP_MODE):
+        return
+    # Ray writes JSON as `json` does, with spaces and escapes.
+    as_json = len(json.dumps([json.loads(environment or "{}"), spec.metadata]))
+    for field, size, counted in (
+        ("runtimeEnvYAML" if environment else "metadata", as_json, " as JSON, with the job's metadata"),
+        ("entrypoint", len(spec.entrypoint.encode(errors="replace")), ""),
+    ):
+        if size > LONGEST_JSON:
+            yield Problem(
+                f"{root}.{field}",
+                f"has {size:,} bytes{counted}, and Ray cannot start a job with more than {LONGEST_JSON:,}; "
+                "move the rest to a file",
+            )
 
 
 def _check_submitter(spec: RayJobSpec, root: str) -> list[Problem]:

@@ -222,6 +222,17 @@ def test_a_likely_surprise_gives_one_warning(manifest, field):
     assert fields(warnings(manifest)) == [f"spec.{field}"]
 
 
+@pytest.mark.parametrize("mode", ["K8sJobMode", "SidecarMode", "HTTPMode"])
+def test_a_job_that_is_too_large_for_ray_to_start_is_refused(mode):
+    def refused(**spec):
+        return fields(problems(ray_job(submissionMode=mode, **spec)))
+
+    assert refused(runtimeEnvYAML=f"env_vars: {{A: {'x' * 129_000}}} # {'x' * 20_000}") == []
+    for value in ("x" * 140_000, "é" * 22_000):
+        assert refused(runtimeEnvYAML=f"env_vars: {{A: {value}}}") == ["spec.runtimeEnvYAML"]
+    assert refused(entrypoint="x" * 140_000) == ["spec.entrypoint"]
+
+
 def test_a_runtime_environment_becomes_compact_sorted_json():
     text = "pip: [a]\nenv_vars: {B: '1', A: x}"
     assert convert_runtime_env(text) == b'{"env_vars":{"A":"x","B":"1"},"pip":["a"]}'
