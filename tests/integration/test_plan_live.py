@@ -177,3 +177,12 @@ def test_a_reader_gets_the_same_json_as_an_administrator_and_a_refusal_is_an_err
         assert (theirs["operation"], theirs["effects"]) == (operation, mine["effects"])
         assert "the API server did not check it" in theirs["notes"][0]
     assert len(checked["resources"]) == 2
+
+
+def test_it_says_that_an_edit_of_a_queued_service_is_an_outage(kube, tmp_path):
+    def queued(replicas):
+        labels = {"kueue.x-k8s.io/queue-name": "team"}
+        return ray_service("queued", labels=labels, cluster=cluster_spec(groups=workers(replicas)))
+
+    kube.create(queued(1))
+    assert "disrupt is an outage: Kueue" in command(kube, write(tmp_path / "new.yaml", [queued(2)])).stdout

@@ -56,7 +56,6 @@ MAY_DO_IO = {
     "scrape",
     "close_connections",
     "drain_hook",
-    "head_hook",
     "finish_requests",
     "patient_stops",
     "submit",

@@ -57,13 +57,15 @@ class Edit:
         *,
         began: float,
         export: Callable[[int, SpanData], None],
+        evicted: str = "",
     ) -> None:
-        self.trace_id = derived_id(metadata.uid, generation, bits=128)
+        """With `evicted`, it is no edit, but the replacement of the cluster of that name with a copy."""
+        self.trace_id = derived_id(metadata.uid, evicted or generation, bits=128)
         self.began = began
         self._export = export
         self._attributes = describe(kind, metadata, generation)
         self._root = SpanData(
-            name=f"edit {kind}",
+            name=f"replace head of {kind}" if evicted else f"edit {kind}",
             start=began,
             span_id=derived_id(self.trace_id, "root"),
             attributes=dict(self._attributes),

@@ -99,6 +99,14 @@ def progress(status: HasConditions, generation: int, causes: Causes, related: Re
     return Progress([phase] if phase else (), done, failure)
 
 
+def evicted_cluster(status: HasConditions | None) -> str:
+    """Returns the cluster that a RayService is replacing because of its head, or ""."""
+    if not isinstance(status, RayServiceStatus):
+        return ""
+    replacing = reason_of(status.conditions, types.UP_TO_DATE) == ServiceReason.REPLACING_HEAD
+    return status.active_service_status.ray_cluster_name if replacing else ""
+
+
 def waiting_since(conditions: Sequence[Condition]) -> float:
     """Returns when the resource was last up to date and ready, or 0 if it still is."""
     waiting = _waiting(conditions)

@@ -23,6 +23,7 @@ from ray_operator.traces.progress import (
     Phase,
     Progress,
     Related,
+    evicted_cluster,
     progress,
     waiting_since,
     with_stall,
@@ -41,6 +42,8 @@ class _Followed:
     """Those of its status. A new leader has none until it has decided about the resource."""
     resumed: bool = False
     """It was found in status, and has not been decided about since."""
+    evicted: str = ""
+    """The last cluster whose replacement got a trace, as an edit does."""
 
 
 class EditTracer(Observer):
@@ -106,22 +109,31 @@ class EditTracer(Observer):
             return _Followed(metadata.uid, 0)
         generation = status.observed_generation or metadata.generation
         found = progress(status, generation, causes, self._related(kind, resource))
-        if generation == 1:
+        evicted = evicted_cluster(status)
+        if generation == 1 and not evicted:
             began = _created(resource)
         else:
             known = (waiting_since(status.conditions), *(each.since for each in found.phases))
             began = min(filter(None, known), default=now)
-        edit = self._new_edit(kind, resource, generation, min(began, now))
+        edit = self._new_edit(kind, resource, generation, min(began, now), evicted)
         if edit:
             edit.resume(with_stall(found, status.conditions, causes, began, now), now)
         return _Followed(
-            metadata.uid, generation, None if edit is None or edit.is_over else edit, resumed=True
+            metadata.uid,
+            generation,
+            None if edit is None or edit.is_over else edit,
+            resumed=True,
+            evicted=evicted,
         )
 
-    def _new_edit(self, kind: Kind[Any], resource: Object, generation: int, began: float) -> Edit | None:
+    def _new_edit(
+        self, kind: Kind[Any], resource: Object, generation: int, began: float, evicted: str = ""
+    ) -> Edit | None:
         if self._owners_edit(kind, resource):
             return None
-        return Edit(kind.name, resource.metadata, generation, began=began, export=tracing.export)
+        return Edit(
+            kind.name, resource.metadata, generation, began=began, export=tracing.export, evicted=evicted
+        )
 
     def _advance(
         self, kind: Kind[Any], resource: Object, followed: _Followed, status: HasConditions | None
@@ -130,6 +142,11 @@ class EditTracer(Observer):
 
         `status` is None while it describes an earlier generation.
         """
+        if (evicted := evicted_cluster(status)) not in ("", followed.evicted):
+            if followed.edit:
+                followed.edit.end(SUPERSEDED, _reconcile_start())
+            followed.evicted = evicted
+            followed.edit = self._new_edit(kind, resource, followed.generation, _reconcile_start(), evicted)
         edit = followed.edit or self._owners_edit(kind, resource)
         parent_id = edit.parent_id if edit else 0
         if edit and edit is followed.edit:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from ray_api.validation import cluster_warnings
-from ray_operator.resources.pods import head_hook
+from ray_operator.resources.pods import drain_hook
 from ray_operator.state.stored import LINGERS
 from tests.support.manifests import group, head, template
 from tests.support.objects import env_of
@@ -95,10 +96,10 @@ def test_the_heads_hook_returns(end, tmp_path, monkeypatch):
     def sleep(seconds):
         clock[0] += seconds
 
-    monkeypatch.setattr(head_hook, "runs_serve", lambda: True)
-    monkeypatch.setattr(head_hook, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=sleep))
+    monkeypatch.setattr(drain_hook, "runs", lambda title: True)
+    monkeypatch.setattr(drain_hook, "time", SimpleNamespace(time=lambda: clock[0], sleep=sleep))
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    head_hook.main("90", "head", str(flag))
+    drain_hook.linger(90, "head", str(flag))
     assert clock[0] == {"let go": 10.5, "no Service": 9, "time is up": 90}[end]
 
 
@@ -159,3 +160,12 @@ def test_the_hook_does_nothing_without_a_raylet_of_its_own_or_without_a_head(con
     container.head.close()
     assert container.hook().wait(60) == 0
     assert not container.call.exists()
+
+
+def test_the_hook_ends_a_ray_start_that_a_shell_would_keep_from_the_kubelets_signal(container, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "ray").write_text("read _\n")
+    start = container.start(["/bin/sh", tmp_path / "bin" / "ray", "start"], {}, stdin=subprocess.PIPE)
+    container.raylet()
+    assert container.hook(seconds="0").wait(60) == 0
+    assert start.wait(60) == -signal.SIGTERM

@@ -93,7 +93,18 @@ def test_a_crash_after_any_write_still_makes_one_copy():
     assert (service.role("active"), service.selected, service.runs(copy)) == (copy, copy, ("1", ["old"]))
 
 
+def release_with_errors(service, **spec):
+    service.rate = 10
+    service.wait(4)
+    service.edit(**spec)
+    while not service.up_to_date().startswith("ReleaseRolledBack"):
+        service.wait(1)
+    service.wait(40)
+
+
 HELD = {
+    "rolled back cluster": lambda service: release_with_errors(service, rayClusterConfig=cluster("bad")),
+    "rolled back config": lambda service: release_with_errors(service, serveConfigV2=serve_config("bad")),
     "invalid": lambda service: service.edit(rayClusterConfig=cluster("2"), serveConfigV2="["),
     "failed in place": lambda service: service.edit(
         serveConfigV2=serve_config("new", import_path="missing:app")
@@ -107,6 +118,7 @@ HELD = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("hold", HELD.values(), ids=HELD)
 def test_the_copy_takes_up_no_spec_that_is_held_back(hold):
     service = Evictable()
@@ -131,6 +143,18 @@ def test_an_upgrade_that_has_no_traffic_yet_starts_again_after_the_copy():
     assert service.runs(service.until_replaced()) == ("1", ["old"])
     service.wait(60)
     assert list(map(service.runs, service.clusters)) == [("2", ["old"])]
+
+
+def test_the_copy_needs_no_promotion_and_the_held_release_is_held_again():
+    service = Evictable(annotations={"operator.ray.io/promotion": "Manual"})
+    service.edit(rayClusterConfig=cluster("2"))
+    service.wait(15)
+    assert service.up_to_date().startswith("AwaitingPromotion")
+    service.evict()
+    copy = service.until_replaced()
+    service.wait(20)
+    assert (service.selected, service.runs(copy)) == (copy, ("1", ["old"]))
+    assert service.up_to_date().startswith("AwaitingPromotion")
 
 
 def test_a_copy_without_room_is_dropped_once_the_old_cluster_serves_again():

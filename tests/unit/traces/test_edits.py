@@ -353,3 +353,18 @@ def test_a_cron_jobs_edit_ends_with_its_first_status(monkeypatch):
     cron.reconcile(7, {})
     assert cron.spans() == [("edit RayCronJob", 0, 0, "InvalidSpec"), ("edit RayCronJob", 7, 7, "in_effect")]
     cron.assert_whole(traces=2)
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_the_replacement_of_an_evicted_head_is_a_trace_of_its_own(service, restarts):
+    old, new = ({"rayClusterName": name} for name in ("old", "new"))
+    service.reconcile(0, SETTLED, activeServiceStatus=old)
+    service.reconcile(100, outdated("ReplacingHead"), activeServiceStatus=old, pendingServiceStatus=new)
+    if restarts:
+        service.restart()
+    service.reconcile(140, SETTLED, activeServiceStatus=new)
+    assert service.spans()[-2:] == [
+        ("scheduling", 100, 140, None),
+        ("replace head of RayService", 100, 140, "in_effect"),
+    ]
+    service.assert_whole(traces=2)

@@ -44,11 +44,11 @@ def configure(pod_context: PodContext, group: Group, pod: Json, ray: Json) -> No
         add_missing(ray, "env", [variable(_RAYS_OWN_DRAIN, seconds)])
         return
     if head:
-        arguments = [_script("head_hook.py"), seconds, pod_context.head_host, LET_GO_FILE]
+        arguments = ["head", seconds, pod_context.head_host, LET_GO_FILE]
     else:
-        arguments = [_script("drain_hook.py"), seconds, *SERVE_FOLLOWS_DRAINS.split(".")[:2]]
+        arguments = ["worker", seconds, *SERVE_FOLLOWS_DRAINS.split(".")[:2]]
         arguments += ["--head-stays-gone"] if head_lingers(pod_context) else []
-    command = [*pod_context.shell, f'exec {PYTHON} -c "$@"', "drain", *arguments]
+    command = [*pod_context.shell, f'exec {PYTHON} -c "$@"', "drain", _script(), *arguments]
     ray["lifecycle"] = {**(ray.get("lifecycle") or {}), "preStop": {"exec": {"command": command}}}
     if pod_context.belongs_to_service:
         # After the hook nothing is left to drain, and Ray would only wait for a head that is gone.
@@ -70,5 +70,5 @@ def _has_own_hook(group: Group) -> bool:
 
 
 @functools.cache
-def _script(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+def _script() -> str:
+    return resources.files(__package__).joinpath("drain_hook.py").read_text(encoding="utf-8")

@@ -1,7 +1,10 @@
-"""A worker's preStop hook. It runs under the user's Python, and is never imported by the operator.
+"""The preStop hook. It runs under the user's Python, and is never imported by the operator.
 
-It drains the Ray node, and returns when the raylet has exited, time is up, or the head is gone.
+In a worker it drains the Ray node, and returns when the raylet has exited, time is up, or the head is gone.
 Serve is helped through its internals. Where they differ, only that part fails.
+
+In a RayService's head it keeps Ray running while the operator replaces the cluster. It returns once the head
+Service is gone, as that goes with the cluster, or the operator has let the head go, or time is up.
 """
 
 from __future__ import annotations
@@ -21,6 +24,8 @@ from typing import Any
 HEAD_PATIENCE_SECONDS = 30
 # For a head that cannot come back, once its name is unknown or its port is closed.
 GONE_SECONDS = 3
+# The cluster's DNS server may be evicted too, so its silence means nothing at first.
+DNS_PATIENCE_SECONDS = 60
 
 
 def words(path: Path) -> list[str]:
@@ -47,15 +52,17 @@ def find_raylet() -> tuple[Path, dict[str, str]] | None:
     return None
 
 
-def interrupt_start() -> None:
-    """End a `ray start` that has no raylet yet. As process 1, it ignores SIGTERM until then."""
+def runs(title: str) -> bool:
+    return any(words(each / "cmdline")[0].startswith(title) for each in processes())
+
+
+def signal_start(number: int, *, spare: str = "") -> None:
+    """Send a signal to this Pod's `ray start`, unless its process ID is `spare`."""
     for process in processes():
-        if [Path(each).name for each in words(process / "cmdline")[1:3]] == [
-            "ray",
-            "start",
-        ] and is_in_this_pod(process):
+        command = [Path(each).name for each in words(process / "cmdline")[1:3]]
+        if command == ["ray", "start"] and process.name != spare and is_in_this_pod(process):
             with contextlib.suppress(OSError):
-                os.kill(int(process.name), signal.SIGINT)
+                os.kill(int(process.name), number)
 
 
 def log_like_parent(process: Path) -> None:
@@ -94,7 +101,7 @@ def hold_replicas(controller: Any, node: str, deadline: float, announce: bool) -
 
 
 def help_serve(address: str, node: str, deadline: float, serve_follows_drains_from: list[int]) -> None:
-    while not any(words(each / "cmdline")[0].startswith("ray::ServeReplica") for each in processes()):
+    while not runs("ray::ServeReplica"):
         time.sleep(1)
     ray = importlib.import_module("ray")
     announce = [int(part) for part in ray.__version__.split(".")[:2]] < serve_follows_drains_from
@@ -110,11 +117,11 @@ def help_serve(address: str, node: str, deadline: float, serve_follows_drains_fr
     ray.shutdown()
 
 
-def main(seconds: int, *serve_follows_drains_from: int, head_stays_gone: bool = False) -> None:
+def drain_node(seconds: int, *serve_follows_drains_from: int, head_stays_gone: bool = False) -> None:
     deadline = time.time() + seconds
     raylet = find_raylet()
     if raylet is None:
-        interrupt_start()
+        signal_start(signal.SIGINT)  # As process 1, it ignores SIGTERM until it has a raylet.
         return
     if answers(raylet[1]["--gcs-address"]) is False:
         return
@@ -149,5 +156,32 @@ def main(seconds: int, *serve_follows_drains_from: int, head_stays_gone: bool = 
     sys.exit(failure)
 
 
+def linger(seconds: int, head_service: str, let_go: str) -> None:
+    deadline, resolved, denials = time.time() + seconds, time.time(), 0
+    if not runs("ray::ServeController"):
+        return
+    while denials < 2 and time.time() < min(deadline, resolved + DNS_PATIENCE_SECONDS):
+        # DNS caches an answer, so even the first question waits until a deleted cluster has lost its Service.
+        time.sleep(1.5)
+        if Path(let_go).exists():
+            return
+        try:
+            socket.getaddrinfo(head_service.rstrip(".") + ".", None)
+            resolved, denials = time.time(), 0
+        except socket.gaierror as error:
+            denials += error.errno != socket.EAI_AGAIN
+
+
+def main(role: str, seconds: str, *rest: str) -> None:
+    try:
+        if role == "head":
+            linger(int(seconds), *rest)
+        else:
+            drain_node(int(seconds), *map(int, rest[:2]), head_stays_gone="--head-stays-gone" in rest)
+    finally:
+        # The kubelet signals only process 1. A shell there would ignore that until the grace period ends.
+        signal_start(signal.SIGTERM, spare="1")
+
+
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:4]), head_stays_gone="--head-stays-gone" in sys.argv)
+    main(*sys.argv[1:])

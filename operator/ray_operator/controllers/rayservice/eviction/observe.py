@@ -5,6 +5,8 @@ from dataclasses import replace
 from msgspec import structs
 
 from controller_runtime.client import Client
+from ray_api import labels
+from ray_api.queries import drains
 from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, named_in
 from ray_operator.controllers.rayservice.serve import last_good
 from ray_operator.controllers.rayservice.traffic.selector import takes_requests
@@ -13,12 +15,13 @@ from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.overdue import overdue_at
 from ray_operator.kube.pod_health import ray_is_ready
+from ray_operator.kube.views import Pod
 from ray_operator.resources import names
 from ray_operator.state.stored import LINGERS
 
 
 async def with_leaving_heads(client: Client, observed: Observed) -> Observed:
-    clusters = {name: _with_leaving_head(each, observed.now) for name, each in observed.clusters.items()}
+    clusters = {name: _with_serving_pods(each, observed.now) for name, each in observed.clusters.items()}
     observed, service = replace(observed, clusters=clusters), observed.service
     selected = clusters.get(selected_cluster(service, observed.services))
     head = selected.pods.head if selected and selected.head_is_leaving else None
@@ -34,13 +37,25 @@ async def with_leaving_heads(client: Client, observed: Observed) -> Observed:
     return observed
 
 
-def _with_leaving_head(managed: ManagedCluster, now: float) -> ManagedCluster:
-    """Shows a lingering head as an ordinary one, so that it is polled, counted and drained like any other."""
+def _with_serving_pods(managed: ManagedCluster, now: float) -> ManagedCluster:
+    """Shows terminating Pods that still serve as ordinary ones, so that they are polled and waited for.
+
+    Those are a lingering head and, once the cluster is retired, the workers that drain.
+    """
     pods = managed.pods
-    for head in pods.heads if pods.head is None else ():
-        staying = structs.replace(head, metadata=structs.replace(head.metadata, deletion_timestamp=None))
-        if LINGERS in head.metadata.annotations and ray_is_ready(staying) and now < overdue_at(head):
-            others = [pod for pod in (*pods.active, *pods.terminating) if pod is not head]
-            pods = ClusterPods.of(managed.cluster, [staying, *others])
-            return replace(managed, pods=pods, head_is_leaving=True)
-    return managed
+    running = [_staying(pod) for pod in pods.terminating if now < overdue_at(pod)]
+    heads = [pod for pod in running if LINGERS in pod.metadata.annotations and ray_is_ready(pod)]
+    shown = [] if pods.head else heads[:1]
+    head_is_leaving = bool(shown)
+    if running and (record := managed.stored_record()) and record.retired_at:
+        workers = (pod for pod in running if pod.node_type == labels.WORKER)
+        shown += [pod for pod in workers if drains(pod.spec.termination_grace_period_seconds)]
+    if not shown:
+        return managed
+    by_name = {pod.name: pod for pod in (*pods.active, *pods.terminating, *shown)}
+    pods = ClusterPods.of(managed.cluster, by_name.values())
+    return replace(managed, pods=pods, head_is_leaving=head_is_leaving)
+
+
+def _staying(pod: Pod) -> Pod:
+    return structs.replace(pod, metadata=structs.replace(pod.metadata, deletion_timestamp=None))
