@@ -12,6 +12,7 @@ import msgspec
 from ray_api import annotations as annotation_keys
 from ray_api import labels, rayjob, rayservice
 from ray_api.alpha import GcsStorage
+from ray_api.limits import MAX_TLS_WORKER_PODS, MAX_WORKER_PODS
 from ray_api.meta import Json, ObjectMeta
 from ray_api.raycluster import MANAGER, RayClusterSpec, WorkerGroupSpec
 from ray_api.rayjob import RayJobSpec
@@ -83,6 +84,14 @@ def gcs_storage(spec: RayClusterSpec) -> GcsStorage:
 
 def uses_tls(spec: RayClusterSpec) -> bool:
     return spec.tls_options is not None and bool(spec.tls_options.enabled)
+
+
+def most_worker_pods(spec: RayClusterSpec) -> int:
+    return MAX_TLS_WORKER_PODS if uses_tls(spec) else MAX_WORKER_PODS
+
+
+def describe_worker_limit(spec: RayClusterSpec) -> str:
+    return f"at most {most_worker_pods(spec):,} worker Pods{' with tlsOptions' * uses_tls(spec)}"
 
 
 def autoscaler_v2(spec: RayClusterSpec) -> bool:

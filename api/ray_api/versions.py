@@ -48,6 +48,9 @@ AUTOSCALER_GCS_ADDRESS: Final = "2.60.0"
 IDLE_TERMINATION: Final = "2.60.0"
 TOKEN_BY_DEFAULT: Final = "2.61.0"
 
+BEFORE_TOKEN_AUTH: Final = ("2.[0-9]", "2.[1-4][0-9]", "2.5[01]")
+"""Shell patterns for the versions that ignore a token."""
+
 TOKEN_SWITCHES_ON_ONLY_THE_HEAD: Final = ("2.59", "2.60")
 """Given a token and no mode, their head demands the token, and their other Pods do not send it."""
 

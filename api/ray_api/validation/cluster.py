@@ -77,6 +77,8 @@ def check_spec(spec: RayClusterSpec, name: str, annotations: Mapping[str, str], 
         tagged = image_ray_version(spec)
         version = tagged if at_least(tagged, KUBERNETES_TOKEN_AUTH) else spec.ray_version or tagged
         problems += _check_auth(spec.auth_options, version, f"{root}.authOptions")
+        if spec.auth_options.mode == "token" and at_least(version, TOKEN_AUTH):
+            problems += _check_image_has_tokens(tagged, f"{root}.authOptions.mode")
     problems += optional_fields.check(spec, pods, root)
     return problems + _check_exposure(spec, root)
 
@@ -147,6 +149,12 @@ def _check_auth(auth: AuthOptions, ray_version: str | None, path: str) -> Iterat
         yield from syntax.check_ray_version(ray_version, KUBERNETES_TOKEN_AUTH, switch)
         if auth.secret_name:
             yield Problem(f"{path}.secretName", "is not used with enableK8sTokenAuth; remove one of them")
+
+
+def _check_image_has_tokens(tagged: str | None, path: str) -> Iterator[Problem]:
+    if tagged and not at_least(tagged, TOKEN_AUTH):
+        message = f"needs Ray {TOKEN_AUTH} or later, but the head's image has Ray {tagged}; use a newer image"
+        yield Problem(path, message, tolerated=True)
 
 
 def _check_exposure(spec: RayClusterSpec, root: str) -> list[Problem]:

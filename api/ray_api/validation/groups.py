@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ray_api import labels
-from ray_api.limits import MAX_WORKER_GROUPS, MAX_WORKER_PODS
+from ray_api.limits import MAX_WORKER_GROUPS
 from ray_api.problems import Problem
 from ray_api.quantity import parse_quantity
-from ray_api.queries import target_replicas
+from ray_api.queries import describe_worker_limit, most_worker_pods, target_replicas
 from ray_api.raycluster import HeadGroupSpec, RayClusterSpec, WorkerGroupSpec
 from ray_api.validation import syntax
 from ray_api.validation.syntax import shown
@@ -44,11 +44,11 @@ def check_size(spec: RayClusterSpec, root: str) -> Iterator[Problem]:
     )
     if len(groups) > MAX_WORKER_GROUPS:
         yield Problem(path, f"has {len(groups):,} groups; use at most {MAX_WORKER_GROUPS} in one cluster")
-    elif pods > MAX_WORKER_PODS:
+    elif pods > most_worker_pods(spec):
         yield Problem(
             path,
             f"asks for {pods:,} Pods; lower {'minReplicas' if autoscaled else 'replicas'} or numOfHosts, "
-            f"so that the cluster has at most {MAX_WORKER_PODS:,} worker Pods",
+            f"so that the cluster has {describe_worker_limit(spec)}",
         )
 
 

@@ -49,7 +49,8 @@ class DryRunClient(Client):
         return self._with_writes(kind, found, lambda obj: True)
 
     def everywhere(self, kind: Kind[T]) -> Iterator[T]:
-        return self._source.everywhere(kind) if self._source else iter(())
+        found = list(self._source.everywhere(kind)) if self._source else []
+        return iter(self._with_writes(kind, found, lambda obj: True))
 
     async def create(self, kind: Kind[T], manifest: Json) -> T:
         return self._store(kind, manifest)

@@ -12,7 +12,8 @@ from ray_operator.resources import names
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.state.stored import Applied
 
-VALID_HOURS, RENEW_BEFORE_HOURS = 2160, 360
+# Ray reads its certificate only when it starts, so a node's is valid for as long as the authority's.
+_VALID_HOURS, _RENEW_BEFORE_HOURS = 87600, 720
 _GROUP = "cert-manager.io"
 
 
@@ -105,7 +106,7 @@ def authority(cluster: str, secret: str) -> list[Desired]:
         "secretName": secret,
         "privateKey": {"algorithm": "RSA", "size": 4096},
         "usages": ["cert sign", "crl sign"],
-        **_issued_by(self_signed, hours=87600, renew_before=720),
+        **_issued_by(self_signed),
     }
     return [
         DesiredIssuer(**_fields(cluster, self_signed, "selfsigned-issuer", {"selfSigned": {}})),
@@ -122,7 +123,7 @@ def node_certificate(pod_context: PodContext, node_type: str, addresses: Sequenc
         "dnsNames": ["localhost", *([pod_context.head_host] if node_type == labels.HEAD else [])],
         "ipAddresses": sorted({"127.0.0.1", *addresses}),
         "usages": ["digital signature", "key encipherment", "server auth", "client auth"],
-        **_issued_by(_ca_issuer(cluster), hours=VALID_HOURS, renew_before=RENEW_BEFORE_HOURS),
+        **_issued_by(_ca_issuer(cluster)),
     }
     name = node_certificate_name(cluster, node_type)
     return DesiredCertificate(**_fields(cluster, name, f"{node_type}-certificate", spec))
@@ -144,11 +145,11 @@ def _ca_issuer(cluster: str) -> str:
     return f"ray-ca-issuer-{cluster}"
 
 
-def _issued_by(issuer: str, *, hours: int, renew_before: int) -> Json:
+def _issued_by(issuer: str) -> Json:
     return {
         "issuerRef": {"group": _GROUP, "kind": "Issuer", "name": issuer},
-        "duration": f"{hours}h0m0s",
-        "renewBefore": f"{renew_before}h0m0s",
+        "duration": f"{_VALID_HOURS}h0m0s",
+        "renewBefore": f"{_RENEW_BEFORE_HOURS}h0m0s",
     }
 
 

@@ -110,6 +110,10 @@ def other_redis_cleanup_job(cluster: RayCluster) -> str:
     return redis_cleanup_job(f"{cluster.metadata.name}-{derived_suffix(cluster.metadata.uid)}")
 
 
+def redis_secret(cluster: str) -> str:
+    return f"{cluster}-redis-credentials"
+
+
 def gcs_claim(cluster: str) -> str:
     return f"{cluster}-gcs-pvc"
 

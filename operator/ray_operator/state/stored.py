@@ -29,6 +29,8 @@ LINGERS: Final = PREFIX + "lingers"
 """Marks a RayService's head whose preStop hook keeps Ray serving while the Pod terminates."""
 CERTIFICATE_ISSUED: Final = PREFIX + "certificate-issued"
 """Marks a Pod whose address is in its certificate. Writing it makes the kubelet refresh the Secret."""
+LONG_CERTIFICATE: Final = PREFIX + "long-certificate"
+"""Marks a Pod whose certificate was requested for as long as its authority's."""
 EMPTY_RECORD: Final = '{"v":1}'
 
 KUBERAY_VERSION: Final = "ray-operator"

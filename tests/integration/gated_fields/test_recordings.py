@@ -31,6 +31,7 @@ def allow_pods_to_own_their_policy(ours):
 
 def with_our_addresses(certificate, cluster):
     if "ipAddresses" in certificate["spec"]:
+        certificate["spec"] |= {"duration": "87600h0m0s", "renewBefore": "720h0m0s"}
         [pod] = cluster.pods("small-group" if "worker" in name_of(certificate) else "headgroup")
         certificate["spec"]["ipAddresses"] = sorted([pod["status"]["podIP"], "127.0.0.1"])
     return certificate

@@ -126,6 +126,11 @@ def allow_an_offered_token(ours):
             container["args"] = [each.rpartition(" esac; ")[2] for each in container["args"]]
 
 
+def allow_a_check_that_ray_takes_the_token(ours):
+    if "A token needs Ray" in str(ours.get("args")):
+        ours["args"] = [each.rpartition(" esac; ")[2] for each in ours["args"]]
+
+
 def check_pod(theirs, ours, spec):
     name = labels_of(theirs)["ray.io/group"]
     groups = {
@@ -137,6 +142,7 @@ def check_pod(theirs, ours, spec):
     theirs, ours = comparable(theirs), comparable(ours)
     allow_our_annotations(theirs["metadata"]["annotations"], ours["metadata"]["annotations"])
     allow_an_offered_token(ours["spec"])
+    allow_a_check_that_ray_takes_the_token(ours["spec"]["containers"][0])
     allow_probes_without_wget(theirs["spec"]["containers"][0], ours["spec"]["containers"][0], given)
     allow_a_quicker_start(theirs["spec"]["containers"][0], given)
     allow_quoted_redis_credentials(theirs["spec"]["containers"][0], spec)
@@ -219,6 +225,8 @@ def test_a_recorded_manifest_gives_what_kuberay_created(site, name_is_free, name
     theirs = {(obj["kind"], name_of(obj)): obj for obj in recorded.objects(made | {"pods": []})}
     recorded.provide_for(kube, sample)
     uid = kube.create(given)["metadata"]["uid"]
+    if cluster.ready().reaches("UpToDate", None)["reason"] == "NotPublished":
+        cluster.patch(authOptions={"mode": "disabled"})
     cluster.settled()
 
     assert Counter(labels_of(pod)["ray.io/group"] for pod in cluster.pods()) == made["podCounts"]

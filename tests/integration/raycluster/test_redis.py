@@ -1,5 +1,7 @@
 """Fault tolerance with Redis, and the clean-up when such a cluster is deleted."""
 
+import base64
+
 import pytest
 
 from tests.support.manifests import head, template
@@ -109,7 +111,9 @@ def test_a_cluster_whose_fault_tolerance_was_switched_off_can_be_deleted(cluster
 def test_state_that_another_cluster_uses_is_not_erased(site, cluster):
     shared = REDIS | {"externalStorageNamespace": cluster.name}
     other = site.cluster().start(gcsFaultToleranceOptions=shared | {"redisAddress": "redis"})
-    deleted_without_a_job(cluster.start(gcsFaultToleranceOptions=shared))
+    cluster.create(gcsFaultToleranceOptions=shared).reaches("UpToDate", "False", saying=[other.name])
+    assert not cluster.pods()
+    deleted_without_a_job(cluster)
     delete(other)
     eventually(lambda: job_of(other))
 
@@ -136,7 +140,9 @@ def test_the_older_annotation_turns_fault_tolerance_on_as_well(cluster):
     )
     annotations = {"ray.io/ft-enabled": "True", "ray.io/external-storage-namespace": cluster.name}
     env = env_of(cluster.start(annotations=annotations, head=redis).head())
-    assert (env["RAY_external_storage_namespace"], env["REDIS_PASSWORD"]) == (cluster.name, "secret")
+    assert env["RAY_external_storage_namespace"] == cluster.name
+    source = env["REDIS_PASSWORD"]["secretKeyRef"]
+    assert base64.b64decode(cluster.kube.get("Secret", source["name"])["data"][source["key"]]) == b"secret"
     assert cluster.get()["metadata"]["finalizers"] == [FINALIZER]
 
 
@@ -180,4 +186,7 @@ def test_a_storage_namespace_read_from_one_key_is_shared(site, cluster):
     source = {"configMapKeyRef": {"name": cluster.name, "key": "namespace"}}
     reading = head(template=template(env=[{"name": "RAY_external_storage_namespace", "valueFrom": source}]))
     site.cluster().start(gcsFaultToleranceOptions=REDIS, head=reading)
-    deleted_without_a_job(cluster.start(gcsFaultToleranceOptions=REDIS, head=reading))
+    cluster.create(gcsFaultToleranceOptions=REDIS, head=reading).reaches(
+        "UpToDate", "False", reason="SharedStorage"
+    )
+    deleted_without_a_job(cluster)

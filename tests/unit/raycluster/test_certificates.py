@@ -151,3 +151,21 @@ def test_nothing_is_signed_by_somebody_elses_issuer():
     decided = decision([theirs], secrets=secrets())
     assert [reason for reason, _ in said(decided)] == ["NameConflict"]
     assert created(decided, "Certificate") == created(decided, "Pod") == []
+
+
+@pytest.mark.parametrize(("is_ours", "reasons"), [(True, []), (False, ["CertificateExpiring"])])
+def test_only_a_pod_from_before_the_long_certificates_expires_after_90_days(is_ours, reasons):
+    assert {each["spec"]["duration"] for each in created(decision(), "Certificate")} == {"87600h0m0s"}
+    running = {"name": "ray", "state": {"running": {"startedAt": timestamp(START)}}}
+    mark = {} if is_ours else {"operator.ray.io/long-certificate": None}
+    pod = worker({"phase": "Running", "containerStatuses": [running]}, annotations=mark)
+    times = {"notBefore": timestamp(START + DAY), "notAfter": timestamp(START + 3651 * DAY)}
+    assert [reason for reason, _ in said(with_worker(pod, now=START + 89 * DAY, **times))] == reasons
+
+
+def test_a_certificate_that_fails_with_many_addresses_names_the_limit():
+    failed = [READY | {"status": "False"}, {"type": "Issuing", "status": "False", "message": "too large"}]
+    spec = {"ipAddresses": [f"10.0.{n // 250}.{n % 250}" for n in range(700)]}
+    objects = pki(**{WORKERS: {"spec": spec, "status": {"conditions": failed}}})
+    [(_, message)] = said(decision(objects, [worker({"phase": "Running"})], secrets=secrets()))
+    assert "700 addresses" in message and "about 600" in message

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from ray_api.validation import validate_cluster
-from ray_operator.controllers.raycluster.redis_cleanup import cluster_with_same_keys
+from ray_operator.controllers.raycluster.redis_storage import with_same_keys
 from tests.support.manifests import group
 from tests.unit.raycluster.building import cluster_of, created, decision_for
 
@@ -60,4 +60,4 @@ def test_an_autoscaler_that_asks_for_too_much_is_held_at_the_limit_and_small_gro
 def test_a_malformed_cluster_does_not_fail_the_deletion_of_another(pod):
     redis = {"gcsFaultToleranceOptions": {"redisAddress": "redis:6379", "externalStorageNamespace": "a"}}
     others = [cluster_of("malformed", head={"template": {"spec": pod}}, **redis), cluster_of("twin", **redis)]
-    assert cluster_with_same_keys(cluster_of("own", **redis), others) == "ns/twin"
+    assert list(with_same_keys(cluster_of("own", **redis), others)) == others[1:]

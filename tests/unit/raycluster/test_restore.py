@@ -13,7 +13,7 @@ from ray_api.validation import validate_cluster
 from ray_operator.controllers.raycluster.decide import decide
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.controllers.raycluster.observe import interpret, observe
-from ray_operator.controllers.raycluster.redis_cleanup import cluster_with_same_keys
+from ray_operator.controllers.raycluster.redis_storage import with_same_keys
 from ray_operator.controllers.raycluster.spec import validate
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
@@ -98,8 +98,8 @@ def test_the_clean_up_erases_the_keys_that_were_in_use(restored):
 def test_neither_the_original_nor_its_restored_copy_erases_keys_that_the_other_uses():
     original = with_redis(redisAddress="redis.shared")
     copy = after_seeing(with_metadata(original, uid="new", namespace="other"), head_of(original, owner=None))
-    assert cluster_with_same_keys(original, [original, copy]) == "other/demo"
-    assert cluster_with_same_keys(copy, [original, copy]) == "ns/demo"
+    assert list(with_same_keys(original, [original, copy])) == [copy]
+    assert list(with_same_keys(copy, [original, copy])) == [original]
 
 
 def test_a_copy_under_another_name_gets_keys_of_its_own(restored):

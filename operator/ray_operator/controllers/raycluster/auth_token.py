@@ -6,6 +6,7 @@
 from typing import NamedTuple
 
 from controller_runtime.objects import is_controlled_by
+from ray_api.versions import TOKEN_AUTH
 from ray_operator.controllers.raycluster.model import DecisionContext, Observed
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
@@ -17,6 +18,7 @@ from ray_operator.reconcile.ownership import belongs_to, name_conflict
 from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, Remark, RequeueAfter, Step, failed_read
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names, secrets
+from ray_operator.resources.pods.auth import RAY_TOO_OLD
 from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name
 from ray_operator.state.stored import AuthMode
 
@@ -54,6 +56,19 @@ def decide(ctx: DecisionContext) -> TokenPlan:
         return TokenPlan(plan, in_use, blocks_pods=ctx.pods.empty)
     plan = Plan.of(deletion, _create_or_check(ctx, name, generated=generated), _POLL)
     return TokenPlan(plan, in_use, usable=bool(secret and secret.data.get(TOKEN_KEY)))
+
+
+def ray_is_too_old(ctx: DecisionContext) -> Blocker | None:
+    """Reports a head that has refused to start, since its Ray would have ignored the token."""
+    ray = ray_status(ctx.pods.head) if ctx.pods.head else None
+    end = ray and (ray.state.terminated or ray.last_state.terminated)
+    if not end or end.exit_code != RAY_TOO_OLD or ctx.pod_context.auth is not AuthMode.TOKEN:
+        return None
+    message = (
+        f"the head's image has a Ray older than {TOKEN_AUTH}, which would ignore the token, whatever "
+        "rayVersion says; use a newer image, or set authOptions.mode to disabled"
+    )
+    return Blocker(ClusterReason.TOKEN_UNSUPPORTED, message)
 
 
 def _name_is_taken(ctx: DecisionContext, name: str, plan: Plan) -> TokenPlan:

@@ -182,6 +182,7 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
         restore.adopt_others(ctx),
         children.sync_rbac(ctx, rbac),
         token.plan,
+        auth_token.ray_is_too_old(ctx),
         features.plan,
         hold_new_pods(pod_plan.plan, features),
         services,

@@ -76,7 +76,7 @@ class Observed:
     """The ServiceAccount that the head's template names does not exist."""
     cleanup_job: Job | None = None
     shares_redis_with: str | None = None
-    """Another cluster that keeps its state under the same keys in Redis. Looked for only on deletion."""
+    """Another cluster with the same keys in Redis. Looked for only on deletion, and before a new head."""
     orphans: Sequence[tuple[Kind[Any], Object]] = ()
     """Ownerless objects that an operator created for it: Secrets, and children that the spec lacks."""
     last_head: str = ""

@@ -12,7 +12,7 @@ from controller_runtime.objects import Kind, Object, controller_of
 from ray_api.annotations import REDIS_CLEANUP_FINALIZER
 from ray_api.queries import made_by_service
 from ray_api.raycluster import RayCluster
-from ray_operator.controllers.raycluster import auth_token, desired, kept_auth, redis_cleanup, takeover
+from ray_operator.controllers.raycluster import auth_token, desired, kept_auth, redis_storage, takeover
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.kube import kinds
 from ray_operator.kube.cluster_pods import ClusterPods
@@ -42,14 +42,17 @@ async def observe(client: Client, settings: Settings, partial: Observed) -> Obse
     partial = interpret(partial, settings)
     pod_context = PodContext.of(sound, settings) if (sound := partial.sound_cluster) else None
     tokens = auth_token.secrets_to_read(partial) if pod_context else set()
-    found, unread_secrets = await _secrets(client, metadata.namespace, tokens)
+    found, unread_secrets = await _secrets(
+        client, metadata.namespace, tokens | redis_storage.secrets_to_read(partial)
+    )
     children, unread_children = await _children(client, cluster, pod_context)
-    job = shares_redis_with = None
+    job = rival = None
     if deleted and REDIS_CLEANUP_FINALIZER in metadata.finalizers:
         job = await _cleanup_job(client, cluster)
-        shares_redis_with = redis_cleanup.cluster_with_same_keys(
-            cluster, client.everywhere(kinds.RAY_CLUSTER)
-        )
+        others = redis_storage.with_same_keys(cluster, client.everywhere(kinds.RAY_CLUSTER))
+        rival = next((each for each in others if not each.metadata.deletion_timestamp), None)
+    elif redis_storage.may_have_to_wait(partial):
+        rival = await _cluster_that_has_the_keys(client, cluster)
     return replace(
         partial,
         children=children,
@@ -60,7 +63,7 @@ async def observe(client: Client, settings: Settings, partial: Observed) -> Obse
         account_missing=pod_context is not None
         and await _account_is_missing(client, pod_context, partial.own_pods),
         cleanup_job=job,
-        shares_redis_with=shares_redis_with,
+        shares_redis_with=redis_storage.describe(rival, cluster) if rival else None,
     )
 
 
@@ -98,6 +101,14 @@ async def _check_pods_of_predecessor(client: Client, cluster: RayCluster, pods: 
         live = await client.get(kinds.POD, cluster.metadata.namespace, pod.name, live=True)
         if live and controller_of(live) is None:
             raise ApiError(409, "Conflict", f"the cache does not show yet that Pod {pod.name} has no owner")
+
+
+async def _cluster_that_has_the_keys(client: Client, cluster: RayCluster) -> RayCluster | None:
+    for other in list(redis_storage.with_same_keys(cluster, client.everywhere(kinds.RAY_CLUSTER))):
+        pods = await client.labelled(kinds.POD, other.metadata.namespace, other.metadata.name)
+        if redis_storage.comes_first(other, ClusterPods.of(other, pods).heads, cluster):
+            return other
+    return None
 
 
 async def _cleanup_job(client: Client, cluster: RayCluster) -> Job | None:

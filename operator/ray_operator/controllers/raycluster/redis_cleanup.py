@@ -1,6 +1,5 @@
 """Erases a deleted cluster's state from Redis. In any case the finalizer is removed by a deadline."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from ray_api import annotations
 from ray_api.meta import Json
 from ray_api.queries import uses_redis
 from ray_api.raycluster import RayCluster
-from ray_api.validation import shapes
+from ray_operator.controllers.raycluster import redis_storage
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.controllers.raycluster.pods.decide import delete_all
 from ray_operator.controllers.raycluster.steps import ClusterStep
@@ -53,7 +52,7 @@ def decide(observed: Observed, pods: ClusterPods, settings: Settings) -> Cleanup
     remaining = seconds(cluster.metadata.deletion_timestamp) + _timeout(cluster) - observed.now
     if remaining <= 0:
         return _give_up(observed, "ForceDeletedStuckCluster", f"it did not end within {_timeout(cluster)} s")
-    steps = []
+    steps: list[Step] = []
     if pods.active:
         # Only if unchanged, which spares a Pod that `kubectl delete --cascade=orphan` has just released.
         why = "the cluster is deleted"
@@ -63,29 +62,11 @@ def decide(observed: Observed, pods: ClusterPods, settings: Settings) -> Cleanup
         pod_context = _head_only_context(cluster, settings)
         # A Job that an earlier cluster of this name left may have the usual name.
         name = names.other_redis_cleanup_job(cluster) if observed.cleanup_job else None
+        steps += redis_storage.sync_secret(observed).steps  # A foreground deletion has removed it.
         steps.append(_start(ClusterStep.START_REDIS_CLEANUP, cleanup_job(pod_context), name))
         if ClusterStep.START_REDIS_CLEANUP.key() in observed.failing:
             steps.append(_start(ClusterStep.START_REDIS_CLEANUP_LIKE_HEAD, fallback_job(pod_context), name))
     return CleanupPlan(Plan.of(*steps, RequeueAfter(remaining)), keep_finalizer=True)
-
-
-def cluster_with_same_keys(cluster: RayCluster, clusters: Iterable[RayCluster]) -> str | None:
-    """Returns the name of a cluster that is not being deleted and uses the same keys in the same Redis."""
-    own = _storage(cluster)
-    if own is None:
-        return None
-    if own.namespace == cluster.metadata.uid:
-        # Only a restored copy of this cluster has its UID, so the others need not be validated.
-        clusters = (each for each in clusters if redis.storage_namespace(each) == own.namespace)
-    for other in clusters:
-        metadata = other.metadata
-        if (
-            not metadata.deletion_timestamp
-            and metadata.uid != cluster.metadata.uid
-            and _storage(other) == own
-        ):
-            return f"{metadata.namespace}/{metadata.name}"
-    return None
 
 
 def head_spec_is_valid(observed: Observed) -> bool:
@@ -112,17 +93,9 @@ def _needs_cleanup(cluster: RayCluster, pods: ClusterPods, settings: Settings) -
     )
 
 
-def _storage(cluster: RayCluster) -> redis.Storage | None:
-    """Returns where the head keeps its state. None without Redis, or if the head's template is invalid."""
-    if not uses_redis(cluster.spec, cluster.metadata.annotations):
-        return None
-    # This runs for every cluster of every namespace, so it validates no more than it reads.
-    return redis.storage(cluster) if shapes.read_pod(cluster.spec.head_group_spec.template, "", []) else None
-
-
 def _why_skip(observed: Observed) -> str | None:
     if observed.shares_redis_with:
-        return f"RayCluster {observed.shares_redis_with} uses the same keys"
+        return f"{observed.shares_redis_with} uses the same keys"
     if observed.failing.get(ClusterStep.START_REDIS_CLEANUP.key()) == "NamespaceTerminating":
         return "the namespace is being deleted, so no Job can start in it"
     if not head_spec_is_valid(observed):
@@ -146,7 +119,7 @@ def _timeout(cluster: RayCluster) -> int:
 
 
 def _give_up(observed: Observed, reason: str, why: str) -> CleanupPlan:
-    storage = _storage(observed.cluster)
+    storage = redis.storage(observed.cluster)
     namespace = storage.namespace if storage else redis.storage_namespace(observed.cluster)
     note = f"Redis was not cleaned up, since {why}. The keys of storage namespace {namespace} may remain."
     return CleanupPlan(Plan.of(Event(reason, "Cleanup", note, warning=True)), keep_finalizer=False)

@@ -14,6 +14,7 @@ class ClusterStep(StepType):
 
     CREATE_TOKEN = "create the token Secret"
     DELETE_TOKEN = "delete the token Secret"
+    STORE_REDIS_PASSWORD = "store the Redis password in a Secret"
 
     CREATE_HEAD = "create the head Pod"
     ANNOTATE_HEAD = "annotate the head Pod"

@@ -1,14 +1,17 @@
 """Gives each container that talks to Ray its cluster's authentication mode and token."""
 
 from ray_api.meta import Json
-from ray_api.queries import ray_container
-from ray_api.versions import TOKEN_SWITCHES_ON_ONLY_THE_HEAD
+from ray_api.queries import image_ray_version, ray_container
+from ray_api.versions import BEFORE_TOKEN_AUTH, TOKEN_AUTH, TOKEN_SWITCHES_ON_ONLY_THE_HEAD
 from ray_operator.resources.pods import auth_mode
 from ray_operator.resources.pods.auth_mode import MODE, TOKEN, TOKEN_KEY, TOKEN_PATH
 from ray_operator.resources.pods.containers import add_missing, mount, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.shell import PYTHON
 from ray_operator.state.stored import AuthMode
+
+RAY_TOO_OLD = 78
+"""The exit code of a head whose Ray would ignore its token."""
 
 _PROJECTED_TOKEN = {
     "name": "ray-token",
@@ -31,10 +34,15 @@ def configure(pod_context: PodContext, pod: Json, container: Json) -> None:
 
 
 def before_head_starts(pod_context: PodContext) -> str:
-    """Returns shell text that hides an offered token from the versions of Ray that would mishandle it."""
+    """Returns shell text for the versions of Ray that would ignore a token, or mishandle an offered one."""
+    version = f"""{PYTHON} -c 'import importlib.metadata as m; print(m.version("ray"))'"""
+    if pod_context.auth is AuthMode.TOKEN and not image_ray_version(pod_context.spec):
+        # `rayVersion` may be wrong, and then the cluster would be open while it seems to have a token.
+        too_old = "|".join(f"{each}.*" for each in BEFORE_TOKEN_AUTH)
+        refuse = f'echo "A token needs Ray {TOKEN_AUTH} or later." >&2; exit {RAY_TOO_OLD}'
+        return f'case "$({version})" in {too_old}) {refuse};; esac; '
     if pod_context.auth is not AuthMode.OFFERED:
         return ""
-    version = f"""{PYTHON} -c 'import importlib.metadata as m; print(m.version("ray"))'"""
     affected = "|".join(f"{each}.*" for each in TOKEN_SWITCHES_ON_ONLY_THE_HEAD)
     ours = TOKEN_PATH if _gets_file(ray_container(pod_context.spec.head_group_spec.template)) else TOKEN
     return f'[ -n "${MODE}" ] || case "$({version})" in {affected}) unset {ours};; esac; '

@@ -9,6 +9,7 @@ from ray_operator.resources.pods import auth, drain, shell
 from ray_operator.resources.pods.containers import append, fixed_resources, from_field, mount, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.environment import CLUSTER_IDENTITY
+from ray_operator.resources.pods.restrictions import restrict
 from ray_operator.state.stored import AuthMode
 
 _COMMAND = (
@@ -64,8 +65,7 @@ def add_sidecar(pod_context: PodContext, pod: Json, ray: Json) -> None:
             variable("KUBERAY_GEN_AUTOSCALER_START_CMD", command),
         ],
     }
-    if options.security_context is not None:
-        sidecar["securityContext"] = options.security_context
+    restrict(sidecar, options.security_context, pod, pod_context.settings)
     if pod_context.auth is AuthMode.OFFERED:
         append(sidecar, "envFrom", ray.get("envFrom") or ())  # It may hold the head's mode or token.
     append(sidecar, "env", options.env)

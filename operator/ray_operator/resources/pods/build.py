@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from controller_runtime.objects import owner_reference
 from ray_api import annotations, labels
 from ray_api.meta import Json
-from ray_api.queries import ray_container
+from ray_api.queries import ray_container, uses_tls
 from ray_api.raycluster import HeadGroupSpec
 from ray_operator.kube.kinds import RAY_CLUSTER
 from ray_operator.resources import names, ports
@@ -79,6 +79,8 @@ def _pod(pod_context: PodContext, group: ports.Group, prefix: str) -> Json:
     pod_annotations[stored.FINGERPRINT] = stored.write(fingerprint(pod_context, group))
     if _is_replaced_on_exit(pod_context, group):
         pod_annotations[stored.REPLACE_ON_EXIT] = stored.EMPTY_RECORD
+    if uses_tls(pod_context.spec):
+        pod_annotations[stored.LONG_CERTIFICATE] = stored.EMPTY_RECORD
     metadata = {
         "generateName": prefix,
         "namespace": pod_context.cluster.metadata.namespace,

@@ -7,6 +7,7 @@ from ray_operator.resources import ports
 from ray_operator.resources.pods import auth
 from ray_operator.resources.pods.containers import add_missing, append, from_field, mount, variable
 from ray_operator.resources.pods.context import PodContext
+from ray_operator.resources.pods.restrictions import restrict
 
 _LOGS, _LOG_FOLDER = {"name": "ray-logs", "emptyDir": {}}, "/tmp/ray"
 _EVENTS_PORT = 8084
@@ -38,8 +39,7 @@ def add_collector(pod_context: PodContext, options: CollectorOptions, pod: Json,
         "env": _environment(pod_context, options, head=head),
         "volumeMounts": [_log_mount(ray)],
     }
-    if options.security_context:
-        collector["securityContext"] = options.security_context
+    restrict(collector, options.security_context or None, pod, pod_context.settings)
     auth.configure(pod_context, pod, collector)
     append(pod, "containers", [collector])
 

@@ -1,18 +1,25 @@
 """Configures Pods for GCS fault tolerance, which stores the head's state in Redis."""
 
+import re
 from typing import NamedTuple
 
 from ray_api import annotations
 from ray_api.meta import Json
 from ray_api.queries import env_value, ray_container, uses_redis
 from ray_api.raycluster import RayCluster, RedisCredential
+from ray_api.validation import shapes
+from ray_operator.resources import names
 from ray_operator.resources.pods.containers import add_missing, append, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.state import stored
 
 _NAMESPACE = "RAY_external_storage_namespace"
 _ADDRESS = "RAY_REDIS_ADDRESS"
+_PASSWORD = "REDIS_PASSWORD"
 _DEFAULT_PORT = 6379
+_UNKNOWN_SERVER = re.compile(r"\.|localhost\.|127\.|\[|.*\$\(")
+_REFERENCE = re.compile(r"\$\([A-Za-z_][\w.-]*\)")
+_NEEDS_NO_SHELL = re.compile(r"[\w%+,./:=@^!#*?-]+", re.ASCII)
 
 
 class Storage(NamedTuple):
@@ -20,6 +27,11 @@ class Storage(NamedTuple):
 
     address: str
     namespace: str
+
+    @property
+    def names_a_server(self) -> bool:
+        """Whether the address means the same in every Pod. A sidecar's or a variable's does not."""
+        return not _UNKNOWN_SERVER.match(self.address)
 
 
 def storage_namespace(cluster: RayCluster) -> str:
@@ -43,11 +55,11 @@ def full_name(cluster: RayCluster) -> str:
 
 
 def storage(cluster: RayCluster) -> Storage | None:
-    """Return where the head stores its state, normalised for comparison, or None without Redis.
-
-    The head's template must be valid.
-    """
+    """Return where the head stores its state, for comparison. None without Redis or a valid template."""
     if not uses_redis(cluster.spec, cluster.metadata.annotations):
+        return None
+    # This runs for every cluster of every namespace, so it validates no more than it reads.
+    if not shapes.read_pod(cluster.spec.head_group_spec.template, "", []):
         return None
     head = ray_container(cluster.spec.head_group_spec.template)
     options = cluster.spec.gcs_fault_tolerance_options
@@ -81,6 +93,32 @@ def start_parameters(pod_context: PodContext) -> dict[str, str]:
     return {f"redis-{key}": f'"$REDIS_{key.upper()}"' for key in _credentials(pod_context)}
 
 
+def secret_values(cluster: RayCluster) -> dict[str, bytes]:
+    """Return the head's variables that hold a password as the spec wrote it, and so go into a Secret."""
+    head, given = cluster.spec.head_group_spec, {}
+    if options := cluster.spec.gcs_fault_tolerance_options:
+        password, address = options.redis_password, options.redis_address or ""
+        given[_PASSWORD] = password.value if password and not password.value_from else ""
+        given[_ADDRESS] = address if "@" in address else ""
+    elif env_value(ray_container(head.template), _PASSWORD) is None:
+        parameter = head.ray_start_params.get("redis-password", "")
+        given[_PASSWORD] = parameter if _NEEDS_NO_SHELL.fullmatch(parameter) else ""
+    # Kubernetes expands `$(NAME)` and reduces `$$` in a Pod's spec, but not in a Secret.
+    return {
+        name: text.replace("$$", "$").encode()
+        for name, text in given.items()
+        if text and not _REFERENCE.search(text)
+    }
+
+
+def hidden_parameters(pod_context: PodContext) -> dict[str, str]:
+    """Return what replaces a password in `rayStartParams`. Kubernetes fills it in as the container starts."""
+    is_parameter = pod_context.uses_redis and not pod_context.spec.gcs_fault_tolerance_options
+    return (
+        {"redis-password": f"$({_PASSWORD})"} if is_parameter and secret_values(pod_context.cluster) else {}
+    )
+
+
 def configure_head(pod_context: PodContext, container: Json) -> None:
     add_missing(container, "env", [variable(_NAMESPACE, storage_namespace(pod_context.cluster))])
     if options := pod_context.spec.gcs_fault_tolerance_options:
@@ -93,7 +131,14 @@ def configure_head(pod_context: PodContext, container: Json) -> None:
             }
             append(container, "env", [entry])
     elif (password := pod_context.spec.head_group_spec.ray_start_params.get("redis-password")) is not None:
-        add_missing(container, "env", [variable("REDIS_PASSWORD", password)])
+        add_missing(container, "env", [variable(_PASSWORD, password)])
+    secret, hidden = names.redis_secret(pod_context.name), secret_values(pod_context.cluster)
+    container["env"] = [
+        {"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": name}}}
+        if (name := each["name"]) in hidden
+        else each
+        for each in container["env"]
+    ]
 
 
 def configure_worker(container: Json) -> None:

@@ -67,9 +67,8 @@ def _parameters(pod_context: PodContext, group: Group) -> dict[str, str]:
     forced = {"block": "true"}
     if isinstance(group, HeadGroupSpec):
         parameters["dashboard-host"] = "0.0.0.0"
-        forced |= redis.start_parameters(pod_context) | (
-            {"no-monitor": "true"} if pod_context.autoscaling else {}
-        )
+        forced |= redis.start_parameters(pod_context) | redis.hidden_parameters(pod_context)
+        forced |= {"no-monitor": "true"} if pod_context.autoscaling else {}
     else:
         parameters["address"] = pod_context.gcs_address_for_shell
     parameters |= group.ray_start_params | _logical_resources(group.resources) | forced

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ray_operator.controllers.raycluster import redis_storage
 from ray_operator.controllers.raycluster.features.feature import Feature, FeaturePlan
 from ray_operator.controllers.raycluster.features.registry import FEATURES
 from ray_operator.controllers.raycluster.model import DecisionContext, FeatureObjects, Observed
@@ -13,6 +14,8 @@ from ray_operator.reconcile.wording import listing
 
 def decide_features(ctx: DecisionContext, *, suspended: bool) -> FeaturePlan:
     parts = [_decide(ctx, name, found, suspended=suspended) for name, found in ctx.observed.features.items()]
+    if not suspended:
+        parts.append(redis_storage.decide(ctx.observed))
     planned = {step.key for part in parts for step in part.plan.steps}
     return FeaturePlan(
         Plan.of(*(part.plan for part in parts)),

@@ -27,6 +27,7 @@ from ray_operator.state import stored
 _NODE_TYPES = (labels.HEAD, labels.WORKER)
 _POLL_SECRETS = RequeueAfter(5.0)  # They are not watched.
 _PATIENCE_SECONDS = 120
+_SAFE_ADDRESS_BYTES = 3600  # What fits in the smallest certificate that a cert-manager limits itself to.
 
 
 class TlsStep(StepType):
@@ -136,6 +137,11 @@ def _not_issued(live: Certificate | None, what: str, waited: float) -> Blocker:
     said = (each.message for each in (live.condition("Issuing"), live.condition("Ready")) if each)
     why = next(filter(None, said), "") if live.is_seen else ""
     advice = f"cert-manager says: {why}" if why else "check that cert-manager is running"
+    if sum(18 if ":" in each else 6 for each in live.addresses) > _SAFE_ADDRESS_BYTES:
+        advice += (
+            f". It lists {len(live.addresses):,} addresses, and some versions of cert-manager take only "
+            "about 600, or 200 with IPv6; upgrade cert-manager, or run fewer workers"
+        )
     return Blocker(ClusterReason.CERTIFICATE_NOT_READY, f"{what}; {advice}")
 
 

@@ -1,5 +1,6 @@
 """Reports certificates that will soon expire: the one in the Secret, and those that running Pods loaded."""
 
+import math
 from collections.abc import Sequence
 
 from controller_runtime.events import Event
@@ -9,10 +10,11 @@ from ray_operator.kube.times import seconds, timestamp
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.wording import listing
-from ray_operator.resources.certificates import RENEW_BEFORE_HOURS, VALID_HOURS, Certificate
+from ray_operator.resources.certificates import Certificate
+from ray_operator.state.stored import LONG_CERTIFICATE
 
-_HOUR = 3600
-_LAST_WARNING = 24 * _HOUR
+_LAST_WARNING = _DAY = 86400
+_SHORT_LIFETIME, _NOTICE = 90 * _DAY, 15 * _DAY  # KubeRay and earlier releases ask for 90 days.
 
 
 def report(certificate: Certificate, pods: Sequence[Pod], now: float) -> Plan:
@@ -25,15 +27,21 @@ def report(certificate: Certificate, pods: Sequence[Pod], now: float) -> Plan:
         return _warn(
             f"Certificate {name} expires at {status.not_after} and is not renewed; check cert-manager"
         )
+
     # Ray reads its certificate once, at start. A Pod's first one was issued when the Pod got its address.
-    lifetime = min(expires - issued, VALID_HOURS * _HOUR)
-    renewal = lifetime * (1 - RENEW_BEFORE_HOURS / VALID_HOURS)
-    old = [pod for pod in pods if 0 < _ray_started(pod) < issued and now - _created(pod) > renewal]
+    def ends(pod: Pod) -> float:
+        longest = math.inf if LONG_CERTIFICATE in pod.metadata.annotations else _SHORT_LIFETIME
+        return _created(pod) + min(expires - issued, longest)
+
+    def is_near_end(pod: Pod) -> bool:
+        return ends(pod) - now < min(_NOTICE, (expires - issued) / 6)
+
+    old = [pod for pod in pods if 0 < _ray_started(pod) < issued and is_near_end(pod)]
     if not old:
         return Plan()
     return _warn(
         f"Pod {listing([pod.name for pod in old])} started with a certificate that may expire at "
-        f"{timestamp(min(map(_created, old)) + lifetime)}, and Ray never loads a new one; delete those Pods"
+        f"{timestamp(min(map(ends, old)))}, and Ray never loads a new one; delete those Pods"
     )
 
 

@@ -1,6 +1,7 @@
-"""Handles Pods that carry a cluster's label but are not owned by it."""
+"""Handles Pods that carry a cluster's label but that it does not own, or that another operator made."""
 
-from ray_api import labels
+from ray_api import annotations, labels
+from ray_operator.controllers.raycluster.pods.outdated import has_fingerprint
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
@@ -22,4 +23,18 @@ def adopt_orphans(owner: Owner, pods: ClusterPods) -> Plan:
             f"yet Services may select it; remove its label {labels.CLUSTER}"
         )
         blocker = Blocker(ClusterReason.FOREIGN_PODS, message)
-    return Plan.of(adoption, blocker)
+    return Plan.of(adoption, blocker, _other_operator(pods))
+
+
+def _other_operator(pods: ClusterPods) -> Blocker | None:
+    """Reports a head that was created for the cluster while it had one of ours."""
+    owned = (pod for pod in pods.heads if not pod.terminating and pod.metadata.owner_references)
+    theirs = next((pod for pod in owned if not has_fingerprint(pod)), None)
+    if theirs is None or pods.head is None or not has_fingerprint(pods.head):
+        return None
+    version = theirs.metadata.annotations.get(annotations.KUBERAY_VERSION, "")
+    message = (
+        f"another operator created the second head Pod {theirs.name}: KubeRay {version[:20]}".rstrip()
+        + " is probably running too, under another Lease; stop one of the operators, and delete that Pod"
+    )
+    return Blocker(ClusterReason.OTHER_OPERATOR, message)
