@@ -69,7 +69,11 @@ def test_the_submitter_starts_once_every_pod_of_the_cluster_has_a_node():
     )
     assert early.written("CREATE_SUBMITTER")["spec"]["template"]["metadata"]["annotations"] == {SUBMIT_TO: ""}
     # Nothing could hold a command of the user's.
-    assert Result("Initializing", seen=placed, submitterPodTemplate=OWN_COMMAND).steps == []
+    with_init = template(pod={"restartPolicy": "Never", "initContainers": [{"name": "a", "image": "b"}]})
+    for own in (OWN_COMMAND, with_init):
+        assert Result("Initializing", seen=placed, submitterPodTemplate=own).steps == []
+    plain = template(pod={"restartPolicy": "Never"})
+    assert Result("Initializing", seen=placed, submitterPodTemplate=plain).steps == CREATION
     [mapper] = [each.mapper for each in RAY_JOB_CONTROLLER.watches if each.kind is kinds.POD]
     assert [list(mapper(ray_pod("w", each))) for each in (UNPLACED, PLACED)] == [[], [("default", "demo")]]
 

@@ -9,6 +9,7 @@ from ray_api import annotations, rayjob
 from ray_api.job_queries import has_own_submitter_command
 from ray_api.queries import fault_tolerant, minimum_replicas, target_replicas
 from ray_api.raycluster import RayCluster
+from ray_api.rayjob import RayJobSpec
 from ray_operator.controllers.rayjob import payload
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.steps import JobStep
@@ -28,10 +29,22 @@ def can_start_early(observed: Observed) -> bool:
     cluster, record = observed.own_cluster, observed.record
     if cluster is None or cluster.metadata.deletion_timestamp or observed.named_submitter:
         return False
-    if record.mode != rayjob.K8S_JOB_MODE or has_own_submitter_command(observed.job.spec):
+    if record.mode != rayjob.K8S_JOB_MODE or not _can_be_held(observed.job.spec):
         return False
     pods = ClusterPods.of(cluster, observed.pods).active
     return record.session is None and len(pods) >= _fewest_pods(cluster) and all(map(is_scheduled, pods))
+
+
+def _can_be_held(spec: RayJobSpec) -> bool:
+    """Whether the Pod runs only the operator's program, with no deadline. The user's may expect a cluster."""
+    match spec.submitter_pod_template:
+        case {
+            "spec": {"containers": [_, _, *_]}
+            | {"initContainers": [_, *_]}
+            | {"activeDeadlineSeconds": int()}
+        }:
+            return False
+    return not has_own_submitter_command(spec)
 
 
 def _fewest_pods(cluster: RayCluster) -> int:
