@@ -80,27 +80,6 @@ def scene(shared, explain_failure):
     return shared
 
 
-def test_a_serve_config_that_answers_500_is_rolled_back(scene):
-    service, began = scene.service, time.time()
-    service.patch(serveConfigV2=serve_config("broken"))
-    seconds = scene.seconds_until_rolled_back("broken 1", began)
-    print(f"Seconds from the first 500 to the last good config: {seconds}")
-    service.patch(serveConfigV2=serve_config())
-    service.wait_until_settled()
-    assert max(seconds.values()) < ROLLBACK_SECONDS
-
-
-def test_a_new_cluster_that_answers_500_is_rolled_back(scene):
-    service, old, began = scene.service, scene.service.active(), time.time()
-    service.set_build("broken")
-    seconds = scene.seconds_until_rolled_back("hello broken", began)
-    print(f"Seconds from the switch to the old cluster: {seconds}")
-    assert service.target() == old
-    service.set_build("1")
-    assert service.wait_until_settled() == old
-    assert max(seconds.values()) < ROLLBACK_SECONDS
-
-
 def promote_by_the_manual(service, folder):
     kube = service.kube
     [script] = re.findall(
@@ -136,7 +115,29 @@ def test_a_cluster_is_promoted_by_hand_and_a_revert_takes_seconds(scene, tmp_pat
     replies = scene.timeline.replies("keep-alive", reverted)
     kept = next(each["sent"] for each in replies if each["reused"] and each["text"] == "hello 1") - reverted
     print(f"Seconds from the revert to the old cluster: {seconds}, and until it kept connections: {kept:.1f}")
+    service.annotate({"operator.ray.io/promotion": None})
     assert service.wait_until_settled() == old
     assert set(service.clusters()) <= set(clusters)
     assert scene.failures(began) == []
     assert seconds["fresh"] < REVERT_SECONDS
+
+
+def test_a_new_cluster_that_answers_500_is_rolled_back(scene):
+    service, old, began = scene.service, scene.service.active(), time.time()
+    service.set_build("broken")
+    seconds = scene.seconds_until_rolled_back("hello broken", began)
+    print(f"Seconds from the switch to the old cluster: {seconds}")
+    assert service.target() == old
+    service.set_build("1")
+    assert service.wait_until_settled() == old
+    assert max(seconds.values()) < ROLLBACK_SECONDS
+
+
+def test_a_serve_config_that_answers_500_is_rolled_back(scene):
+    service, began = scene.service, time.time()
+    service.patch(serveConfigV2=serve_config("broken"))
+    seconds = scene.seconds_until_rolled_back("broken 1", began)
+    print(f"Seconds from the first 500 to the last good config: {seconds}")
+    service.patch(serveConfigV2=serve_config())
+    service.wait_until_settled()
+    assert max(seconds.values()) < ROLLBACK_SECONDS

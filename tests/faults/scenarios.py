@@ -16,7 +16,7 @@ from tests.support.manifests import (
     template,
 )
 from tests.support.objects import image_of, labels_of, name_of
-from tests.support.ray_services import autoscaled_config
+from tests.support.ray_services import RayService, autoscaled_config, serve_config
 
 NEW_IMAGE = IMAGE + "-py311"
 DELETION_DELAY = 2
@@ -230,6 +230,70 @@ class Upgrade(Scenario):
         switch = next(call for call in patches if served_cluster(json.loads(call.reply)) != self.old)
         deletion = calls("delete", "rayclusters", self.old)[0]
         assert deletion.received - switch.received >= DELETION_DELAY
+
+
+class Promote(Upgrade):
+    """An upgrade that is promoted as soon as it asks for that."""
+
+    def prepare(self):
+        super().prepare()
+        self.service = RayService(self.kube, self.name)
+        self.service.annotate({"operator.ray.io/promotion": "Manual"})
+        self.promoted = False
+
+    def is_done(self):
+        if not self.promoted:
+            assert self.service.target() == self.old
+            assert self.service.state("UpToDate") == ("False", "AwaitingPromotion")
+            self.service.annotate({"operator.ray.io/promote": self.service.pending()})
+            self.promoted = True
+        return super().is_done()
+
+
+class Revert(Scenario):
+    """A revert while the old cluster is closing its connections. No cluster is deleted."""
+
+    reason = "InEffect"
+
+    def prepare(self):
+        self.serve()
+        self.service.set_build("2")
+        self.service.wait(lambda: self.ray.jobs)
+
+    def serve(self):
+        self.world.ray.defaults = {"requests_per_scrape": 50}
+        self.kube.create(
+            ray_service(self.name, serveConfigV2=serve_config(), rayClusterDeletionDelaySeconds=3600)
+        )
+        self.service = RayService(self.kube, self.name)
+        self.old = self.service.wait_until_settled()
+        self.ray = self.world.ray.cluster(self.old)
+
+    def edit(self):
+        self.service.set_build(None)
+
+    def is_done(self):
+        assert (self.service.target(), self.service.active(), self.service.pending()) == (
+            self.old,
+            self.old,
+            None,
+        )
+        assert self.service.state("UpToDate")[1] == self.reason
+        assert "being restored" not in self.service.condition("UpToDate")["message"]
+        assert "broken" not in json.dumps(self.ray.serve.running())
+        return not self.ray.jobs or "ray-operator-keep-connections-1" in self.ray.jobs
+
+
+class RollBackCluster(Revert):
+    reason, prepare = "ReleaseRolledBack", Revert.serve
+
+    def edit(self):
+        self.service.set_build("broken")
+
+
+class RollBackConfig(RollBackCluster):
+    def edit(self):
+        self.service.patch(serveConfigV2=serve_config("broken"))
 
 
 class WarmUpgrade(Upgrade):

@@ -8,8 +8,12 @@ from tests.faults.scenarios import (
     Create,
     DeleteWithRedis,
     DeleteWithRepeatedJob,
+    Promote,
     Resume,
+    Revert,
     Roll,
+    RollBackCluster,
+    RollBackConfig,
     RollDrainingWorkers,
     Scale,
     Suspend,
@@ -145,6 +149,14 @@ def test_a_crash_after_any_write_of_an_upgrade_changes_nothing(world, share):
 @pytest.mark.parametrize("share", range(3))
 def test_a_crash_after_any_write_of_a_warm_upgrade_changes_nothing(world, share):
     sweep(world, WarmUpgrade, Crash, itertools.count(share, 3))
+
+
+@pytest.mark.parametrize("share", range(3))
+@pytest.mark.parametrize("scenario", [Promote, Revert, RollBackCluster, RollBackConfig])
+def test_a_crash_after_any_write_of_a_promotion_a_revert_or_a_rollback_changes_nothing(
+    world, scenario, share
+):
+    sweep(world, scenario, Crash, itertools.count(share, 3))
 
 
 @pytest.mark.parametrize("scenario", [Create, Roll, DeleteWithRedis])

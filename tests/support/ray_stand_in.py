@@ -12,6 +12,7 @@ tests/support/ray_contract.py holds the assertions that both this and real Ray m
 
 import asyncio
 import base64
+import collections
 import dataclasses
 import functools
 import json
@@ -69,6 +70,8 @@ class Behaviour:
     """Prometheus always gets to the gauges of the proxy and of each Pod's first replica before we do."""
     metrics: str = "up"
     """Or "blank" (no Serve series), or "refusing"."""
+    requests_per_scrape: int = 0
+    """What each proxy has answered since the last scrape: with 500, if BUILD or the word is "broken"."""
     tasks: tuple[str, ...] = ()
     """For each running task, the name of its Pod."""
     actors: tuple[str, ...] = ()
@@ -93,6 +96,7 @@ class Cluster:
         self._ray = ray
         self._listeners = {}
         self._last_report_scraped = {}
+        self._answered = collections.defaultdict(collections.Counter)
         self._syncing = asyncio.Lock()
 
     def set(self, **changes):
@@ -263,13 +267,25 @@ class Cluster:
         return web.Response(text="success" if request.path == "/-/healthz" else json.dumps(self.serve.routes))
 
     async def _metrics(self, ip, request):
+        wants_token = self.behaviour.version >= (2, 61) and "RAY_AUTH_SKIP_METRICS" not in _env(self.pods[ip])
+        if wants_token and self.token and (refusal := self._authenticate(request.headers)) is not None:
+            return refusal
         return web.Response(body=self.metrics(ip), content_type="text/plain")
 
     def metrics(self, ip):
         series = [("ray_node_cpu_count", f'ip="{ip}"', 2)]
         if self.behaviour.metrics == "up":
-            series += self._serve_gauges(ip)
+            series += self._serve_gauges(ip) + self._serve_counters(ip)
         return "".join(f"{name}{{{tags}}} {n:.1f}\n" for name, tags, n in series).encode()
+
+    def _serve_counters(self, ip):
+        if self.behaviour.requests_per_scrape and ip in self.proxies():
+            broken = "broken" in json.dumps([_env(self.pods[ip]).get("BUILD"), self.serve.running()])
+            self._answered[ip][500 if broken else 200] += self.behaviour.requests_per_scrape
+        return [
+            ("ray_serve_num_http_requests_total", f'application="echo",status_code="{code}"', count)
+            for code, count in self._answered[ip].items()
+        ]
 
     def _serve_gauges(self, ip):
         version, busy = self.behaviour.version, self.behaviour.in_flight

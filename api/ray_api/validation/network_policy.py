@@ -14,7 +14,7 @@ from ray_api.queries import ray_container, uses_redis
 from ray_api.raycluster import RayClusterSpec
 from ray_api.validation import shapes, syntax
 
-_DNS, _DASHBOARD, _SERVE = 53, 8265, 8000
+_DNS, _DASHBOARD, _SERVE, _METRICS = 53, 8265, 8000, 8080
 
 
 class _Port(Model, frozen=True):
@@ -120,12 +120,18 @@ def ingress_warnings(
             f"{path}.head.ingressRules",
             f"has no rule for Ray's dashboard, which the operator calls; allow it TCP port {dashboard}",
         )
-    serve = _head_port(spec, "serve", _SERVE)
+    serve, metrics = _head_port(spec, "serve", _SERVE), _head_port(spec, "metrics", _METRICS)
     for name, rules in {"head": head, **_rules_in_use(spec, policy)}.items() if serves else ():
         if not allows_port(rules.ingress_rules, serve):
             yield Problem(
                 f"{path}.{name}.ingressRules",
                 f"has no rule for Serve's requests and health checks; allow TCP port {serve}",
+            )
+        if not allows_port(rules.ingress_rules, metrics):
+            yield Problem(
+                f"{path}.{name}.ingressRules",
+                "has no rule for Ray's metrics, without which the operator rolls no failing release back; "
+                f"allow it TCP port {metrics}",
             )
 
 

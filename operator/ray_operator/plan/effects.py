@@ -119,6 +119,11 @@ def of_queue(before: object, after: object) -> Iterator[Effect]:
 def _of_service(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:
     observed, decision = reconciles[0].observed, reconciles[-1].decision
     assert isinstance(decision, ServiceDecision)
+    # A revert or a promotion is over within these reconciles.
+    for each in reconciles:
+        if isinstance(each.decision, ServiceDecision) and each.decision.pending == decision.active != "":
+            decision = each.decision
+            break
     status, desired, active = observed.service.status, observed.validated.desired, decision.active
     if decision.phase in (Phase.SUSPENDING, Phase.SUSPENDED) and status.num_serve_endpoints:
         yield Effect("StopServing", "stops serving, without waiting for requests in flight", disruptive=True)

@@ -157,8 +157,9 @@ def test_a_service_and_a_job_are_warned_of_the_ports_that_they_need():
         )
         return [[(each.field.split(".")[3], each.message[-4:]) for each in warnings] for warnings in found]
 
-    assert warned({}) == [[("head", "8265"), ("head", "8000"), ("worker", "8000")], [("head", "8265")]]
-    both = {"ingressRules": [{"ports": [{"port": 8000}, {"port": 8265}]}]}
+    of_serve = [(group, port) for group in ("head", "worker") for port in ("8000", "8080")]
+    assert warned({}) == [[("head", "8265"), *of_serve], [("head", "8265")]]
+    both = {"ingressRules": [{"ports": [{"port": 8000}, {"port": 8080}, {"port": 8265}]}]}
     assert warned({"head": both, "worker": both}) == warned({"mode": "DenyAllEgress"}) == [[], []]
     moved = head(rayStartParams={"dashboard-port": "9000"})
     assert warned({"head": both, "worker": both}, head=moved) == [[("head", "9000")]] * 2

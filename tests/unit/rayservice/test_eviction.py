@@ -202,3 +202,16 @@ def test_a_pending_cluster_whose_head_is_leaving_gets_no_traffic():
     service.evict(service.role("pending"))
     service.wait(20)
     assert (service.selected, service.jobs) == (service.old, {LET_GO})
+
+
+def test_a_rollback_lasts_on_the_copy():
+    service = Evictable()
+    service.rate = 50
+    service.edit(rayClusterConfig=cluster("bad"))
+    service.wait(15)
+    assert service.up_to_date().startswith("ReleaseRolledBack") and service.role("active") == service.old
+    service.evict()
+    copy = service.until_replaced()
+    service.wait(40)
+    assert (list(service.clusters), service.runs(copy)) == ([copy], ("1", ["old"]))
+    assert f"traffic stays with RayCluster {copy}" in service.up_to_date()

@@ -305,6 +305,23 @@ def test_warming_and_an_incremental_switch_are_read_from_the_pending_clusters_re
     ]
 
 
+def test_a_rollback_during_the_watch_is_a_failure_in_the_edits_trace_with_the_counts(service):
+    release = stored.Release(cluster="demo-a", config="new", previous_cluster="demo-a", previous_config="old")
+    state = stored.write(stored.ServiceState(v=1, release=release))
+    service.manifest["metadata"]["annotations"] = {stored.STATE: state}
+    service.reconcile(0, outdated("Deploying"))
+    service.reconcile(5, SETTLED)
+    service.reconcile(25, outdated("ReleaseRolledBack", "echo answered 20 of 21 requests with 5xx"))
+    assert service.spans()[1:] == [
+        ("edit RayService", 0, 5, "in_effect"),
+        ("rolled back", 25, 25, "ReleaseRolledBack"),
+        ("watch", 5, 25, "ReleaseRolledBack"),
+    ]
+    [span] = [span for _, span in service.exported if span.name == "rolled back"]
+    assert "20 of 21" in span.attributes["condition.message"]
+    service.assert_whole()
+
+
 def test_what_kuberay_left_running_is_no_edit(service):
     ready = {"type": "Ready", "status": "True", "reason": "r", "message": "", "lastTransitionTime": ""}
     service.manifest["status"] = {"observedGeneration": 1, "conditions": [ready]}
