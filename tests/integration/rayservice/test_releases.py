@@ -12,6 +12,7 @@ from tests.support.ray_services import serve_config
 KEPT = {"rayClusterDeletionDelaySeconds": 3600}
 
 
+@pytest.mark.long
 def test_a_promoted_cluster_is_reverted_as_plan_says(world, tmp_path, capsys):
     def fields(build):
         cluster, annotations = cluster_spec(groups=workers(1, build)), {"operator.ray.io/promotion": "Manual"}
