@@ -32,6 +32,7 @@ SUBMIT_TO: Final = "operator.ray.io/submit-to"
 ATTEMPT: Final = "operator.ray.io/attempt"  # In the metadata of a job in Ray.
 GATEWAY: Final = "operator.ray.io/gateway"
 HOSTNAMES: Final = "operator.ray.io/hostnames"
+SERVE_UPDATES: Final = "operator.ray.io/serve-updates"
 PROMOTION: Final = "operator.ray.io/promotion"
 PROMOTE: Final = "operator.ray.io/promote"
 MAX_ERROR_PERCENT: Final = "operator.ray.io/max-error-percent"
@@ -40,6 +41,8 @@ MAX_ERROR_PERCENT: Final = "operator.ray.io/max-error-percent"
 ROLLING: Final = "Rolling"
 # The only valid value of PROMOTION.
 MANUAL: Final = "Manual"
+# A value of SERVE_UPDATES. The other is the strategy's name, NewCluster.
+IN_PLACE: Final = "InPlace"
 
 REDIS_CLEANUP_FINALIZER: Final = "ray.io/gcs-ft-redis-cleanup-finalizer"
 # Ray adds this one before it deletes an idle cluster.

@@ -36,6 +36,7 @@ data:
     -- An outage may pass, so it stalls nothing. But it is no progress either.
     if reason("Ready") == "ZeroServeEndpoints" then return health("Degraded", "Ready") end
     if reason("UpToDate") == "ApplicationUnhealthy" then return health("Degraded", "UpToDate") end
+    if reason("UpToDate") == "NoReplicas" then return health("Degraded", "UpToDate") end
     if is("Reconciling", "True") then return health("Progressing", source("Reconciling")) end
     if obj.kind == "RayJob" then return {status = "Progressing", message = "The job has not ended"} end
     return health("Healthy", is("UpToDate", "False") and "UpToDate" or "Ready")

@@ -117,6 +117,7 @@ def test_edits_and_a_rollback_take_full_effect_and_restart_no_replica(service, c
     in_code, replicas = echo(client)
     load = Load(client, {"fresh": 1})
 
+    service.annotate({"operator.ray.io/serve-updates": "InPlace"})
     service.patch(serveConfigV2=config("bad", unused="missing:app", max_ongoing_requests=7))
     service.wait_for("UpToDate", "False", "No module named 'missing'", "the last config that ran is kept")
     service.wait(lambda: {app["status"] for app in applications(client).values()}, {"RUNNING"})

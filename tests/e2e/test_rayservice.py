@@ -63,6 +63,9 @@ def test_a_typo_is_reported_and_the_old_config_serves_even_after_the_head_dies(k
     service.wait(lambda: answer(client), "hello 1")
 
     load = Load(client, {"fresh": 1})
+    service.annotate(
+        {"operator.ray.io/serve-updates": "InPlace"}
+    )  # Before Ray 2.60 it would get a new cluster.
     service.patch(serveConfigV2=serve_config("new", replicas=-1))
     service.wait_for("UpToDate", "False", "num_replicas")
     service.patch(serveConfigV2=serve_config("new", import_path="missing:app"))

@@ -128,7 +128,7 @@ def test_it_says_what_an_edit_of_each_kind_then_does_and_writes_nothing(
             "recreated": ["replaces the head and 1 worker, which is idle"],
             "tuned": [
                 f"sends the Serve config to the serving RayCluster {active['tuned']}, "
-                "where Ray may restart replicas"
+                "where no replica restarts"
             ],
             "train": [f"stops the running job {job}", "deletes the head and 1 worker, which is idle"],
             "stopped": ["stops serving, without waiting for requests in flight", "deletes the head"],
@@ -136,12 +136,12 @@ def test_it_says_what_an_edit_of_each_kind_then_does_and_writes_nothing(
             "resumed": ["starts a cluster, which needs 2 CPUs and 2Gi of memory"],
             "grown": ["adds 2 workers, which need 2 CPUs and 2Gi of memory"],
         }
-        assert [each.name for each in edits[5:8]] == ["stopped", "llm", "calm"]
+        assert [each.name for each in edits[4:7]] == ["stopped", "llm", "calm"]
         live_files.show_text(edits, check)
         text = capsys.readouterr().out
         assert text.splitlines()[1] == "  disrupt replaces 3 workers, 2 of them busy"
-        assert "takes the traffic once it runs 3 replicas of echo/Echo" in text
-        assert "11 Ray resources: 6 would be disrupted, 1 would exceed a quota" in text
+        assert "takes all traffic once it has room for 3 replicas of echo/Echo" in text
+        assert "11 Ray resources: 5 would be disrupted, 1 would exceed a quota" in text
 
         kube.kubectl("apply", "-f", path)
         operator.start()

@@ -28,7 +28,16 @@ _GRPC_DEFAULTS = {
     "request_timeout_s": None,
     "enable_reflection": True,
 }
-_APP_KEYS = {"name", "route_prefix", "import_path", "runtime_env", "args", "deployments", "logging_config"}
+_APP_KEYS = {
+    "name",
+    "route_prefix",
+    "import_path",
+    "runtime_env",
+    "args",
+    "deployments",
+    "logging_config",
+    "external_scaler_enabled",
+}
 
 
 class Refused(Exception):
@@ -54,13 +63,23 @@ class Deployment:
     options: dict = field(default_factory=dict)
     """Those of the code, with the config's laid over them."""
     target: int = 0
+    capacity: float | None = None
     replicas: list = field(default_factory=list)
     """The IDs of the replicas that run. The rest of the target is starting."""
+    version: str = ""
+    """What a replica has to restart for."""
+    started_as: dict = field(default_factory=dict)
+    """The version of each replica, by its ID."""
     updating: bool = False
     """It has not reached its target since a config changed it. Autoscaling does not count."""
     error: str = ""
     """What the constructor of its last replica raised."""
     failed_starts: int = 0
+
+    @property
+    def outdated(self):
+        """The replicas that a surge has yet to replace."""
+        return [each for each in self.replicas if self.started_as.get(each, self.version) != self.version]
 
     @property
     def autoscaling(self):
@@ -101,6 +120,10 @@ class Serve:
         """Whether `target_capacity` last rose. `initial_replicas` is then the lower bound."""
         self.in_code = {}
         """By deployment: the options that its code declares."""
+        self.not_in_code = set()
+        """The deployments that the next build lacks. A config that names one fails."""
+        self.gaps = 0
+        """How many times a config has stopped all of a deployment's replicas."""
         self.room = math.inf
         """How many replicas fit in the cluster."""
         self.constructor_error = ""
@@ -159,7 +182,10 @@ class Serve:
                     f"ModuleNotFoundError: No module named '{module}'\n"
                 )
                 continue
-            restarts = not (app.running and self._same_code(app.running, app.config))
+            if absent := self.not_in_code & {each["name"] for each in app.config.get("deployments", ())}:
+                app.status = "DEPLOY_FAILED"
+                app.message = f"ValueError: Deployment '{min(absent)}' does not exist. Available: []"
+                continue
             app.running, self.has_had_routes = app.config, True
             # Before 2.60, a config for code that is built already is laid over the options in force.
             options = app.options if app.built and self.version < (2, 60) else {}
@@ -167,8 +193,8 @@ class Serve:
                 options = options | {each["name"]: options.get(each["name"], {}) | each}
             app.options, app.built = options, True
             app.deployments = {
-                each: self._deploy(each, app.deployments.get(each), options.get(each, {}), restarts)
-                for each in options or self.in_code or ["Main"]
+                each: self._deploy(each, app.deployments.get(each), options.get(each, {}), app.config)
+                for each in self.in_code | options or ["Main"]
             }
         self._start_and_stop_replicas()
 
@@ -176,6 +202,11 @@ class Serve:
         """Act as Serve's autoscaler does once the load has needed this many replicas for long enough."""
         found = self.applications[application].deployments[deployment]
         found.target = self._within_bounds(found.autoscaling, wanted)
+        self._start_and_stop_replicas()
+
+    def scale(self, replicas, application="echo", deployment="Echo"):
+        """Act as an external scaler."""
+        self.applications[application].deployments[deployment].target = replicas
         self._start_and_stop_replicas()
 
     def replicas(self, application="echo", deployment="Echo"):
@@ -190,17 +221,30 @@ class Serve:
         return [each for app in list(self.applications.values()) for each in app.deployments.values()]
 
     def _same_code(self, old, new):
-        # From 2.56, the code version counts the deployments that have an `autoscaling_config`.
-        blocks = [
-            sum("autoscaling_config" in each for each in app.get("deployments", ())) for app in (old, new)
-        ]
-        return _code(old) == _code(new) and (self.version < (2, 56) or blocks[0] == blocks[1])
+        return self._code_version(old) == self._code_version(new)
 
-    def _deploy(self, name, before, options, restarts):
-        before = before or Deployment()
-        after = Deployment(self.in_code.get(name, {}) | options, replicas=[] if restarts else before.replicas)
+    def _code_version(self, app):
+        # From 2.51, it counts the deployments that have an `autoscaling_config`.
+        blocks = sum("autoscaling_config" in each for each in app.get("deployments", ()))
+        return f"{_code(app)} {blocks * (self.version >= (2, 51))}"
+
+    def _deploy(self, name, before, options, config):
+        before, options = before or Deployment(), self.in_code.get(name, {}) | options
+        after = Deployment(
+            options,
+            replicas=before.replicas,
+            version=f"{self._code_version(config)} {options.get('ray_actor_options')}",
+            started_as={each: before.started_as.get(each, before.version) for each in before.replicas},
+        )
+        restarts = after.version != before.version
+        if after.outdated and not (self.version >= (2, 60) and options.get("max_surge_percent")):
+            after.replicas = [each for each in after.replicas if each not in after.outdated]
+            self.gaps += not after.replicas
         changed, autoscaling = restarts or after.options != before.options, after.autoscaling
-        if autoscaling is None:
+        after.capacity = self.target_capacity
+        if autoscaling is None and not changed and before.capacity == after.capacity:
+            after.target = before.target
+        elif autoscaling is None:
             after.target = at_capacity(after.options.get("num_replicas", 1), self.target_capacity)
         else:
             initial = autoscaling["initial_replicas"] if changed else None
@@ -220,12 +264,15 @@ class Serve:
         free = max(0, self.room - sum(len(each.replicas) for each in deployments))
         for each in deployments:
             starting = min(each.target - len(each.replicas), free)
-            each.error = self.constructor_error if starting else ""
+            surging = bool(each.outdated) and free > starting
+            each.error = self.constructor_error if starting or surging else ""
             each.failed_starts = each.failed_starts + 1 if each.error else 0
             starting = 0 if each.error else starting
+            if surging and not each.error:
+                each.replicas = [next(self._ids) if old in each.outdated else old for old in each.replicas]
             each.replicas += itertools.islice(self._ids, starting)
             free -= starting
-            each.updating &= len(each.replicas) < each.target
+            each.updating &= len(each.replicas) < each.target or bool(each.outdated)
         for app in self.applications.values():
             updating = any(each.updating for each in app.deployments.values())
             if app.status == "DEPLOYING" and app.running is app.config and not updating:
@@ -248,6 +295,10 @@ class Serve:
             applications[name] = {"status": status, "deployed_app_config": None, "source": "imperative"}
         if api_type and self.version >= (2, 50):
             applications = {name: app for name, app in applications.items() if app["source"] == api_type}
+        for app in applications.values() if self.version >= (2, 53) else ():
+            app["external_scaler_enabled"] = (app["deployed_app_config"] or {}).get(
+                "external_scaler_enabled", False
+            )
         if self.version < (2, 39):
             for app in applications.values():
                 del app["source"]
@@ -286,7 +337,7 @@ def _describe_application(name, app, actors):
 
 def _describe_deployment(name, deployment, actors, *, deploying):
     replicas = [actors[each] | {"state": "RUNNING", "replica_id": each} for each in deployment.replicas]
-    waiting = deployment.target - len(replicas)
+    waiting = deployment.target - len(replicas) + bool(deployment.outdated)
     replicas += [{"state": "STARTING", "replica_id": f"w{n}"} for n in range(waiting)]
     message = f"Deployment '{name}' has {waiting} replicas that have taken more than 30s to be scheduled."
     if deployment.error:

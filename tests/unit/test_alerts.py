@@ -67,6 +67,10 @@ CASES = {
         {series("RayService", "Ready", "ZeroServeEndpoints"): "0x200"},
         {1: None, 3: "RayServiceDown"},
     ),
+    "an endpoint, and no replica behind it": (
+        {series("RayService", "UpToDate", "NoReplicas"): "0x200"},
+        {1: None, 3: "RayServiceHasNoReplicas", 150: "RayServiceHasNoReplicas"},
+    ),
     "no endpoint, and an invalid edit": (
         {
             series("RayService", "Ready", "NonZeroServeEndpoints"): "1x9 stale",
@@ -163,7 +167,7 @@ def test_the_rules_agree_with_the_operator_on_what_is_progress():
         return set(re.search(r'reason[=!]~"(.*?)"', rules()[alert]["expr"])[1].split("|"))
 
     assert reasons("RayEditStalled") | {"Suspending"} == IN_PROGRESS
-    with_their_own = reasons("RayEditNotApplied") | {"NotAccepted", "ReleaseRolledBack"}
+    with_their_own = reasons("RayEditNotApplied") | {"NoReplicas", "NotAccepted", "ReleaseRolledBack"}
     assert reasons("RayEditFailed") == IN_PROGRESS | with_their_own
 
 

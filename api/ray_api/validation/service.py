@@ -48,6 +48,9 @@ def validate_service(service: RayService) -> list[Problem]:
 
 
 def _check_releases(given: Mapping[str, str]) -> Iterator[Problem]:
+    key = annotations.SERVE_UPDATES
+    ways = (annotations.IN_PLACE, rayservice.NEW_CLUSTER)
+    yield from syntax.check_choice(given.get(key), ways, annotation_path(key))
     if (promotion := given.get(annotations.PROMOTION)) and promotion != annotations.MANUAL:
         yield Problem(
             annotation_path(annotations.PROMOTION),

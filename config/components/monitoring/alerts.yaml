@@ -45,6 +45,13 @@ spec:
           annotations:
             summary: A release of RayService {{ $labels.namespace }}/{{ $labels.name }} was rolled back, as {{ $labels.application }} answered {{ $labels.errors }} of {{ $labels.requests }} requests with 5xx.
             runbook_url: docs/alerts.md#rayreleaserolledback
+        - alert: RayServiceHasNoReplicas
+          expr: max by (kind, namespace, name) (ray_operator_condition{kind="RayService", type="UpToDate", reason="NoReplicas"}) == 0
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: An application of RayService {{ $labels.namespace }}/{{ $labels.name }} has no replica to answer its requests.
+            runbook_url: docs/alerts.md#rayservicehasnoreplicas
         - alert: RayClusterNotReady
           # The reason is left out, since it can alternate while the cluster stays unready.
           expr: max by (kind, namespace, name) (ray_operator_condition{kind="RayCluster", type="Ready", reason=~"HeadNotReady|WorkersNotReady"}) == 0
@@ -61,7 +68,7 @@ spec:
             summary: The spec of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not accepted ({{ $labels.reason }}).
             runbook_url: docs/alerts.md#rayspecnotaccepted
         - alert: RayEditFailed
-          expr: max by (kind, namespace, name, reason) (ray_operator_condition{type="UpToDate", reason!~"AwaitingAutoscaler|AwaitingPromotion|Deploying|Initializing|NotSubmitted|Recreating|Replacing|ReplacingHead|Retrying|Rolling|RollingBack|Scaling|Stopping|Suspending|Updating|Upgrading|NotAccepted|ReleaseRolledBack|AwaitingEdit|CleanUpSkipped|EditTooLate|NotApplied|OutdatedPods|QueueChanged|UpgradeDisabled"} unless ray_operator_condition{kind="RayJob", reason="RayUnreachable"}) == 0
+          expr: max by (kind, namespace, name, reason) (ray_operator_condition{type="UpToDate", reason!~"AwaitingAutoscaler|AwaitingPromotion|Deploying|Initializing|NotSubmitted|Recreating|Replacing|ReplacingHead|Retrying|Rolling|RollingBack|Scaling|Stopping|Suspending|Updating|Upgrading|NoReplicas|NotAccepted|ReleaseRolledBack|AwaitingEdit|CleanUpSkipped|EditTooLate|NotApplied|OutdatedPods|QueueChanged|UpgradeDisabled"} unless ray_operator_condition{kind="RayJob", reason="RayUnreachable"}) == 0
           for: 5m
           labels: {severity: warning}
           annotations:

@@ -9,6 +9,7 @@ from ray_api.rayservice import RayService
 from ray_operator.controllers.raycronjob.model import CronDecision
 from ray_operator.controllers.rayjob.model import JobDecision
 from ray_operator.controllers.rayservice.model import Phase, SendConfig, ServiceDecision
+from ray_operator.controllers.rayservice.serve import updates
 from ray_operator.controllers.rayservice.serve.scaling import unscaled_digest
 from ray_operator.controllers.rayservice.upgrade.stage import Stage
 from ray_operator.kube.times import timestamp
@@ -158,8 +159,9 @@ def _of_service(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:
             if isinstance(call, SendConfig) and call.cluster == active
         ]
     if any(unscaled_digest(each.digest) != unscaled_digest(record.sent_config) for each in sent):
-        message = f"sends the Serve config to the serving RayCluster {active}, where Ray may restart replicas"
-        yield Effect("UpdateServeConfig", message, disruptive=True, details={"cluster": active})
+        how, disruptive = updates.describe(desired.config, record, observed.clusters[active].serve.details)
+        message = f"sends the Serve config to the serving RayCluster {active}, where {how}"
+        yield Effect("UpdateServeConfig", message, disruptive=disruptive, details={"cluster": active})
 
 
 def _of_job(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:

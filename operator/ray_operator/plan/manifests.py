@@ -28,6 +28,7 @@ _USERS_ANNOTATIONS = (
     annotations.DISRUPTION_BUDGET,
     annotations.UPGRADE_TIMEOUT,
     annotations.DRAIN_TIMEOUT,
+    annotations.SERVE_UPDATES,
     annotations.GATEWAY,
     annotations.HOSTNAMES,
     annotations.PROMOTION,

@@ -34,20 +34,23 @@ class DeploymentConfig(msgspec.Struct, frozen=True):
     """The options in force, from the code and the config together. `target_capacity` is not applied."""
 
     num_replicas: _Count | str | None = None
-    autoscaling_config: Autoscaling | None = None
+    autoscaling_config: Json | None = None
     gang_scheduling_config: Gang | None = None
+    max_surge_percent: _Count = 0
+    rolling_update_percentage: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
 
     @property
     def least(self) -> int:
-        if self.autoscaling_config:
-            return self.autoscaling_config.min_replicas
-        return self.num_replicas if isinstance(self.num_replicas, int) else 0
+        block = self.autoscaling_config
+        least = block.get("min_replicas", 1) if block else self.num_replicas
+        return least if isinstance(least, int) and least > 0 else 0
 
 
 class Deployment(msgspec.Struct, frozen=True):
     status: str = ""
     message: str = ""
     replicas: list[Replica] = []
+    target_num_replicas: _Count = 0
     deployment_config: DeploymentConfig = DeploymentConfig()
 
     @property
@@ -60,6 +63,13 @@ class Deployment(msgspec.Struct, frozen=True):
         """How many replicas run, or are starting on a node. The others have no room yet."""
         return self.running + sum(each.state == "STARTING" and bool(each.node_ip) for each in self.replicas)
 
+    @property
+    def lacks_room_to_surge(self) -> bool:
+        """Whether the only replicas that are starting are spare ones, and Ray has found no node in 30 s."""
+        spare = self.running >= self.target_num_replicas and self.placed == self.running
+        waiting = any(each.state == "STARTING" for each in self.replicas)
+        return spare and waiting and "to be scheduled" in self.message
+
 
 class Application(msgspec.Struct, frozen=True):
     status: str = ""
@@ -69,6 +79,8 @@ class Application(msgspec.Struct, frozen=True):
     deployments: dict[str, Deployment] = {}
     source: str = ""
     """`declarative` for a config's application, and `imperative` for one of `serve.run`. Old Rays omit it."""
+    external_scaler_enabled: bool | None = None
+    """None before Ray 2.53, where any application can have an external scaler."""
 
     @property
     def is_from_config(self) -> bool:
@@ -93,6 +105,14 @@ class ServeDetails(msgspec.Struct, frozen=True):
 
     def __repr__(self) -> str:
         return f"ServeDetails({', '.join(self.applications)})"  # Configs can hold tokens.
+
+    def deployment(self, application: str, name: str) -> Deployment:
+        return self.applications.get(application, Application()).deployments.get(name, Deployment())
+
+    @property
+    def can_surge(self) -> bool:
+        """Whether Ray knows `max_surge_percent`, which came with the same release as this field."""
+        return self.restores_unset_config_options
 
     @property
     def app_configs(self) -> dict[str, Json]:

@@ -22,6 +22,7 @@ _SET_BY_USERS = (
     keys.DISRUPTION_BUDGET,
     keys.UPGRADE_TIMEOUT,
     keys.DRAIN_TIMEOUT,
+    keys.SERVE_UPDATES,
     keys.GATEWAY,
     keys.HOSTNAMES,
     keys.PROMOTION,

@@ -24,7 +24,15 @@ _ONLY_REPORTED = frozenset(
 """The reasons of UpToDate under which the operator has done all that it was asked to do."""
 
 _MAY_RECOVER = frozenset(
-    ("ApplicationUnhealthy", "ClusterFailed", "GatewayNotReady", "RayUnreachable", "RollHalted", "StepFailed")
+    (
+        "ApplicationUnhealthy",
+        "ClusterFailed",
+        "GatewayNotReady",
+        "NoReplicas",
+        "RayUnreachable",
+        "RollHalted",
+        "StepFailed",
+    )
 )
 """Faults that Ray, a Gateway's controller or a retry may end. They stall only if a blocker needs the user."""
 

@@ -16,7 +16,7 @@ from msgspec import field
 
 from ray_api.annotations import DISRUPTION_BUDGET, LAST_APPLIED, NUM_WORKER_GROUPS, PREFIX, SPEC_HASH
 from ray_api.annotations import KUBERAY_VERSION as VERSION_KEY
-from ray_api.meta import Model
+from ray_api.meta import Json, Model
 from ray_api.rayjob import PreviousAttempt, RayJobStatus
 
 FINGERPRINT: Final = PREFIX + "fingerprint"
@@ -224,15 +224,33 @@ class Rollback(Model, frozen=True, kw_only=True):
     cause: str
 
 
+class FailedSurge(Model, frozen=True, kw_only=True):
+    """Why Ray could not start a Serve config's replicas beside the old ones."""
+
+    config: str
+    code: str
+    """The key in `ClusterRecord.additions` of the application that failed."""
+    cause: str
+
+
+class Addition(Model, frozen=True, kw_only=True):
+    """What is added to one deployment's entry in a Serve config."""
+
+    surge: _Percent = 0
+    """Its `max_surge_percent`, unless the entry has one."""
+    autoscaling: Json | None = None
+    """A copy of the `autoscaling_config` that its code declares."""
+    replicas: _Count = 0
+    """Its `num_replicas`, if an external scaler sets the count."""
+    instead_of: str = ""
+    """A digest of the entry's own counts. An edit of those ends `autoscaling` and `replicas`."""
+
+
 class Warming(Model, frozen=True, kw_only=True):
     """How far a new cluster is with starting as many replicas as the one that it replaces."""
 
     counted_for: str = ""
     """The digest of the Serve config for which the other cluster's replicas were counted."""
-    waiting_since: _Time = 0
-    timed_out: bool = False
-    reported: bool = False
-    """An event has named the deployments that cannot be warmed."""
     afterwards: dict[str, _Count] = {}
     """The `min_replicas` to keep in the record once the cluster has the traffic."""
 
@@ -280,6 +298,11 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     capped: tuple[str, ...] = ()
     """Those of `min_replicas` that are sent as `max_replicas` too, so that Ray stops waiting for more."""
     warming: Warming | None = None
+    additions: dict[str, dict[str, Addition]] = {}
+    """By the digest of an application's code, and by the deployment's name."""
+    failed_surge: FailedSurge | None = None
+    outgrown: bool = False
+    """The spec's Serve config needed a new cluster, so reverting it ends that upgrade."""
 
 
 class Stop(Model, frozen=True, kw_only=True):

@@ -47,6 +47,7 @@ def test_a_cluster_with_autoscaling_has_the_keys_that_rays_autoscaler_reads(worl
 
 def test_an_option_goes_with_a_rollback_and_with_the_edit_that_removes_it(world):
     service, ray = serving(world, (2, 58), serveConfigV2=config())
+    service.annotate({"operator.ray.io/serve-updates": "InPlace"})
 
     service.patch(serveConfigV2=config(max_ongoing_requests=7, other="missing:app"))
     service.wait_for("UpToDate", "False", "No module named 'missing'", "the last config that ran is kept")

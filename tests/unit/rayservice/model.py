@@ -95,7 +95,8 @@ class Running:
         return self.probes > 3
 
     def words(self):
-        return [entry["deployments"][0]["user_config"]["word"] for entry in self.serve.running()]
+        firsts = (entry.get("deployments", [{}])[0] for entry in self.serve.running())
+        return [each["user_config"]["word"] for each in firsts if "user_config" in each]
 
     def lose_head(self):
         self.up, self.probes, self.head_label, self.serve = False, 0, "false", Serve()

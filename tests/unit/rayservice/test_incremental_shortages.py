@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from ray_operator.controllers.rayservice.serve.warming import WAIT_SECONDS
+from ray_operator.controllers.rayservice.upgrade.health import WAIT_SECONDS
 from ray_operator.controllers.rayservice.upgrade.pacing import GIVE_UP_SECONDS
 from tests.support.gateways import shares
 from tests.support.ray_services import autoscaled_config, serve_config
@@ -37,6 +37,26 @@ def test_a_long_wait_for_room_neither_moves_traffic_nor_stops_replicas_that_have
     serve.room = 20
     service.until(ALONE)
     assert service.replicas(service.new) == 10
+
+
+@pytest.mark.parametrize("external", [False, True], ids=["in code", "external scaler"])
+def test_each_step_has_its_share_of_a_count_that_the_config_does_not_give(external):
+    config = serve_config("old", app={"external_scaler_enabled": external})
+    code = {} if external else {"Echo": {"autoscaling_config": {"max_replicas": 20}}}
+    service = Service(config=config)
+    old = service.running[service.old].serve
+    old.in_code, old.applications["echo"].status = code, "DEPLOYING"
+    old.settle()
+    old.scale(10)
+    service.upgrade((100, 0, 0), serveConfigV2=config)
+    service.wait(1)
+    service.running[service.new].serve.in_code = code
+    service.until((60, 80, 60))
+    assert (service.replicas(service.old) >= 6, service.replicas(service.new)) == (True, 8)
+    service.until((0, 100, 100))
+    warmed = service.running[service.new].serve.replicas()
+    service.wait(45)
+    assert (len(warmed), service.running[service.new].serve.replicas()) == (10, warmed)
 
 
 def test_one_broken_application_in_the_old_cluster_does_not_cut_the_steps_short():

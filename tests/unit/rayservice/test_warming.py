@@ -5,15 +5,17 @@ import itertools
 import pytest
 import yaml
 
-from ray_api.serve_config import convert_serve_config
-from ray_operator.controllers.rayservice.serve import warming
-from ray_operator.controllers.rayservice.serve.warming import HOLD_SECONDS, WAIT_SECONDS
+from ray_operator.controllers.rayservice.serve.warming import HOLD_SECONDS
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, head, ray_service
 from tests.support.ray_services import autoscaled_config, serve_config
 from tests.unit.rayservice.model import Model, build_template, run
 
 IN_CODE = serve_config(app={"deployments": [{"name": "Echo", "user_config": {"word": "hello"}}]})
+AUTO = serve_config(replicas="auto")
+BOUNDS = {"max_replicas": 10, "downscale_delay_s": 7, "policy": {"policy_function": "mine:policy"}}
+CODE = {"Echo": {"autoscaling_config": BOUNDS}}
+VERSIONS = [(2, 41), (2, 46), (2, 52), (2, 61)]
 
 
 def cluster(build):
@@ -26,9 +28,9 @@ class Upgrade:
     def __init__(self, config=None, new_config=None, *, replicas=4, annotations=None, **rays):
         config = config or autoscaled_config()
         self.model = Model(ray_service(cluster=cluster("1"), serveConfigV2=config, annotations=annotations))
-        self.old_name, self.old = self._next_cluster(in_code=rays.get("in_code", {}))
+        self.old_name, self.old = self._next_cluster(**{k: rays[k] for k in rays.keys() - {"room"}})
         run(self.model, 12)
-        self.old.autoscale(replicas)
+        self.old.scale(replicas)
         self.model.edit(rayClusterConfig=cluster("2"), serveConfigV2=new_config or config)
         self.new_name, self.new = self._next_cluster(**rays)
 
@@ -51,6 +53,9 @@ class Upgrade:
     @property
     def verdict(self):
         return "{reason}: {message}".format(**condition(self.model.service, "UpToDate"))
+
+    def promote(self):
+        self.model.annotate("operator.ray.io/promote", self.new_name)
 
     def warnings(self):
         return [(each.reason, each.note) for each in self.model.events if each.warning]
@@ -136,16 +141,18 @@ def test_the_count_follows_the_load_while_the_upgrade_waits():
     assert upgrade.warnings() == []
 
 
-def test_without_room_the_upgrade_goes_on_after_the_wait_with_the_replicas_that_run():
+def test_without_room_the_upgrade_waits_and_names_the_remedies_until_it_is_promoted():
     upgrade = Upgrade(room=2)
     run(upgrade.model, 10)
     running = upgrade.new.replicas()
     upgrade.model.restart()
-    run(upgrade.model, 5, seconds=(WAIT_SECONDS - 30) / 5)
+    upgrade.model.annotate("operator.ray.io/promote", "demo-stale")
+    run(upgrade.model, 5, seconds=86400)
     assert not upgrade.switched
+    assert "raise a worker group's replicas or maxReplicas" in upgrade.verdict
+    assert f"operator.ray.io/promote to {upgrade.new_name}" in upgrade.verdict
+    upgrade.promote()
     assert upgrade.switch() == running
-    [(reason, note)] = upgrade.warnings()
-    assert (reason, note.endswith("echo/Echo has 2 of 4")) == ("WarmUpTimedOut", True)
     upgrade.finish()
     assert upgrade.bounds == {"min_replicas": 1, "max_replicas": 10}
 
@@ -158,7 +165,7 @@ def test_warmed_replicas_give_way_to_a_deployment_that_has_no_room_for_its_minim
     upgrade.model.edit(serveConfigV2=yaml.safe_dump(data))
     run(upgrade.model, 10)
     assert "waits for room" in upgrade.verdict
-    upgrade.model.now += WAIT_SECONDS
+    upgrade.promote()
     assert len(upgrade.switch()) == 1
 
 
@@ -171,14 +178,13 @@ def test_with_an_upgrade_timeout_traffic_never_moves_to_too_few_replicas():
     assert (upgrade.model.selected, list(upgrade.model.clusters)) == (upgrade.old_name, [upgrade.old_name])
 
 
-def test_a_serving_cluster_that_does_not_answer_is_waited_for_but_not_for_ever():
+def test_a_serving_cluster_that_does_not_answer_is_waited_for_until_the_promotion():
     upgrade = Upgrade()
     upgrade.model.running[upgrade.old_name].hung = True
-    run(upgrade.model, 15)
+    run(upgrade.model, 15, seconds=600)
     assert "waits to learn how many replicas" in upgrade.verdict
-    upgrade.model.now += WAIT_SECONDS
+    upgrade.promote()
     assert len(upgrade.switch()) == 1
-    assert "WarmUpTimedOut" in dict(upgrade.warnings())
 
 
 def test_nothing_is_waited_for_while_the_service_is_down():
@@ -199,24 +205,66 @@ def test_the_bounds_are_put_back_even_if_the_next_upgrade_has_begun():
     assert (upgrade.bounds["min_replicas"], len(upgrade.new.replicas())) == (1, 4)
 
 
-def test_autoscaling_that_is_only_in_the_code_is_reported_once_and_left_alone():
-    upgrade = Upgrade(IN_CODE, in_code={"Echo": {"autoscaling_config": {"max_replicas": 10}}})
-    serving = upgrade.model.running[upgrade.old_name].report()
-    [note] = warming.forecast(convert_serve_config(IN_CODE), serving, pending="")
-    assert "only the initial replicas of echo/Echo" in note
-    assert len(upgrade.switch()) == 1
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("config", [IN_CODE, AUTO], ids=["code", "auto"])
+def test_autoscaling_in_the_code_is_warmed_and_no_later_edit_restarts_a_replica(config, version):
+    upgrade = Upgrade(config, in_code=CODE, version=version)
+    warmed = upgrade.switch()
+    upgrade.finish()
+    upgrade.model.edit(serveConfigV2=config.replace("hello", "edited"))
+    upgrade.finish()
+    assert (len(warmed), upgrade.new.replicas(), upgrade.switched) == (4, warmed, True)
+    assert upgrade.bounds == BOUNDS | {"min_replicas": 1, "initial_replicas": None}
+    upgrade.new.autoscale(1)
+    assert upgrade.new.replicas() == warmed[:1]
+
+
+def test_the_bounds_are_those_of_the_new_code():
+    upgrade = Upgrade(IN_CODE, in_code=CODE)
+    upgrade.new.in_code = {"Echo": {"autoscaling_config": {"max_replicas": 3}}}
+    assert len(upgrade.switch()) == 3
+
+
+def test_a_service_at_its_minimum_is_sent_its_config_as_it_is():
+    upgrade = Upgrade(IN_CODE, in_code=CODE, replicas=1)
+    upgrade.switch()
     assert upgrade.new.running() == yaml.safe_load(IN_CODE)["applications"]
-    assert upgrade.warnings() == [("NotWarmed", "A" + note[1:])]
 
 
-@pytest.mark.parametrize("room", [4, 2])
-def test_a_crash_before_any_write_or_call_to_ray_changes_nothing(room):
+def test_the_copy_ends_with_the_code_that_it_came_from():
+    upgrade = Upgrade(IN_CODE, in_code=CODE)
+    upgrade.switch()
+    upgrade.finish()
+    upgrade.model.edit(serveConfigV2=IN_CODE.replace("echo:app", "other:app"))
+    upgrade.finish()
+    assert "autoscaling_config" not in upgrade.new.running()[0]["deployments"][0]
+    assert len(upgrade.new.replicas()) == 4
+
+
+@pytest.mark.parametrize("version", [(2, 52), (2, 61)])
+def test_an_external_scalers_count_is_carried_through_two_upgrades(version):
+    upgrade = Upgrade(serve_config(app={"external_scaler_enabled": True}), version=version)
+    warmed = upgrade.switch()
+    upgrade.finish()
+    assert (len(warmed), upgrade.new.replicas()) == (4, warmed)
+    upgrade.model.edit(rayClusterConfig=cluster("3"))
+    upgrade.new_name, upgrade.new = upgrade._next_cluster(version=version)
+    assert len(upgrade.switch()) == 4
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("config", "room"), [(IN_CODE, 4), (autoscaled_config(), 2)], ids=["code", "promoted"]
+)
+def test_a_crash_before_any_write_or_call_to_ray_changes_nothing(config, room):
     def crashes(skip):
         """Crash before the write after the first `skip`. Return whether there were that many."""
-        upgrade, at_switch, left = Upgrade(room=room), None, skip
+        upgrade, at_switch, left = Upgrade(config, room=room, in_code=CODE), None, skip
         model = upgrade.model
-        for _ in range(30):
-            model.now += 10 if room == 4 else WAIT_SECONDS / 6
+        for turn in range(30):
+            model.now += 10
+            if turn == 15:
+                upgrade.promote()
             model.deliver()
             for running in model.running.values():
                 running.progress()
@@ -227,7 +275,7 @@ def test_a_crash_before_any_write_or_call_to_ray_changes_nothing(room):
             left -= writes
             at_switch = at_switch or (upgrade.new.replicas() if upgrade.switched else None)
         assert (len(at_switch), upgrade.new.replicas()) == (room, at_switch), skip
-        assert upgrade.bounds == {"min_replicas": 1, "max_replicas": 10}, skip
+        assert (upgrade.bounds["min_replicas"], upgrade.bounds["max_replicas"]) == (1, 10), skip
         assert upgrade.verdict.startswith("InEffect"), skip
         return left < 0
 

@@ -47,7 +47,7 @@ from ray_operator.controllers.rayservice.traffic.services import sync_head_servi
 from ray_operator.controllers.rayservice.traffic.way import Move, Traffic
 from ray_operator.controllers.rayservice.upgrade import revert, timeouts
 from ray_operator.controllers.rayservice.upgrade.advance import advance
-from ray_operator.controllers.rayservice.upgrade.health import health_of
+from ray_operator.controllers.rayservice.upgrade.health import health_of, no_replicas
 from ray_operator.controllers.rayservice.upgrade.promotion import with_promotion
 from ray_operator.controllers.rayservice.upgrade.resume import until_status_follows, with_capacities
 from ray_operator.controllers.rayservice.upgrade.roles import assign_roles
@@ -155,7 +155,9 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
         incremental=progress.incremental or until_status_follows(ctx, state.incremental),
     )
     # The first blocker gives UpToDate its reason, and these are the most useful.
-    reports = Plan.of(roles.blocker, progress.plan, timeout, roles.event, watched.plan)
+    reports = Plan.of(
+        no_replicas(ctx, roles), roles.blocker, progress.plan, timeout, roles.event, watched.plan
+    )
     moving = Plan.of(move.plan, head.plan, leaving, *(each.plan for each in reopened.values()))
     calls = [*watched.ray_calls, *(call for each in reopened.values() for call in each.ray_calls)]
     decision = _decision(ctx, roles, state, records, synced | retired, reports, moving, calls)

@@ -63,9 +63,8 @@ class ServiceForecaster(Forecaster):
         yield from _describe_steps(observed, from_file=from_file)
         yield from _describe_release(observed, decision)
         desired, active = observed.validated.desired, observed.clusters.get(decision.active)
-        if desired and active and active.serve.details:
-            pending = "" if decision.incremental else decision.pending  # That one takes traffic in steps.
-            yield from warming.forecast(desired.config, active.serve.details, pending=pending)
+        if desired and active and decision.pending and decision.stage is not Stage.ROLLING_BACK:
+            yield from warming.forecast(desired.config, active, decision.pending)
 
     def blockers(self, decision: ServiceDecision, *, from_file: bool, sends: bool) -> Sequence[Blocker]:
         """Leaves out those that only repeat a step: that the cluster is created, or the config is sent."""

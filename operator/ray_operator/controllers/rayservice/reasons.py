@@ -14,6 +14,7 @@ class ServiceReason(StrEnum):
     GATEWAY_NOT_READY = "GatewayNotReady"
     INITIALIZING = conditions.INITIALIZING
     INITIALIZING_TIMEOUT = conditions.INITIALIZING_TIMEOUT
+    NO_REPLICAS = "NoReplicas"
     NO_SERVE_PORT = "NoServePort"
     NOT_APPLIED = "NotApplied"
     RAY_UNREACHABLE = "RayUnreachable"

@@ -18,7 +18,7 @@ from ray_operator.controllers.rayservice.model import (
     RunJob,
 )
 from ray_operator.controllers.rayservice.reasons import ServiceReason
-from ray_operator.controllers.rayservice.serve import warming
+from ray_operator.controllers.rayservice.serve import updates, warming
 from ray_operator.controllers.rayservice.serve.config import sync_config
 from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.controllers.rayservice.traffic.services import label_head, port_mismatch, selected_cluster
@@ -36,12 +36,18 @@ def sync_clusters(
     plans = {}
     if record := records.get(roles.active):
         active = ctx.clusters[roles.active]
-        record = eviction.inherited(ctx, replace(record, served=True, retired_at=0), records)
-        synced = _sync(ctx, roles, active, record)
+        fits = ctx.desired and ctx.desired.fits(record)
+        why = updates.why_new_cluster(ctx, active.name, record) if fits else None
+        outgrown = active.name != roles.target and (record.outgrown or why is not None)
+        record = replace(record, served=True, retired_at=0, outgrown=outgrown)
+        synced = _sync(ctx, roles, active, eviction.inherited(ctx, record, records))
         problem = synced.problem
         if problem is None and synced.record and active.name == roles.target:
             problem = port_mismatch(ctx, active, synced.record)
         blocker = problem and problem.about(f"RayCluster {active.name}")
+        if why:
+            message = f"the edit of spec.serveConfigV2 needs a new cluster: {why}; {updates.REMEDY}"
+            blocker = Blocker(ServiceReason.UPGRADING, message)
         plans[active.name] = synced._replace(plan=Plan.of(synced.plan, blocker))
     if record := records.get(roles.pending):
         plans[roles.pending] = _sync(ctx, roles, ctx.clusters[roles.pending], replace(record, retired_at=0))

@@ -15,7 +15,7 @@ from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.clusters.records import with_proxy
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, SendConfig
 from ray_operator.controllers.rayservice.reasons import ServiceReason
-from ray_operator.controllers.rayservice.serve import last_good, scaling
+from ray_operator.controllers.rayservice.serve import entries, last_good, scaling, updates
 from ray_operator.controllers.rayservice.serve.removed_options import config_to_send_first
 from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.kube.kinds import SECRET
@@ -109,6 +109,7 @@ class _ConfigDecider:
             record = replace(record, sent_config=attempt.digest, deployed_hash=attempt.deployed_hash)
         if desired and record.rollback and record.rollback.config_text_digest != desired.config_text_digest:
             record = replace(record, rollback=None)
+        record = updates.without_failed_surge(desired.config, record) if desired else record
         if (
             desired
             and attempt
@@ -147,7 +148,7 @@ class _ConfigDecider:
     ) -> Blocker | None:
         config, text_digest = desired.config, desired.config_text_digest
         if not self._ray_has(details, config.digest) or not scaling.is_sent(self._record):
-            if may_send:
+            if may_send and not updates.awaits_build(self._ctx, config, self._record, details):
                 self._send(config, text_digest)
             if self._attempt and self._attempt.outcome == "failed":
                 message = f"the Serve config could not be sent: {self._attempt.error}"
@@ -158,6 +159,10 @@ class _ConfigDecider:
                     may_pass=True,
                     quote=self._attempt.quote,
                 )
+            return _BEING_SENT
+        if without_surge := updates.after_failed_surge(self._ctx, self._managed, config, self._record):
+            self._record = without_surge
+            self._parts.append(RequeueAfter(0))
             return _BEING_SENT
         if details.deploy_failed and self._last_good and self._last_good.digest != config.digest:
             return self._start_rollback(desired, details)
@@ -257,6 +262,7 @@ class _ConfigDecider:
 
     def _send(self, config: ServeConfig, text_digest: str, *, at_least: float = 0.0) -> None:
         """Sends the config, unless the same one was sent too recently."""
+        self._prepare_for(config)
         attempt, config = self._attempt, scaling.scaled(config, self._record)
         if attempt and attempt.digest == config.digest:
             delay = max(doubling(_FIRST_DELAY, _LONGEST_DELAY, attempt.repeats), at_least)
@@ -270,6 +276,18 @@ class _ConfigDecider:
             config = without_tracing(config)  # From 2.61, Ray would refuse the whole config.
         first = config_to_send_first(details, config) if details else None
         self._calls.append(SendConfig(self._managed.name, config, text_digest, first))
+
+    def _prepare_for(self, config: ServeConfig) -> None:
+        """Adds the surge that an edit needs, and forgets the additions for code that will not run again."""
+        details, record = self._managed.serve.details, self._record
+        # A takeover sends what KubeRay would have sent, which may be just what Ray has.
+        if details is None or self._ray_has(details, config.digest) or self._ctx.owner.awaiting_edit:
+            return
+        earlier = config == self._last_good or config.digest == self._ctx.previous_config
+        record = updates.with_surge(config, record, details, restoring=earlier)
+        configs = map(entries.applications, (config, self._last_good or config))
+        codes = {entries.code_key(app) for apps in (details.app_configs, *configs) for app in apps.values()}
+        self._record = replace(record, additions={k: v for k, v in record.additions.items() if k in codes})
 
     def _restoring(self) -> bool:
         """Whether Ray is seen not to have the last good config in force yet."""

@@ -13,11 +13,11 @@ import msgspec
 
 from ray_api.meta import Json
 from ray_api.serve_config import ServeConfig
-from ray_operator.rayclient.serve import ServeDetails, mappings
+from ray_operator.controllers.rayservice.serve import entries
+from ray_operator.rayclient.serve import ServeDetails
 
 # Users see this in the log of Serve's controller.
 _NOWHERE = "ray_operator_resets_removed_options:app"
-_CODE = ("import_path", "runtime_env", "args")
 
 
 def config_to_send_first(details: ServeDetails, config: ServeConfig) -> bytes | None:
@@ -28,8 +28,8 @@ def config_to_send_first(details: ServeDetails, config: ServeConfig) -> bytes | 
     deployed = details.app_configs
     affected = [
         app
-        for app in mappings(data.get("applications"))
-        if _would_keep_options(deployed.get(str(app.get("name", "default"))), app)
+        for name, app in entries.applications(data).items()
+        if _would_keep_options(deployed.get(name), app)
     ]
     for app in affected:
         app["import_path"] = _NOWHERE
@@ -37,7 +37,7 @@ def config_to_send_first(details: ServeDetails, config: ServeConfig) -> bytes | 
 
 
 def _would_keep_options(old: Json | None, new: Json) -> bool:
-    if old is None or any((old.get(key) or None) != (new.get(key) or None) for key in _CODE):
+    if old is None or entries.code_key(old) != entries.code_key(new):
         return False
     return not set(_options(old)) <= set(_options(new))
 
@@ -46,8 +46,7 @@ def _options(app: Json) -> Iterator[tuple[str, str]]:
     """Yields the deployment and the name of each option that Ray would carry over to the next config."""
     if "route_prefix" in app:
         yield "", "route_prefix"
-    for deployment in mappings(app.get("deployments")):
-        name = str(deployment.get("name"))
+    for name, deployment in entries.deployments(app).items():
         yield from ((name, key) for key in deployment if key != "name")
         if deployment.get("num_replicas") == "auto":
             yield name, "autoscaling_config"

@@ -5,59 +5,40 @@ and scaled each time it is sent. Neither change makes Ray build an application a
 """
 
 import math
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Any
 
 import msgspec
 
 from ray_api.meta import Json
 from ray_api.serve_config import ServeConfig, as_config
-from ray_operator.rayclient.serve import ServeDetails, mappings
+from ray_operator.controllers.rayservice.serve import entries
+from ray_operator.rayclient.serve import ServeDetails
 from ray_operator.reconcile.wording import listing
 from ray_operator.state.digests import exact_digest
 from ray_operator.state.stored import ClusterRecord
-
-
-class AutoscaledEntry(NamedTuple):
-    """A deployment that has an `autoscaling_config` in a Serve config."""
-
-    key: str
-    """Changes with any edit of the entry, so that replica counts never outlive the bounds they were for."""
-    application: str
-    deployment: str
-    autoscaling: Json
-    auto: bool
-    """It has `num_replicas: auto`, which changes the default bounds."""
 
 
 class _Capacity(msgspec.Struct):
     target_capacity: Any = None
 
 
-def autoscaled_entries(config: Json) -> Iterator[AutoscaledEntry]:
-    for app in mappings(config.get("applications")):
-        application = str(app.get("name", "default"))
-        for entry in mappings(app.get("deployments")):
-            if (autoscaling := entry.get("autoscaling_config")) and isinstance(autoscaling, dict):
-                key = exact_digest([application, entry, config.get("target_capacity")])[:8]
-                auto = entry.get("num_replicas") == "auto"
-                yield AutoscaledEntry(key, application, str(entry.get("name")), autoscaling, auto)
-
-
 def scaled(config: ServeConfig, record: ClusterRecord) -> ServeConfig:
     """Returns the config to send to the cluster. It is `config` itself if the record scales nothing."""
     digest = scaled_digest(config.digest, record)
-    if digest == config.digest:
+    if digest == config.digest and not record.additions:
         return config
     data: Json = msgspec.json.decode(config.json)
-    for entry in list(autoscaled_entries(data)):
-        if (least := record.min_replicas.get(entry.key)) is None:
-            continue
-        # Whenever a deployment's config changes, Ray goes back to `initial_replicas`, if there is one.
-        entry.autoscaling.pop("initial_replicas", None)
-        entry.autoscaling["min_replicas"] = least
-        if entry.key in record.capped:
-            entry.autoscaling["max_replicas"] = max(least, 1)
+    for entry in entries.add_to(data, record.additions):
+        least, block = record.min_replicas.get(entry.key), entry.options.get("autoscaling_config")
+        if least is not None and entry.scaled_externally:
+            entry.options["num_replicas"] = least
+        elif least is not None and block and isinstance(block, dict):
+            # Whenever a deployment's config changes, Ray goes back to `initial_replicas`, if there is one.
+            block.pop("initial_replicas", None)
+            block["min_replicas"] = least
+            if entry.key in record.capped:
+                block["max_replicas"] = max(least, 1)
     if record.capacity is not None and (capacity := target_capacity(config, record.capacity)) is not None:
         data["target_capacity"] = capacity
     return ServeConfig(msgspec.json.encode(data, order="sorted"), digest)
@@ -65,10 +46,19 @@ def scaled(config: ServeConfig, record: ClusterRecord) -> ServeConfig:
 
 def scaled_digest(digest: str, record: ClusterRecord) -> str:
     """Returns the digest of the scaled config: the config's own, the capacity and the counts, with `+`."""
-    if record.capacity is None and not record.min_replicas:
+    failed = record.failed_surge
+    no_surge = f"-{failed.code}" if failed and failed.config == digest else ""
+    if record.capacity is None and not record.min_replicas and not no_surge:
         return digest
-    counts = exact_digest([record.min_replicas, record.capped])[:8] if record.min_replicas else ""
-    return f"{digest}+{'' if record.capacity is None else record.capacity}+{counts}"
+    # A count reaches a deployment that the config does not scale only once there is an addition for it.
+    reached = [
+        [code, name, each.instead_of]
+        for code, added in sorted(record.additions.items())
+        for name, each in sorted(added.items())
+        if each.instead_of
+    ]
+    counts = exact_digest([record.min_replicas, record.capped, *reached])[:8] if record.min_replicas else ""
+    return f"{digest}+{'' if record.capacity is None else record.capacity}+{counts}{no_surge}"
 
 
 def unscaled_digest(digest: str) -> str:

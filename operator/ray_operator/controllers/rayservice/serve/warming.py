@@ -1,13 +1,18 @@
-"""Warms a pending cluster: it starts as many autoscaled replicas as the active one runs, before any traffic.
+"""Warms a pending cluster: it starts as many replicas as the active one runs, before it gets any traffic.
 
 Once the pending cluster has built its applications, it is sent its config with `min_replicas` raised to
-those counts. Shortly after the switch it is sent the config as the user wrote it, and scales down as usual.
+those counts. Shortly after the switch it is sent the user's own bounds, and scales down as usual.
 
-Ray also treats `initial_replicas` as a minimum, but only while `target_capacity` is rising, and it does not
-scale that number when a config changes. `min_replicas` holds at any capacity, and can be put back.
+Where the config has no `autoscaling_config`, it gets a copy of the one that the new code declares. From Ray
+2.51 that restarts the application, which has no traffic yet, and so would removing it: the copy stays. A
+deployment of an external scaler gets its count as `num_replicas`, which lasts until the scaler sets another.
+
+Ray's scale API would leave nothing behind, but it sets no floor, so Serve's autoscaler stops the idle
+replicas of a model that loads slowly. `initial_replicas` is a floor only while `target_capacity` is rising.
 """
 
 import math
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,41 +20,38 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from controller_runtime.events import Event
-from ray_api.annotations import UPGRADE_TIMEOUT
+from ray_api.annotations import PROMOTE
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
-from ray_operator.controllers.rayservice.serve import scaling
+from ray_operator.controllers.rayservice.serve import entries, scaling
 from ray_operator.controllers.rayservice.serve.config import ConfigPlan
-from ray_operator.controllers.rayservice.spec import duration
-from ray_operator.kube.times import seconds, start_of_wait, timestamp
 from ray_operator.rayclient.errors import summarize
 from ray_operator.rayclient.serve import Autoscaling, Deployment, ServeDetails
-from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.wording import listing
-from ray_operator.state.stored import ClusterRecord, Warming
+from ray_operator.state.stored import Addition, ClusterRecord, Warming
 
-WAIT_SECONDS = 600
-"""How long replicas may wait for room. Those that are starting on a node get three times as long."""
 HOLD_SECONDS = 30
 """How long the counts are kept after the switch. Serve's autoscaler averages the load over this time."""
 
 _MOST_IF_AUTO = 100  # Ray's `max_replicas` under `num_replicas: auto`.
 
 
-class Autoscaled(NamedTuple):
-    """A deployment whose bounds the Serve config gives. Its counts are before `target_capacity` applies."""
+class Scalable(NamedTuple):
+    """A deployment whose count follows the load. Its counts are before `target_capacity` applies."""
 
-    key: str
-    application: str
-    name: str
+    entry: entries.Entry
     bounds: Autoscaling
     capacity: float | None
     """The config's own `target_capacity`."""
 
     def __str__(self) -> str:
-        return f"{self.application}/{self.name}"
+        return f"{self.entry.application}/{self.entry.name}"
+
+    @property
+    def key(self) -> str:
+        return self.entry.key
 
     @property
     def least(self) -> int:
@@ -58,8 +60,7 @@ class Autoscaled(NamedTuple):
         return self.bounds.min_replicas if initial is None else initial
 
     def on(self, details: ServeDetails) -> Deployment:
-        app = details.applications.get(self.application)
-        return (app.deployments.get(self.name) if app else None) or Deployment()
+        return details.deployment(self.entry.application, self.entry.name)
 
     def within_bounds(self, replicas: int) -> int:
         return max(self.least, min(replicas, self.bounds.max_replicas))
@@ -69,50 +70,67 @@ class Autoscaled(NamedTuple):
         return self.within_bounds(math.ceil(self.on(serving).running * 100 / (self.capacity or 100)))
 
 
-def autoscaled(config: ServeConfig) -> Iterator[Autoscaled]:
-    """Yields the deployments that can be warmed, without any whose bounds Ray would refuse."""
+def _scalable(config: ServeConfig, additions: entries.Additions) -> Iterator[Scalable]:
+    """Yields the deployments that the config and its additions let scale, if Ray accepts their bounds."""
     capacity = scaling.target_capacity(config, None)
-    for entry in scaling.autoscaled_entries(msgspec.json.decode(config.json)):
-        given = {"max_replicas": _MOST_IF_AUTO if entry.auto else 1, **entry.autoscaling}
-        with suppress(msgspec.ValidationError):
-            bounds = msgspec.convert(given, Autoscaling, strict=False)
-            yield Autoscaled(entry.key, entry.application, entry.deployment, bounds, capacity)
+    for entry in entries.add_to(msgspec.json.decode(config.json), additions):
+        count, block = entry.options.get("num_replicas"), entry.options.get("autoscaling_config")
+        if entry.scaled_externally:
+            block = {"min_replicas": count, "max_replicas": sys.maxsize}
+        if block and isinstance(block, dict):
+            with suppress(msgspec.ValidationError):
+                given = {"max_replicas": _MOST_IF_AUTO if count == "auto" else 1, **block}
+                yield Scalable(entry, msgspec.convert(given, Autoscaling, strict=False), capacity)
 
 
-def not_warmable(config: ServeConfig, details: ServeDetails) -> dict[tuple[str, str], Deployment]:
-    """Returns the deployments that only their code autoscales, by application and name.
+def _with_all_bounds(
+    config: ServeConfig, record: ClusterRecord, built: ServeDetails, external: set[tuple[str, str]]
+) -> dict[str, dict[str, Addition]]:
+    """Returns the record's additions, and those that put the bounds which Ray reports into the config."""
+    additions = record.additions
+    known = {(each.entry.application, each.entry.name) for each in _scalable(config, additions)}
+    for application, app in entries.applications(config).items():
+        live, code = built.applications.get(application), entries.code_key(app)
+        for name, each in live.deployments.items() if live else ():
+            options = each.deployment_config
+            scaler = live and (live.external_scaler_enabled or (application, name) in external)
+            if (application, name) not in known and (options.autoscaling_config or scaler):
+                addition = Addition(
+                    surge=additions.get(code, {}).get(name, Addition()).surge,
+                    autoscaling=options.autoscaling_config,
+                    replicas=0 if options.autoscaling_config else options.least,
+                    instead_of=entries.count_key(entries.deployments(app).get(name, {})),
+                )
+                additions = entries.with_addition(additions, code, name, addition)
+    return additions
 
-    An `autoscaling_config` of ours would replace the code's, and from Ray 2.56 removing it again restarts
-    every replica of the application.
-    """
-    in_config = {(each.application, each.name) for each in autoscaled(config)}
+
+def _scaled_externally(details: ServeDetails | None, record: ClusterRecord | None) -> set[tuple[str, str]]:
+    """Returns the deployments whose count a scaler has set. Before 2.53 Ray has no flag that says so."""
+    additions = record.additions if record else {}
     return {
-        (application, name): each
-        for application, app in details.applications.items()
+        (application, name)
+        for application, app in (details.applications.items() if details else ())
         for name, each in app.deployments.items()
-        if each.deployment_config.autoscaling_config and (application, name) not in in_config
+        if app.external_scaler_enabled is not False and not each.deployment_config.autoscaling_config
+        if each.target_num_replicas > each.deployment_config.least
+        or additions.get(entries.code_key(app.deployed_app_config or {}), {}).get(name, Addition()).replicas
     }
 
 
-def why_not_warmed(names: list[str]) -> str:
-    return (
-        f"a new cluster takes traffic with only the initial replicas of {listing(names)}, because "
-        "spec.serveConfigV2 has no autoscaling_config there; copy it from the code, and upgrades will "
-        "start as many replicas as are serving"
-    )
-
-
-def forecast(config: ServeConfig, serving: ServeDetails, *, pending: str) -> Iterator[str]:
-    """Yields what `plan` says about the upgrade to `pending`, or about any later one if that is empty."""
+def forecast(config: ServeConfig, active: ManagedCluster, pending: str) -> Iterator[str]:
+    """Yields what `plan` says about the upgrade to `pending`. It takes the bounds in code to stay."""
+    serving, record = active.serve.details, active.stored_record() or ClusterRecord(v=1)
+    if serving is None:
+        return
+    additions = _with_all_bounds(config, record, serving, _scaled_externally(serving, record))
     counts = [
         f"{scaling.replicas_at(replicas, each.capacity)} replicas of {each}"
-        for each in autoscaled(config)
-        if (replicas := each.to_match(serving)) > each.least
+        for each in _scalable(config, additions)
+        if (replicas := each.to_match(serving)) > 1
     ]
-    if pending and counts:
-        yield f"RayCluster {pending} takes the traffic once it runs {listing(counts)}"
-    if names := ["/".join(key) for key in not_warmable(config, serving)]:
-        yield why_not_warmed(names)
+    if counts:
+        yield f"RayCluster {pending} takes all traffic once it has room for {listing(counts)}, and runs them"
 
 
 def warm_up(ctx: DecisionContext, roles: Roles, pending: ManagedCluster, config: ConfigPlan) -> ConfigPlan:
@@ -141,106 +159,81 @@ class _Warmer:
         decided: ConfigPlan,
     ) -> None:
         self._ctx, self._active, self._pending, self._details = ctx, active, pending, details
-        self._config, self._decided = config, decided
-        self._deployments = list(autoscaled(config))
-        record, keys = decided.record, {each.key for each in self._deployments}
-        self._state = record.warming or Warming()
+        self._config, self._decided, record = config, decided, decided.record
+        external = _scaled_externally(active.serve.details, active.stored_record())
+        # Once it may have traffic, its counts are final, and an addition would restart replicas that serve.
+        self._additions = (
+            record.additions if record.served else _with_all_bounds(config, record, details, external)
+        )
+        self._deployments = list(_scalable(config, self._additions))
+        keys = {each.key for each in self._deployments}
+        self._counted_for = record.warming.counted_for if record.warming else ""
         self._floors = {key: count for key, count in record.min_replicas.items() if key in keys}
         # A cap has done its work once Ray runs the config that has it.
         self._capped = set(record.capped) & keys if decided.problem else set()
-        self._parts: list[Part] = []
+        # To approve a cluster that was ready is no leave to go on with fewer replicas.
+        self._promoted = ctx.service.metadata.annotations.get(PROMOTE) == pending.name and not record.approved
 
     def decide(self) -> ConfigPlan:
-        before, now = self._decided.record, self._ctx.observed.now
-        self._report_not_warmable()
-        needed = self._needed()
-        self._raise_floors(needed or {})
-        deadline = self._deadline()
-        if deadline is not None and now >= deadline:
-            self._stop_waiting(only_running=now >= deadline + 2 * WAIT_SECONDS)
-        elif needed is not None:
-            self._lower_floors(needed, only_running=False)
-        problem = self._decided.problem
-        if why := self._why_waiting():
-            since = self._since() or math.ceil(now)
-            self._state = replace(self._state, waiting_since=since)
-            if problem is None or problem.reason == ServiceReason.DEPLOYING:
-                problem = why.adding(self._what_ends_the_wait())
-        else:
-            self._state = replace(self._state, waiting_since=0)
-        record = self._record()
+        before, needed = self._decided.record, self._needed()
+        if needed is not None:
+            self._counted_for = self._config.digest
+            self._follow(needed)
+        problem, why = self._decided.problem, self._why_waiting()
+        if why and (problem is None or problem.reason == ServiceReason.DEPLOYING):
+            problem = why.adding(f"to go on with fewer, set the annotation {PROMOTE} to {self._pending.name}")
+        record, plan = self._record(), self._decided.plan
         if not scaling.is_sent(record):  # The record is stored now, and the next reconcile sends the config.
             problem = problem or Blocker(ServiceReason.DEPLOYING, "the Serve config is being sent")
-            self._parts.append(RequeueAfter(0) if scaling.is_sent(before) else None)
-        plan = Plan.of(self._decided.plan, *self._parts)
+            plan = Plan.of(plan, RequeueAfter(0) if scaling.is_sent(before) else None)
         return self._decided._replace(plan=plan, record=record, problem=problem)
 
     def _needed(self) -> dict[str, int] | None:
-        """Returns the counts that the active cluster calls for. None if they are unknown, or are final."""
-        serving = self._active.serve.details
-        if not self._deployments or self._decided.record.served or self._state.timed_out:
+        """Returns the counts that the traffic calls for. None if they are unknown, or are final."""
+        serving, served = self._active.serve.details, self._decided.record.served
+        if not self._deployments or (served and not self._promoted):
             return None
-        if not self._ctx.observed.endpoints:  # Nothing is being served, so waiting protects nothing.
-            needed = {each.key: each.least for each in self._deployments}
-        elif serving:
-            needed = {each.key: each.to_match(serving) for each in self._deployments}
-        else:
-            return None
-        self._state = replace(self._state, counted_for=self._config.digest)
-        return needed
+        if self._promoted or not self._ctx.observed.endpoints:  # Without one, waiting protects nothing.
+            return {each.key: each.least for each in self._deployments}
+        return {each.key: each.to_match(serving) for each in self._deployments} if serving else None
 
-    def _raise_floors(self, needed: Mapping[str, int]) -> None:
+    def _follow(self, needed: Mapping[str, int]) -> None:
+        """Raises the floors to these counts, and stops waiting for replicas that are no longer needed."""
+        crowded = all(needed[each.key] == each.least for each in self._deployments) and self._is_crowded()
         for each in self._deployments:
-            if needed.get(each.key, 0) > self._floors.get(each.key, each.least):
-                self._floors[each.key] = self._in_gangs(each, needed[each.key], up=True)
-
-    def _lower_floors(self, needed: Mapping[str, int], *, only_running: bool) -> list[str]:
-        """Stops waiting for replicas that have no room and are not needed. Describes what it lowered."""
-        lowered = []
-        for each in self._deployments:
-            live, floor = each.on(self._details), self._floors.get(each.key, 0)
-            has = live.running if only_running else live.placed
-            if has < self._at_capacity(floor) and needed[each.key] < floor:
-                fits = math.floor(has * 100 / (self._details.target_capacity or 100))
-                if self._at_capacity(needed[each.key]) <= has or needed[each.key] == each.least:
-                    lowered.append(f"{each} has {has} of {self._at_capacity(floor)}")
-                    self._cap(each, self._in_gangs(each, max(fits, needed[each.key]), up=False))
-        return lowered
-
-    def _stop_waiting(self, *, only_running: bool) -> None:
-        least = {each.key: each.least for each in self._deployments}
-        lowered = self._lower_floors(least, only_running=only_running)
-        if self._lacks_room_for_a_minimum():  # The extra replicas of another deployment may have taken it.
-            for each in self._extra_replicas():
-                lowered.append(f"{each} is back at {self._at_capacity(each.least)}")
-                self._cap(each, each.least)
-        if self._is_uncounted():
-            lowered.append(f"RayCluster {self._active.name} has not said how many it runs")
-        if lowered:
-            note = (
-                f"RayCluster {self._pending.name} will take traffic with fewer replicas than are serving, "
-                f"after a wait of {WAIT_SECONDS // 60} minutes: {listing(lowered)}"
+            live, need, floor = (
+                each.on(self._details),
+                needed[each.key],
+                self._floors.get(each.key, each.least),
             )
-            self._parts.append(Event("WarmUpTimedOut", "Reconcile", note, warning=True))
-        self._state = replace(self._state, timed_out=True)
+            has = live.running if self._promoted else live.placed
+            if need > floor:
+                self._floors[each.key] = self._in_gangs(each, need, up=True)
+            elif need < floor and crowded:
+                self._cap(each, need)
+            elif (
+                need < floor
+                and has < self._at_capacity(floor)
+                and (self._at_capacity(need) <= has or need == each.least)
+            ):
+                fits = math.floor(has * 100 / (self._details.target_capacity or 100))
+                self._cap(each, self._in_gangs(each, max(fits, need), up=False))
 
-    def _extra_replicas(self) -> list[Autoscaled]:
-        return [each for each in self._deployments if self._floors.get(each.key, 0) > each.least]
-
-    def _lacks_room_for_a_minimum(self) -> bool:
-        own = {(each.application, each.name): each.least for each in self._deployments}
-        return any(
-            each.placed < self._at_capacity(own.get((application, name), each.deployment_config.least))
+    def _is_crowded(self) -> bool:
+        """Whether a deployment has no room for its own minimum, which the warmed ones may have taken."""
+        own = {str(each): each.least for each in self._deployments}
+        return any(self._floors.get(each.key, 0) > each.least for each in self._deployments) and any(
+            each.placed < self._at_capacity(own.get(f"{application}/{name}", each.deployment_config.least))
             for application, app in self._details.applications.items()
             for name, each in app.deployments.items()
         )
 
-    def _cap(self, deployment: Autoscaled, replicas: int) -> None:
+    def _cap(self, deployment: Scalable, replicas: int) -> None:
         """Sets both bounds to this count. A lower `min_replicas` alone would leave Ray's target as it is."""
         self._floors[deployment.key] = replicas
         self._capped.add(deployment.key)
 
-    def _in_gangs(self, deployment: Autoscaled, replicas: int, *, up: bool) -> int:
+    def _in_gangs(self, deployment: Scalable, replicas: int, *, up: bool) -> int:
         """Rounds a count to a multiple of the gang size, since Ray accepts no other bound."""
         gang = deployment.on(self._details).deployment_config.gang_scheduling_config
         size = max(gang.gang_size, 1) if gang else 1
@@ -249,76 +242,48 @@ class _Warmer:
     def _at_capacity(self, replicas: int) -> int:
         return scaling.replicas_at(replicas, self._details.target_capacity)
 
-    def _is_uncounted(self) -> bool:
-        final = self._decided.record.served or self._state.timed_out
-        return bool(self._deployments) and not final and self._state.counted_for != self._config.digest
-
     def _why_waiting(self) -> Blocker | None:
-        if self._is_uncounted():
-            why = self._active.serve.error or "Ray has not answered yet"
-            message = f"it waits to learn how many replicas RayCluster {self._active.name} runs: {why}"
-            return Blocker(ServiceReason.DEPLOYING, message, quote=self._active.serve.quote)
+        active = self._active
+        if self._deployments and not self._decided.record.served and self._counted_for != self._config.digest:
+            why = active.serve.error or "Ray has not answered yet"
+            message = f"it waits to learn how many replicas RayCluster {active.name} runs: {why}"
+            return Blocker(ServiceReason.DEPLOYING, message, quote=active.serve.quote)
         short = {
-            f"{each} has {live.running} of {floor}": live.message
+            f"{each} has {live.running} of {floor}": live
             for each in self._deployments
             if (live := each.on(self._details)).running
             < (floor := self._at_capacity(self._floors.get(each.key, 0)))
         }
-        if not short:
-            crowded = self._extra_replicas() and self._lacks_room_for_a_minimum()
+        if short:
+            message = f"it is starting as many replicas as RayCluster {active.name} runs: {listing([*short])}"
+        elif self._is_crowded():
             message = "a deployment waits for room, which the warmed ones may have taken"
-            return Blocker(ServiceReason.DEPLOYING, message) if crowded else None
-        counts = (
-            f"it is starting as many replicas as RayCluster {self._active.name} runs: {listing([*short])}"
-        )
-        return Blocker(
-            ServiceReason.DEPLOYING, counts, quote=summarize(next(filter(None, short.values()), ""))
-        )
-
-    def _since(self) -> int:
-        created = seconds(self._pending.cluster.metadata.creation_timestamp)
-        since = self._state.waiting_since
-        return since and math.ceil(start_of_wait(since, self._ctx.observed.now, created=created))
-
-    def _deadline(self) -> float | None:
-        """None before the wait begins, and if only the user's own timeout is to end it."""
-        since, record = self._since(), self._decided.record
-        # Between the steps of an incremental upgrade, giving up would stop or overload replicas that serve.
-        has_traffic = record.served and record.capacity is not None
-        if not since or has_traffic or duration(self._ctx.service, UPGRADE_TIMEOUT):
+        else:
             return None
-        return since + WAIT_SECONDS
-
-    def _what_ends_the_wait(self) -> str:
-        if (deadline := self._deadline()) is None:
-            return f"the upgrade waits for that, and only {UPGRADE_TIMEOUT} limits the wait"
-        return f"from {timestamp(deadline)} on, the upgrade goes on with the replicas that have room"
-
-    def _report_not_warmable(self) -> None:
-        serving = self._active.serve.details
-        if self._state.reported or serving is None:
-            return
-        running = {key: each.running for key, each in not_warmable(self._config, serving).items()}
-        fewer = [
-            "/".join(key)
-            for key, each in not_warmable(self._config, self._details).items()
-            if len(each.replicas) < running.get(key, 0)
-        ]
-        if fewer:
-            why = why_not_warmed(fewer)
-            self._parts.append(Event("NotWarmed", "Reconcile", why[0].upper() + why[1:], warning=True))
-            self._state = replace(self._state, reported=True)
+        if not short or any(live.placed < live.target_num_replicas for live in short.values()):
+            message += "; if there is no room, raise a worker group's replicas or maxReplicas, or add nodes"
+        quote = next((live.message for live in short.values() if live.message), "")
+        return Blocker(ServiceReason.DEPLOYING, message, quote=summarize(quote))
 
     def _record(self) -> ClusterRecord:
-        # Putting `initial_replicas` back would make Ray drop to it at once, under traffic.
-        afterwards = {
-            each.key: each.least
-            for each in self._deployments
-            if each.key in self._floors and each.bounds.initial_replicas is not None
-        }
-        state = replace(self._state, afterwards=afterwards)
-        return replace(
+        record, warmed = (
             self._decided.record,
+            [each for each in self._deployments if each.key in self._floors],
+        )
+        # Putting back `initial_replicas`, or a lower `num_replicas`, would make Ray drop to it under traffic.
+        afterwards = {
+            each.key: self._floors[each.key] if each.entry.scaled_externally else each.least
+            for each in warmed
+            if each.entry.scaled_externally or each.bounds.initial_replicas is not None
+        }
+        # An application gets all of its additions at once, so that it restarts at most once.
+        apps = entries.applications(self._config)
+        codes = {entries.code_key(apps[each.entry.application]) for each in warmed}
+        state = Warming(counted_for=self._counted_for, afterwards=afterwards)
+        return replace(
+            record,
+            additions=record.additions
+            | {code: each for code, each in self._additions.items() if code in codes},
             min_replicas=self._floors,
             capped=tuple(sorted(self._capped)),
             warming=None if state == Warming() else state,
@@ -329,20 +294,41 @@ def end_warming(
     ctx: DecisionContext, roles: Roles, active: ManagedCluster, record: ClusterRecord
 ) -> tuple[ClusterRecord, Plan]:
     """Returns the active cluster's record, with the user's own bounds once the traffic has moved over."""
+    details, desired = active.serve.details, ctx.desired if active.name == roles.target else None
     if roles.pending and record.capacity is not None:
-        return record, Plan()  # An incremental upgrade that is rolled back needs its counts again.
+        # An incremental upgrade that is rolled back needs its counts again.
+        return _keeping_external_counts(record, details), Plan()
     if record.warming:
         if record.min_replicas and (wait := _until_traffic_has_moved(ctx, roles)) > 0:
             message = f"RayCluster {active.name} keeps its replicas until the traffic has moved over to it"
             return record, Plan.of(Blocker(ServiceReason.UPDATING, message), RequeueAfter(wait))
         record = replace(record, min_replicas=record.warming.afterwards, capped=(), warming=None)
-    details, desired = active.serve.details, ctx.desired if active.name == roles.target else None
-    if record.min_replicas and details and not details.app_configs:
-        record = replace(record, min_replicas={})  # A new head starts with `initial_replicas` again.
+    if details and not details.app_configs:
+        record = replace(record, min_replicas={}, additions={})  # A new head has no replicas to keep.
     if record.min_replicas and desired and desired.config.digest != record.last_good_config:
-        unedited = {each.key for each in autoscaled(desired.config)}
+        unedited = {each.key for each in _scalable(desired.config, record.additions)}
         record = replace(record, min_replicas={k: v for k, v in record.min_replicas.items() if k in unedited})
     return record, Plan()
+
+
+def _keeping_external_counts(record: ClusterRecord, details: ServeDetails | None) -> ClusterRecord:
+    """Makes a scaler's counts `num_replicas` before a cut in capacity, which makes Ray go back to that."""
+    if details is None or not record.sent_config or scaling.capacity_in(record.sent_config) is not None:
+        return record
+    for application, name in _scaled_externally(details, record):
+        app, target = (
+            details.app_configs.get(application, {}),
+            details.deployment(application, name).target_num_replicas,
+        )
+        code, own = entries.code_key(app), entries.count_key(entries.deployments(app).get(name, {}))
+        before = record.additions.get(code, {}).get(name, Addition())
+        addition = Addition(
+            surge=before.surge or entries.SURGE_PERCENT,  # Naming it can restart its replicas.
+            replicas=math.ceil(target * 100 / (details.target_capacity or 100)),
+            instead_of=before.instead_of if before.replicas else own,
+        )
+        record = replace(record, additions=entries.with_addition(record.additions, code, name, addition))
+    return record
 
 
 def _until_traffic_has_moved(ctx: DecisionContext, roles: Roles) -> float:

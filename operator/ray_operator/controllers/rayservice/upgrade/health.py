@@ -7,15 +7,18 @@ from ray_api import labels
 from ray_api.queries import fault_tolerant
 from ray_operator.controllers.rayservice.model import ClusterPlan, DecisionContext, ManagedCluster, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
-from ray_operator.controllers.rayservice.serve import scaling
-from ray_operator.controllers.rayservice.serve.warming import WAIT_SECONDS
+from ray_operator.controllers.rayservice.serve import entries, last_good, scaling
 from ray_operator.controllers.rayservice.traffic import services
 from ray_operator.controllers.rayservice.traffic.selector import takes_requests
 from ray_operator.controllers.rayservice.traffic.way import Traffic
 from ray_operator.kube.pod_health import ray_is_ready, why_stuck
 from ray_operator.rayclient.serve import Application, ServeDetails
 from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.wording import listing
 from ray_operator.state.stored import ClusterRecord
+
+WAIT_SECONDS = 600
+"""How long a rollback waits for an application that is down in the cluster that it returns to."""
 
 
 class Health(NamedTuple):
@@ -139,6 +142,23 @@ def _why_not_answering(managed: ManagedCluster, active: ManagedCluster, *, has_s
     starting = {name for name, app in details.applications.items() if app.status == "DEPLOYING"}
     added = starting - old.keys() if old and only_adds else ()
     return next((why for name, why in down.items() if why and name not in added), None)
+
+
+def no_replicas(ctx: DecisionContext, roles: Roles) -> Blocker | None:
+    """Reports the applications that have run on the active cluster, and have no replica to answer now."""
+    active = ctx.clusters.get(roles.active)
+    details = active.serve.details if active else None
+    if active is None or details is None or details.target_capacity == 0:
+        return None
+    # The Secret is read whenever Ray has another config, such as one that adds an application.
+    ran = last_good.read(active.serve.secret, active.cluster)
+    names = entries.applications(ran) if ran else details.applications
+    down = [
+        why for name, app in details.applications.items() if name in names and (why := _why_down(name, app))
+    ]
+    if not down:
+        return None
+    return Blocker(ServiceReason.NO_REPLICAS, f"RayCluster {active.name} cannot answer: {listing(down)}")
 
 
 def _why_down(application: str, app: Application) -> str | None:

@@ -22,7 +22,7 @@ from ray_operator.controllers.rayservice.model import (
     named_in,
 )
 from ray_operator.controllers.rayservice.reasons import ServiceReason
-from ray_operator.controllers.rayservice.serve import scaling
+from ray_operator.controllers.rayservice.serve import scaling, updates
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
 from ray_operator.controllers.rayservice.traffic.route.route import Route
 from ray_operator.controllers.rayservice.traffic.selector import Selector
@@ -122,12 +122,8 @@ def _roles_for_spec(
     """Returns the roles that the spec calls for: keep the pending cluster, drop it, or name a new one."""
     records, current = after_admission(ctx, records), without_needless_copy(current, records)
     active, pending, hashes = current.active, current.pending, desired.upgrade_hashes
-    pending_hashes = records[pending].upgrade_hashes if pending in records else None
-    if pending in records and not (
-        desired.fits_start_of(records[pending]) and desired.fits_auth_of(records[pending])
-    ):
-        pending_hashes = ()  # Neither a running Serve nor the workers' probes can change to the new options.
-    if active and timed_out and not desired.fits(records[active]):
+    pending_hashes = _pending_hashes(ctx, desired, current, records)
+    if active and timed_out and not updates.fits(ctx, active, records[active]):
         message = f"{UPGRADE_TIMEOUT} ended the upgrade, and the next edit starts another"
         return Roles(
             active, "", blocker=Blocker(ServiceReason.UPGRADE_TIMED_OUT, message, quote=timed_out.cause)
@@ -135,7 +131,7 @@ def _roles_for_spec(
     # Checked before the revert below, so that an upgrade which KubeRay began for an in-place field finishes.
     if pending_hashes == hashes:
         return Roles(active, pending, pending)
-    if active and desired.fits(records[active]):
+    if active and updates.fits(ctx, active, records[active]):
         return Roles(active, "", active)
     if pending_hashes is not None and can_update_in_place(pending_hashes, hashes):
         return Roles(active, pending, pending)
@@ -156,6 +152,22 @@ def _roles_for_spec(
     if not pending or pending_hashes is not None:
         pending = _new_name(ctx.observed)
     return Roles(active, pending, pending)
+
+
+def _pending_hashes(
+    ctx: DecisionContext, desired: DesiredCluster, current: Roles, records: Mapping[str, ClusterRecord]
+) -> tuple[str, ...] | None:
+    """Returns the pending cluster's upgrade hashes: None if there is none, and empty if it is of no use."""
+    if (record := records.get(current.pending)) is None:
+        return None
+    # Neither a running Serve nor the workers' probes can change to new options.
+    unfit = not (desired.fits_start_of(record) and desired.fits_auth_of(record))
+    needless = current.active and updates.is_called_off(ctx, current.active, records[current.active])
+    return (
+        ()
+        if unfit or needless or updates.why_new_cluster(ctx, current.pending, record)
+        else record.upgrade_hashes
+    )
 
 
 def _keeping_kuberays_capacity(
