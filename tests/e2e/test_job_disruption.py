@@ -14,21 +14,26 @@ SECRET = "swordfish"
 # It keeps an actor on the worker, which is not restarted, until the test asks for the bug.
 PROGRAM = f"""\
 import os, time, ray
-actor = ray.remote(num_cpus=0, resources={{"spot": 1}})(type("A", (), {{"look": lambda _, key: {{1: 1}}[key]}})).remote()
+@ray.remote(num_cpus=0, resources={{"spot": 1}})
+class Table:
+    def look(self, key):
+        return {{1: 1}}[key]
+actor = Table.remote()
 ray.get(actor.look.remote(1))
 open("/tmp/began", "w").close()
 while not os.path.exists("/tmp/bug"):
     ray.get(actor.look.remote(1))
     time.sleep(0.2)
 ray.get(actor.look.remote("{SECRET}"))
-"""  # noqa: E501
+"""
 
 
 @pytest.mark.versions
 def test_an_evicted_worker_is_retried_and_a_key_error_is_not(kube):
     worker = copy.deepcopy(SAMPLE["spec"]["rayClusterSpec"]["headGroupSpec"])
     worker |= {"groupName": "spot", "replicas": 1, "minReplicas": 1, "maxReplicas": 1}
-    worker["resources"] = {"spot": "1"}
+    del worker["rayStartParams"]["num-cpus"]
+    worker["resources"] = {"CPU": "1", "spot": "1"}
     worker["template"]["spec"]["terminationGracePeriodSeconds"] = 2
     spec = {
         "submissionMode": "HTTPMode",
@@ -37,7 +42,7 @@ def test_an_evicted_worker_is_retried_and_a_key_error_is_not(kube):
         "rayClusterSpec": {"workerGroupSpecs": [worker]},
     }
     metadata = {"annotations": {"operator.ray.io/disruption-retries": "2"}}
-    job = RayJob(kube, merged(SAMPLE, {"metadata": metadata, "spec": spec}), timeout=300)
+    job = RayJob(kube, merged(SAMPLE, {"metadata": metadata, "spec": spec}), timeout=200)
 
     def pod(role):
         labels = {"ray.io/cluster": job.status()["rayClusterName"], "ray.io/node-type": role}
