@@ -60,13 +60,13 @@ image: $(VENV) ## Build the operator's image [IMG=] [BASE_IMAGE=] [PLATFORM=linu
 chart: $(VENV) ## Package the Helm chart into dist/, with IMG as its default image
 	@$(BIN)/python -m hack.chart $(call quote,$(IMG))
 
-DEPLOYMENT = --image=$(call quote,$(IMG)) --namespace=$(call quote,$(NAMESPACE)) --watch=$(call quote,$(WATCH)) \
-	--gates=$(call quote,$(GATES)) --scheduler=$(call quote,$(SCHEDULER)) \
-	$(if $(filter-out 0,$(WEBHOOKS)),--webhooks) $(if $(filter-out 0,$(OPENSHIFT)),--openshift) \
-	$(if $(filter-out 0,$(JAEGER)),--jaeger) $(if $(filter-out 0,$(KUBERNETES_PROXY)),--kubernetes-proxy)
+# NAME=value for each variable that is set, even to nothing. Those of the command line show a misspelt name.
+DEPLOYMENT_VARIABLES = IMG NAMESPACE WATCH GATES SCHEDULER WEBHOOKS OPENSHIFT JAEGER KUBERNETES_PROXY KEEP_CRDS
+is_given = $(or $(filter command,$(origin $(1))),$(filter $(1),$(DEPLOYMENT_VARIABLES)))
+DEPLOYMENT = $(foreach name,$(sort $(.VARIABLES)),$(if $(call is_given,$(name)),$(call quote,$(name)=$($(name)))))
 
 deploy: $(VENV) ## Install the operator in the current context [IMG=] [NAMESPACE=] [WATCH=a,b] [GATES=A,B] [SCHEDULER=] [WEBHOOKS=1] [JAEGER=1] [KUBERNETES_PROXY=1] [KEEP_CRDS=1]
-	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT) $(if $(filter-out 0,$(KEEP_CRDS)),--keep-crds)
+	@$(BIN)/python -m hack.deploy apply $(DEPLOYMENT)
 
 undeploy: $(VENV) ## Remove the operator, but not its namespace, the CRDs or any Ray cluster [NAMESPACE=]
 	@$(BIN)/python -m hack.deploy remove $(DEPLOYMENT)

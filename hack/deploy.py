@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from hack import webhooks
+from hack import variables, webhooks
 from hack.image import architecture
 from hack.kubectl import Kubectl, Object, as_list, condition
 from hack.local.cluster import NODE_LABEL
-from hack.manifests import DEFAULT_IMAGE, DEFAULT_NAMESPACE, INSTANCE, NAME, PART_OF, Installation, render
+from hack.manifests import INSTANCE, NAME, PART_OF, Installation, render
 from hack.paths import crd_files
 from hack.process import ToolError, run_main, say, wait_until
 from ray_operator.plan import deployments as operators
@@ -230,26 +230,18 @@ def _prune(kubectl: Kubectl, namespace: str, *, keep: list[Object]) -> list[Obje
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m hack.deploy", description=__doc__)
     parser.add_argument("action", choices=("apply", "remove", "print"))
-    for flag in ("--image", "--namespace", "--watch", "--gates", "--scheduler"):
-        parser.add_argument(flag, default="")
-    for flag in ("--jaeger", "--keep-crds", "--kubernetes-proxy", "--openshift", "--webhooks"):
-        parser.add_argument(flag, action="store_true")
+    parser.add_argument("variables", nargs="*", metavar="NAME=VALUE", help="as for `make deploy`")
     flags = parser.parse_args()
-    installation = Installation(
-        image=flags.image or DEFAULT_IMAGE,
-        namespace=flags.namespace or DEFAULT_NAMESPACE,
-        watch=tuple(sorted(set(flags.watch.replace(",", " ").split()))),
-        jaeger=flags.jaeger,
-        kubernetes_proxy=flags.kubernetes_proxy,
-        gates=tuple(flags.gates.replace(",", " ").split()),
-        scheduler=flags.scheduler,
-        openshift=flags.openshift,
-        webhooks=flags.webhooks,
-    )
+    given = variables.given(flags.variables)
+    installation = variables.installation(given)
     if flags.action == "print":
         print(*(path.read_text() for path in crd_files()), yaml.dump_all(render(installation)), sep="---\n")
     elif flags.action == "apply":
-        apply(Kubectl(), installation, keep_crds=flags.keep_crds)
+        earlier = variables.installed(Kubectl(), installation.namespace)
+        if kept := [f"{name}={value}" for name, value in earlier.items() if name not in given]:
+            say(f"Keeping {' '.join(kept)}. To drop one, set it to nothing, as in GATES=")
+        keep_crds = variables.is_on(given, "KEEP_CRDS")
+        apply(Kubectl(), variables.installation(earlier | given), keep_crds=keep_crds)
     else:
         remove(Kubectl(), installation.namespace)
 

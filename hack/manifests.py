@@ -95,6 +95,8 @@ def render(installation: Installation) -> list[Object]:
             _place_webhooks(obj, installation)
         elif obj["kind"] == "Certificate":
             obj["spec"]["dnsNames"] = [f"{WEBHOOK}.{installation.namespace}.svc"]
+        elif "rules" in obj:
+            obj["rules"] = _in_use(obj["rules"], installation)
         if obj["metadata"]["name"] != NAME:
             objects.append(obj)
         elif obj["kind"] in ("Role", "RoleBinding"):
@@ -128,6 +130,16 @@ def _kustomize(installation: Installation) -> list[Object]:
         }
         Path(folder, "kustomization.yaml").write_text(json.dumps(overlay))
         return list(yaml.load_all(Kubectl()("kustomize", folder), yaml.CSafeLoader))
+
+
+def _in_use(rules: list[Object], installation: Installation) -> list[Object]:
+    """Return the rules without those that only a feature gate uses which is off."""
+    given = dict(flags.parser().parse(["--feature-gates=", *installation.feature_flags()]).feature_gates)
+    by_gate = yaml.safe_load((REPO / "config/rbac/gated.yaml").read_text())
+    unused = [
+        each for name, gated in by_gate.items() if not gates.is_on(name, given) for each in gated["rules"]
+    ]
+    return [rule for rule in rules if not any(fields.items() <= rule.items() for fields in unused)]
 
 
 def _in_each(namespaces: tuple[str, ...], obj: Object) -> Iterator[Object]:

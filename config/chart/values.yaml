@@ -19,12 +19,13 @@ replicas:
 leaderElectionEnabled: true
 
 # The namespaces to watch. If empty, all of them, or the release's own with singleNamespaceInstall.
+# The operator gets a Role in each, and a ClusterRole only for all of them.
 watchNamespace: []
-# Grants a Role in each watched namespace instead of a ClusterRole.
+# Makes no cluster-wide object.
 singleNamespaceInstall: false
 # If false, the chart makes no roles or bindings.
 rbacEnable: true
-# If false, the chart makes no Roles in the watched namespaces.
+# If false, singleNamespaceInstall makes no Roles in the watched namespaces.
 crNamespacedRbacEnable: true
 serviceAccount:
   create: true
@@ -50,9 +51,10 @@ kubeClient:
   qps:
   burst:
 
-# With `enabled`, the operator reads a config file, which also holds these defaults for Ray's Pods.
+# Defaults for Ray's Pods, which the operator reads from a config file.
 configuration:
-  enabled: false
+  # If unset, true once one of the defaults is set. With false, they are ignored.
+  enabled:
   defaultContainerEnvs: []
   defaultPodAnnotations: {}
   defaultPodLabels: {}
@@ -114,6 +116,7 @@ nodeSelector: {}
 affinity: {}
 tolerations: []
 priorityClassName: ""
+# A default here yields to a limit that is below it, or to a request that is above it.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 1Gi}

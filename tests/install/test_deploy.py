@@ -62,7 +62,7 @@ def test_deploy_is_restricted_and_repeatable_and_undeploy_spares_users_objects(a
     assert system.get("Deployment", "ray-operator-jaeger")["status"]["readyReplicas"] == 1
 
     before = versions(admin)
-    succeed("deploy", admin, IMG="example.test/operator:1", JAEGER=1)
+    assert "Keeping IMG=example.test/operator:1 JAEGER=1" in succeed("deploy", admin)
     assert versions(admin) == before
 
     # As after `kubectl apply -k`, which adds no labels.
@@ -90,6 +90,7 @@ def test_with_roles_alone_the_operator_runs_clusters_in_the_chosen_namespaces(ad
     # Narrowing an installation takes away the rights that it had.
     succeed("deploy", admin, NAMESPACE=home.namespace)
     succeed("deploy", admin, NAMESPACE=home.namespace, WATCH=f"{first.namespace},{second.namespace}")
+    succeed("deploy", admin, NAMESPACE=home.namespace, KUBERNETES_PROXY="false")
     assert admin.get("Namespace", home.namespace) == namespace
     assert not [kind for kind, _, _ in versions(admin) if kind.startswith("ClusterRole")]
 
@@ -125,6 +126,8 @@ def test_deploy_stops_with_an_explanation(admin):
 
     assert "'Ray_System' cannot name a namespace" in explanation(NAMESPACE="Ray_System")
     assert "did you mean RayCronJob?" in explanation(GATES="RayCronJobs")
+    assert "no variable WACTH; write WATCH" in explanation(WACTH="a")
+    assert "JAEGER is 'maybe'; set it to 1 or 0" in explanation(JAEGER="maybe")
     assert "the webhooks need a certificate" in explanation(WEBHOOKS=1)
     assert "the namespace absent, which does not exist" in explanation(WATCH="absent")
 
@@ -172,8 +175,13 @@ def test_an_overlay_alone_gives_what_make_deploy_applies(overlay, variables):
             for obj in found
         }
 
-    printed = manifests(**variables)
-    assert unlabelled(printed) == unlabelled(Kubectl()("kustomize", REPO / "config" / overlay))
+    printed, built = manifests(**variables), Kubectl()("kustomize", REPO / "config" / overlay)
+    applied, expected = unlabelled(printed), unlabelled(built)
+    # An overlay also has the rules of RayCronJobs, since its user adds that gate's flag by hand.
+    [role] = [key for key in expected if key[0].endswith("Role") and key[1] == "ray-operator"]
+    granted = applied[role].pop("rules")
+    others = [rule["resources"] for rule in expected[role].pop("rules") if rule not in granted]
+    assert (applied, others) == (expected, [["rayjobs"], ["raycronjobs/finalizers"]])
 
 
 def test_with_cert_manager_the_webhooks_follow_the_namespace_and_go_when_switched_off(admin):
@@ -193,7 +201,10 @@ def test_with_cert_manager_the_webhooks_follow_the_namespace_and_go_when_switche
     assert pod["volumes"][0]["secret"]["secretName"] == certificate["spec"]["secretName"]
     assert "--feature-gates=RayCronJob=true" in pod["containers"][0]["args"]
 
+    before = versions(admin)
     succeed("deploy", admin, NAMESPACE=home.namespace)
+    assert versions(admin) == before
+    succeed("deploy", admin, NAMESPACE=home.namespace, WEBHOOKS=0)
     assert (
         admin.list("ValidatingWebhookConfiguration") == home.list("Certificate") == home.list("Issuer") == []
     )

@@ -61,12 +61,19 @@ def as_the_manual_says(helm, verb, page, namespace):
 
 def test_install_narrow_to_one_namespace_and_uninstall(major, own_plane, home, tmp_path):
     helm, user = Helm(major, home), new_namespace(home)
-    notes = helm("install", RELEASE, CHART, values=IMAGE | {"watchNamespaces": []})
-    assert "ignored them: watchNamespaces." in notes
+    notes = helm("install", RELEASE, CHART, values=IMAGE | {"ingress": []})
+    assert "ignored them: ingress." in notes
     eventually(lambda: home.get("Deployment", RELEASE)["status"]["readyReplicas"], 2)
     assert ("ClusterRoleBinding", RELEASE) in installed(home)
     refused = make("deploy", home.kubeconfig)
     assert f"the Helm release {RELEASE} in the namespace {home.namespace} already" in refused.stdout
+
+    assert home.get("Deployment", RELEASE)["spec"]["strategy"]["type"] == "RollingUpdate"
+    notes = helm("upgrade", RELEASE, CHART, values=IMAGE | {"watchNamespace": [user.namespace, "later"]})
+    assert "do not exist yet: later." in notes
+    assert ("ClusterRoleBinding", RELEASE) in installed(home)
+    helm("upgrade", RELEASE, CHART, values=IMAGE | {"watchNamespace": [user.namespace]})
+    assert ("ClusterRoleBinding", RELEASE) not in installed(home)
 
     narrowed = {"singleNamespaceInstall": True, "watchNamespace": [user.namespace]}
     assert "WARNING" not in helm("upgrade", RELEASE, CHART, values=IMAGE | narrowed)
@@ -115,6 +122,7 @@ def test_the_manuals_command_swaps_kuberays_release_in_place_and_rollback_restor
     assert set(after) - set(before) == {("PodDisruptionBudget", RELEASE)}
     assert all(after[key]["metadata"]["uid"] == obj["metadata"]["uid"] for key, obj in before.items())
     assert container(home)["command"] == ["ray-operator"]
+    assert after["Deployment", RELEASE]["spec"]["strategy"] == {"type": "Recreate"}
     assert "cpu" not in container(home)["resources"]["limits"]
     assert 'watchNamespace: "a"' in after["ConfigMap", f"{RELEASE}-config"]["data"]["config.yaml"]
 
@@ -132,6 +140,11 @@ def test_the_manuals_command_swaps_kuberays_release_in_place_and_rollback_restor
     notes = helm("upgrade", RELEASE, CHART, "--reuse-values", values=mended)
     assert "resources.limits.cpu is KubeRay's default" in notes
     assert "reconcileConcurrency is KubeRay's default" in notes
+    helm("upgrade", RELEASE, CHART, values=IMAGE)
+    helm("upgrade", RELEASE, CHART, values=IMAGE)
+    assert home.get("Deployment", RELEASE)["spec"]["strategy"]["type"] == "RollingUpdate"
+    helm("rollback", RELEASE, "1")
+    assert home.get("Deployment", RELEASE)["spec"]["strategy"] == {"type": "Recreate"}
     helm("uninstall", RELEASE)
 
 

@@ -100,6 +100,7 @@ def features():
             {"watch": ("a", "b"), "kubernetes_proxy": True},
             id="namespaced",
         ),
+        pytest.param({"watchNamespace": ["a", "b"]}, {"watch": ("a", "b")}, id="watched"),
         *features(),
     ],
 )
@@ -109,6 +110,34 @@ def test_the_chart_and_kustomize_give_the_same_permissions_and_settings(values, 
     assert granted(charted) == granted(applied)
     assert options(charted).settings({}) == options(applied).settings({})
     assert options(charted).watch_namespace == options(applied).watch_namespace
+
+
+@pytest.mark.parametrize(
+    ("name", "enabled", "granted_only_then"),
+    [("RayServiceIncrementalUpgrade", False, "gateways"), ("RayCronJob", True, "raycronjobs/finalizers")],
+)
+def test_a_gates_permissions_come_and_go_with_it(name, enabled, granted_only_then):
+    charted = granted(render(gate(name, enabled)))
+    assert charted == granted(kustomized(Installation(gates=(f"{name}={enabled}",))))
+    assert (granted_only_then in str(charted)) is enabled
+    assert (granted_only_then in str(granted(render()))) is not enabled
+
+
+def test_values_mean_what_they_say():
+    numbers, texts = (
+        [{"name": "A", "value": a}, {"name": "B", "value": b}] for a, b in [(0, True), ("0", "true")]
+    )
+    configuration = {"defaultContainerEnvs": numbers, "headSidecarContainers": [SIDECAR | {"env": numbers}]}
+    resources = {"limits": {"cpu": 0.05}, "requests": {"memory": "2G"}}
+    objects = render({"env": numbers, "configuration": configuration, "resources": resources})
+    [container], defaults = pod(objects)["containers"], options(objects).pod_defaults
+    assert container["env"] == list(defaults.env) == defaults.head_sidecars[0]["env"] == texts
+    assert (
+        container["resources"]["limits"]
+        == container["resources"]["requests"]
+        == {"cpu": 0.05, "memory": "2G"}
+    )
+    assert not options(render({"configuration": configuration | {"enabled": False}})).pod_defaults.env
 
 
 def test_on_openshift_both_grant_routes():
@@ -319,6 +348,12 @@ def test_plan_tells_our_release_from_kuberays():
         ({"batchScheduler": {"enabled": True, "name": "yunikorn"}}, "Set batchScheduler.enabled to false"),
         ({"env": [{"name": "ENABLE_WEBHOOKS", "value": "true"}]}, "set webhooks.enabled"),
         ({"webhooks": {"enabled": True}, "singleNamespaceInstall": True}, "needs a cluster-wide object"),
+        ({"watchNamespaces": ["a"]}, "no value watchNamespaces. Write watchNamespace,"),
+        ({"metrics": {"serviceMonitor": {"enalbed": True}}}, "Write metrics.serviceMonitor.enabled,"),
+        ({"resources": {"limits": {"memory": "512m"}}}, "Set it to 80Mi or more"),
+        ({"resources": {"limits": {"cpu": 1}, "requests": {"cpu": "1500m"}}}, "above its limit"),
+        ({"configuration": {"defaultPodLabels": {"a": "b c"}}}, "defaultPodLabels"),
+        ({"configuration": {"headSidecarContainers": [SIDECAR | {"args": [1]}]}}, "headSidecarContainers"),
         ({"defaultAuthMode": "off"}, "defaultAuthMode"),
         ({"collectorImage": "a b"}, "collectorImage"),
         ({"batchScheduler": {"name": "default"}}, "batchScheduler.name"),

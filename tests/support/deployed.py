@@ -39,7 +39,9 @@ class DeployedOperator:
         self.image = image
 
     def deploy(self, **variables):
-        done = make("deploy", self.kube.kubeconfig, IMG=self.image, JAEGER=1, **variables)
+        """Deploy with these variables alone, whatever an earlier run had."""
+        cleared = dict.fromkeys(("WATCH", "GATES", "SCHEDULER", "WEBHOOKS", "KUBERNETES_PROXY"), "")
+        done = make("deploy", self.kube.kubeconfig, IMG=self.image, JAEGER=1, **cleared | variables)
         assert done.returncode == 0, done.stdout
         self.leader()
 

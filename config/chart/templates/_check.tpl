@@ -1,9 +1,13 @@
 {{/*
-Refuses values with which the operator could not start. The Deployment stops the old Pods first, so
-finding that out in the cluster would leave no operator running.
+Refuses values with which the operator could not start, or would not do what they ask. Finding that out in the
+cluster can leave no operator running.
 */}}
 {{- define "ray-operator.check" -}}
 {{- $problems := concat (include "ray-operator.imageProblems" . | fromJsonArray) (include "ray-operator.settingProblems" . | fromJsonArray) -}}
+{{- $problems = concat $problems (include "ray-operator.resources" . | fromJson).problems -}}
+{{- range $key, $meant := include "ray-operator.unknownKeys" . | fromJson -}}
+  {{- if $meant }}{{ $problems = append $problems (printf "The chart has no value %s. Write %s, or remove it." $key $meant) }}{{ end -}}
+{{- end -}}
 {{- if $problems -}}
   {{- fail (printf "Nothing was changed, because of these values:\n- %s" (join "\n- " $problems)) -}}
 {{- end -}}

@@ -6,9 +6,19 @@
 {{- required "the chart's links to config/rbac are broken; use a packaged chart or a whole checkout" $role.rules | toYaml -}}
 {{- end -}}
 
-{{/* The rules of config/rbac/role.yaml, and of each component whose feature is on. */}}
+{{/* The rules of config/rbac/role.yaml and of config/components, without those of a feature that is off. */}}
 {{- define "ray-operator.rules" -}}
 {{- $rules := include "ray-operator.rulesIn" (.Files.Get "linked/rbac/role.yaml") | fromYamlArray -}}
+{{- $gates := include "ray-operator.gates" . | fromJson -}}
+{{- range $name, $gated := .Files.Get "linked/rbac/gated.yaml" | fromYaml -}}
+  {{- if not (dig $name (dig $gated.stage (eq $gated.stage "AllBeta") $gates) $gates) -}}
+    {{- range $fields := $gated.rules -}}
+      {{- range $rule := $rules -}}
+        {{- if deepEqual (merge (deepCopy $fields) $rule) $rule }}{{ $rules = without $rules $rule }}{{ end -}}
+      {{- end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
 {{- range $path, $_ := .Files.Glob "linked/components/*/kustomization.yaml" -}}
   {{- $added := list -}}
   {{- $on := and (eq (dir $path | base) "openshift") ($.Capabilities.APIVersions.Has "route.openshift.io/v1") -}}
@@ -40,6 +50,20 @@
   {{- if eq (last $words) (include "ray-operator.scheduler" $root) }}true{{ end -}}
 {{- else if eq (first $words) "--use-kubernetes-proxy" -}}
   {{- if $root.Values.useKubernetesProxy }}true{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{/*
+The watched namespaces that do not exist yet, with commas between them. No Role can be made in one.
+It gives none without a cluster to ask, or with singleNamespaceInstall, whose user may not list namespaces.
+*/}}
+{{- define "ray-operator.absentNamespaces" -}}
+{{- if and .Values.rbacEnable .Values.watchNamespace (not .Values.singleNamespaceInstall) -}}
+  {{- with (lookup "v1" "Namespace" "" "").items -}}
+    {{- $absent := without (include "ray-operator.watched" $ | splitList ",") $.Release.Namespace -}}
+    {{- range . }}{{ $absent = without $absent .metadata.name }}{{ end -}}
+    {{- join "," $absent -}}
+  {{- end -}}
 {{- end -}}
 {{- end -}}
 

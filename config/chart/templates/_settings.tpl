@@ -72,12 +72,34 @@ logFile: {{ quote . }}
 {{- with .Values.logging }}{{ if and .baseDir .fileName }}{{ clean (printf "%s/%s" .baseDir .fileName) }}{{ end }}{{ end -}}
 {{- end -}}
 
+{{/* Gives "true" if the operator gets a config file. Unless `enabled` says, it does once a key of it is set. */}}
+{{- define "ray-operator.configured" -}}
+{{- with .Values.configuration -}}
+  {{- if or .enabled (and (kindIs "invalid" .enabled) (omit . "allowedNodeLabels" | values | compact)) }}true{{ end -}}
+{{- end -}}
+{{- end -}}
+
+{{/* Takes a list of variables, and gives it with each value as text. */}}
+{{- define "ray-operator.env" -}}
+{{- $env := deepCopy (default list .) -}}
+{{- range $env -}}
+  {{- if not (kindIs "invalid" .value) }}{{ $_ := set . "value" (include "ray-operator.text" .value) }}{{ else }}{{ $_ := unset . "value" }}{{ end -}}
+{{- end -}}
+{{- toJson $env -}}
+{{- end -}}
+
 {{- define "ray-operator.configFile" -}}
 apiVersion: config.ray.io/v1alpha1
 kind: Configuration
 {{ include "ray-operator.settings" . }}
-{{- range $key := list "defaultContainerEnvs" "headSidecarContainers" "workerSidecarContainers" }}
-{{- with get $.Values.configuration $key }}
+{{- with .Values.configuration.defaultContainerEnvs }}
+{{ dict "defaultContainerEnvs" (include "ray-operator.env" . | fromJsonArray) | toYaml }}
+{{- end }}
+{{- range $key := list "headSidecarContainers" "workerSidecarContainers" }}
+{{- with get $.Values.configuration $key | default list | deepCopy }}
+{{- range . }}
+  {{- if .env }}{{ $_ := set . "env" (include "ray-operator.env" .env | fromJsonArray) }}{{ end }}
+{{- end }}
 {{ dict $key . | toYaml }}
 {{- end }}
 {{- end }}
@@ -90,7 +112,7 @@ kind: Configuration
 
 {{- define "ray-operator.args" -}}
 {{- $args := list -}}
-{{- if (.Values.configuration).enabled -}}
+{{- if include "ray-operator.configured" . -}}
   {{- $args = append $args "--config=/etc/kuberay/config.yaml" -}}
 {{- else -}}
   {{- range $key, $value := include "ray-operator.settings" . | fromYaml -}}

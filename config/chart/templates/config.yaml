@@ -1,4 +1,4 @@
-{{- if (.Values.configuration).enabled }}
+{{- if include "ray-operator.configured" . }}
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,11 +1,11 @@
 {{- include "ray-operator.check" . }}
 {{- $selector := include "ray-operator.selectorLabels" . | fromYaml }}
 {{- $component := dict "app.kubernetes.io/component" (.Values.componentOverride | default "kuberay-operator" | trunc 63 | trimSuffix "-") }}
-{{- $configured := (.Values.configuration).enabled }}
+{{- $configured := include "ray-operator.configured" . }}
 {{- $logged := include "ray-operator.logFile" . }}
 {{- $webhooks := (.Values.webhooks).enabled }}
 {{- $env := list }}
-{{- range .Values.env }}
+{{- range include "ray-operator.env" .Values.env | fromJsonArray }}
   {{- if ne .name "ENABLE_WEBHOOKS" }}{{ $env = append $env . }}{{ end }}
 {{- end }}
 {{- if $webhooks }}
@@ -24,8 +24,13 @@ metadata:
   labels: {{- include "ray-operator.strings" (list .Values.labels (include "ray-operator.labels" . | fromYaml)) | nindent 4 }}
 spec:
   replicas: {{ include "ray-operator.replicas" . }}
-  # As in KubeRay's chart. The old operator has ended before the new one starts, with or without a lease.
+  {{- /* Several replicas share a lease, so old and new Pods can overlap. A single one may hold none. */}}
+  {{- $live := lookup "apps/v1" "Deployment" .Release.Namespace (include "ray-operator.fullname" .) }}
+  {{- if gt (min (include "ray-operator.replicas" .) (dig "spec" "replicas" 2 $live)) 1 }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 1}}
+  {{- else }}
   strategy: {type: Recreate}
+  {{- end }}
   selector:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
@@ -60,10 +65,11 @@ spec:
           {{- with $env }}
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
-          {{- range $key := list "resources" "securityContext" }}
-          {{- with get $.Values $key }}
-          {{- dict $key . | toYaml | nindent 10 }}
+          {{- with (include "ray-operator.resources" . | fromJson).resources }}
+          resources: {{- toYaml . | nindent 12 }}
           {{- end }}
+          {{- with .Values.securityContext }}
+          securityContext: {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
             - {name: http, containerPort: 8080, protocol: TCP}

@@ -1,9 +1,9 @@
 {{- if .Values.rbacEnable }}
   {{- $name := include "ray-operator.fullname" . }}
   {{- $rules := include "ray-operator.rules" . }}
-  {{- if not .Values.singleNamespaceInstall }}
+  {{- if or (not (include "ray-operator.watched" .)) (include "ray-operator.absentNamespaces" .) }}
     {{- include "ray-operator.grant" (dict "root" . "name" $name "rules" $rules) }}
-  {{- else if .Values.crNamespacedRbacEnable }}
+  {{- else if or .Values.crNamespacedRbacEnable (not .Values.singleNamespaceInstall) }}
     {{- range include "ray-operator.watched" . | splitList "," }}
       {{- include "ray-operator.grant" (dict "root" $ "name" $name "namespace" . "rules" $rules) }}
     {{- end }}

@@ -10,6 +10,10 @@ and each webhook's caBundle. The rules and the failure policy are those of confi
 {{- range $webhooks }}
   {{- $_ := set . "name" (printf "v%s.kb.io" (splitList "." .name | first)) }}
   {{- $_ := mergeOverwrite .clientConfig.service (dict "name" (print $name "-webhook") "namespace" $namespace) }}
+  {{- if include "ray-operator.watched" $ }}
+    {{- $watched := dict "key" "kubernetes.io/metadata.name" "operator" "In" "values" (include "ray-operator.watched" $ | splitList ",") }}
+    {{- $_ := set . "namespaceSelector" (dict "matchExpressions" (list $watched)) }}
+  {{- end }}
 {{- end }}
 apiVersion: v1
 kind: Service

@@ -1,9 +1,9 @@
 """KubeRay's `config.ray.io/v1alpha1` Configuration file."""
 
 from argparse import ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NoReturn
 
 import msgspec
 
@@ -11,7 +11,7 @@ from controller_runtime.errors import FatalError
 from ray_api.meta import Json
 from ray_api.problems import Problem
 from ray_api.validation import decode_problem, shapes, syntax
-from ray_api.yaml_loader import load_documents
+from ray_api.yaml_loader import RepeatedKey, load_documents
 from ray_operator.command import parsing
 from ray_operator.settings import PodDefaults
 
@@ -72,11 +72,12 @@ def read(path: str) -> str:
 
 
 def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
-    """Return the file's values, keyed by `Options` field name, and a warning for each unknown key."""
+    """Return the file's values, keyed by `Options` field name, and a warning for each unknown key.
+
+    A key that is probably a typo is an error, since the default could be to watch all namespaces.
+    """
     try:
-        document = next(load_documents(text, max_bytes=_MAX_BYTES), None)
-        if not isinstance(document, dict) or not _HEADER.items() <= document.items():
-            raise ValueError("it must start with apiVersion: config.ray.io/v1alpha1 and kind: Configuration")
+        document = _only_document(text)
         given = {key: value for key, value in document.items() if value is not None}
         file = msgspec.convert(given, Configuration)
         if problems := _problems(file):
@@ -88,6 +89,28 @@ def parse(text: str, path: str) -> tuple[dict[str, Any], list[str]]:
         raise FatalError(f"cannot use --config {path}: {error}") from None
     unknown = [key for key in document if key not in KEYS]
     return values, [f"{path}: ignoring unknown key {key}{parsing.suggestion(key, KEYS)}" for key in unknown]
+
+
+def _only_document(text: str) -> Json:
+    def refuse(repeated: RepeatedKey) -> NoReturn:
+        raise ValueError(
+            f"the key {repeated.key[:70]!r} is already on line {repeated.earlier_line}; keep one"
+        )
+
+    documents = filter(None, load_documents(text, max_bytes=_MAX_BYTES, on_repeated_key=refuse))
+    document = next(documents, None)
+    if not isinstance(document, dict) or not _HEADER.items() <= document.items():
+        raise ValueError("it must start with apiVersion: config.ray.io/v1alpha1 and kind: Configuration")
+    if next(documents, None):
+        raise ValueError("it has a second YAML document; remove the --- so that all keys are in one")
+    _check_spelling(document, KEYS)
+    return document
+
+
+def _check_spelling(mapping: Json, known: Collection[str], path: str = "") -> None:
+    for key in mapping:
+        if meant := parsing.misspelt(key, known):
+            raise ValueError(f"{path}{key[:70]} is not a key; write {meant}, or remove it")
 
 
 def _values(file: Configuration) -> dict[str, Any]:
@@ -123,6 +146,11 @@ def _parsed(key: str, parse_flag: Callable[[str], object], text: str) -> object:
 def _problems(file: Configuration) -> list[Problem]:
     """Validate the Pod defaults at startup. Otherwise an error in them would make every Pod fail."""
     problems = list(syntax.check_labels(file.default_pod_labels, "defaultPodLabels"))
+    # An annotation's key is like a label's, but for its case.
+    keys = dict.fromkeys(map(str.lower, file.default_pod_annotations), "")
+    problems += syntax.check_labels(keys, "defaultPodAnnotations")
+    for index, variable in enumerate(file.default_container_envs):
+        _check_spelling(variable, ("name", "value", "valueFrom"), f"defaultContainerEnvs[{index}].")
     for key, sidecars in (
         ("headSidecarContainers", file.head_sidecar_containers),
         ("workerSidecarContainers", file.worker_sidecar_containers),
@@ -130,5 +158,7 @@ def _problems(file: Configuration) -> list[Problem]:
         for index, sidecar in enumerate(sidecars):
             if container := shapes.read(sidecar, shapes.Container, f"{key}[{index}]", problems):
                 shapes.check_quantities(container.resources, f"{key}[{index}].resources", problems)
+                if not container.image:
+                    problems.append(Problem(f"{key}[{index}].image", "is required"))
     shapes.read(file.default_container_envs, tuple[shapes.EnvVar, ...], "defaultContainerEnvs", problems)
     return problems

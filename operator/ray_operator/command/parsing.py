@@ -3,7 +3,7 @@
 import argparse
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NoReturn
 
 from controller_runtime.errors import FatalError
@@ -67,10 +67,16 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(message.removeprefix("argument "), f"see `{self.prog} --help`")
 
 
-def nearest(word: str, known: Iterable[str]) -> str | None:
+def nearest(word: str, known: Iterable[str], *, likeness: float = 0.6) -> str | None:
     """Return the known name that `word` is most likely a misspelling of, ignoring case, or None."""
     names = {name.lower(): name for name in known}
-    return next((names[match] for match in difflib.get_close_matches(word[:100].lower(), names, n=1)), None)
+    matches = difflib.get_close_matches(word[:100].lower(), names, n=1, cutoff=likeness)
+    return names[matches[0]] if matches else None
+
+
+def misspelt(word: str, known: Collection[str]) -> str | None:
+    """Return the known name of which `word` is so likely a misspelling that it must not be ignored."""
+    return None if word in known else nearest(word, known, likeness=0.75)
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

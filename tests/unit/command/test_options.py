@@ -176,15 +176,39 @@ def test_the_config_file_replaces_flags_except_the_encoders_and_says_so(config):
     assert "replaces the flags for watchNamespace;" in warning
 
 
-def test_an_unknown_key_gets_a_warning_with_the_nearest_one(config):
-    [warning] = options(config(watchNamespaces="a")).warnings
-    assert "unknown key watchNamespaces (did you mean watchNamespace?)" in warning
+def test_an_unknown_key_that_is_no_typo_gets_only_a_warning(config):
+    [warning] = options(config(deleteRayJobAfterJobFinishes=True)).warnings
+    assert "unknown key deleteRayJobAfterJobFinishes" in warning
+
+
+@pytest.mark.parametrize(
+    ("rest", "complaint"),
+    [
+        ("watchNamespace: a\nwatchNamespace: ''", "line 5: the key 'watchNamespace' is already on line 4"),
+        ("---\nwatchNamespace: a", "a second YAML document"),
+        ("watchNamespace: a\n---\n# The end.", None),
+    ],
+)
+def test_no_part_of_a_config_file_is_dropped(tmp_path, rest, complaint):
+    path = tmp_path / "config.yaml"
+    path.write_text(f"---\napiVersion: config.ray.io/v1alpha1\nkind: Configuration\n{rest}\n")
+    if complaint:
+        with pytest.raises(FatalError, match=complaint):
+            options(f"--config={path}")
+    else:
+        assert options(f"--config={path}").watch_namespace == ("a",)
 
 
 @pytest.mark.parametrize(
     ("keys", "complaint"),
     [
         ({"kind": "ConfigMap"}, "kind: Configuration"),
+        ({"watchNamespaces": "a"}, "watchNamespaces is not a key; write watchNamespace,"),
+        ({"watch-namespace": "a"}, "write watchNamespace,"),
+        ({"namespace": "a"}, "write watchNamespace,"),
+        ({"defaultContainerEnvs": [{"name": "A", "vaule": "1"}]}, r"Envs\[0\].vaule is not a key"),
+        ({"defaultPodAnnotations": {"a b": ""}}, "defaultPodAnnotations"),
+        ({"workerSidecarContainers": [{"name": "x"}]}, r"Containers\[0\].image: is required"),
         ({"burst": "many"}, "burst: must be a whole number"),
         ({"reconcileConcurrency": -1}, "reconcileConcurrency"),
         ({"watchNamespace": "A"}, "watchNamespace: 'A' is not the name of a namespace"),
