@@ -17,7 +17,7 @@ from typing import TypeVar
 import msgspec
 
 from hack import release
-from hack.bench import clusters, crowded, jobs, report, services
+from hack.bench import clusters, crowded, jobs, report, services, takeover
 from hack.bench.clusters import Figures, Scale
 from hack.bench.real_ray import measure as real_ray
 from hack.bench.report import Row
@@ -29,7 +29,7 @@ from hack.process import run_main, say
 T = TypeVar("T")
 
 TABLE = ("latency", "fleet", "neighbour", "restart", "secrets")
-CHECKS = ("idle", "hung", "tenfold", "jobs", "finished", "burst", "largest", "rest", "crowded")
+CHECKS = ("idle", "hung", "tenfold", "jobs", "finished", "burst", "largest", "rest", "crowded", "takeover")
 _REAL_RAY = "ray"  # It needs the local cluster, so `all` leaves it out.
 _ADDRESSES = ("--metrics-addr={address}", "--health-probe-bind-address={address}")
 _OURS = (str(Path(sys.executable).with_name("ray-operator")), *_ADDRESSES)
@@ -150,6 +150,9 @@ def _measure_once(bench: Bench) -> None:
     if "largest" in bench.parts:
         title = f"{scale.most_clusters:,} clusters"
         _alone(bench, title, partial(clusters.largest, size=scale.most_clusters), report.LARGEST_ROWS)
+    if "takeover" in bench.parts:
+        measure = partial(takeover.takeover, size=scale.most_clusters, rounds=bench.repeats)
+        _alone(bench, f"A standby for {scale.most_clusters:,} clusters", measure, takeover.TAKEOVER_ROWS)
     if "jobs" in bench.parts:
         title = f"{scale.jobs:,} running RayJobs, {scale.hung_jobs:,} of them hung"
         _alone(bench, title, partial(jobs.running, scale=scale), report.RUNNING_JOB_ROWS)

@@ -37,7 +37,10 @@ log = logging.getLogger(__name__)
 # A trace link is never consumed if its write fails or triggers no reconcile, so their number is limited.
 _LINKS_KEPT = 1000
 # A hung background call must not delay handing the lease to a standby, which repeats the call.
-_BACKGROUND_GRACE_SECONDS = 5.0
+_BACKGROUND_GRACE_SECONDS = 0.3
+_STOP_CHECK_SECONDS = 0.05
+# The keys that changed last before the start are those that an earlier leader is likeliest to have missed.
+_RECENT_KEYS = 100
 
 Mapper = Callable[[Object], Iterable[Request]]
 
@@ -79,7 +82,10 @@ class Controller:
         self._links: dict[Request, Span] = {}
         self._tasks = asyncio.TaskGroup()
         self._stopping = asyncio.Event()
-        self._catching_up: set[asyncio.Task[None]] = set()
+        self._running: dict[asyncio.Task[None], Slot] = {}
+        self._recent: dict[Request, str] | None = {}
+        """Stands in for the queue until the controller starts, which a standby's may never do."""
+        self._first: list[Callable[[Any], bool]] = []
         self._early: tuple[Callable[[Any], bool], Kind[Any]] | None = None
         self._waits: dict[Request, asyncio.Task[None]] = {}
         self.watches(kind, lambda obj: [key_of(obj)], when=intent_changed)
@@ -100,11 +106,12 @@ class Controller:
             if old is not None and new is not None and not unreadable and not when(old, new):
                 return
             verb = "created" if old is None else "deleted" if new is None else "updated"
-            priority = Priority.LOW if change.initial else Priority.NORMAL
             for obj in filter(None, (old, new)):
                 for key in mapper(obj):
-                    cause = "initial list" if change.initial else f"{kind.name} {obj.metadata.name} {verb}"
-                    self.queue.add(key, cause, priority)
+                    if not change.initial:
+                        self._changed(key, f"{kind.name} {obj.metadata.name} {verb}")
+                    elif self._recent is None:
+                        self.queue.add(key, "initial list", Priority.LOW)
 
         self.watched.add(kind)
         self._shared.cache.subscribe(kind, handle)
@@ -112,13 +119,7 @@ class Controller:
 
     def first(self, is_waiting: Callable[[Any], bool]) -> Self:
         """At startup, reconcile the objects for which `is_waiting` is true before the others."""
-
-        def handle(change: Change) -> None:
-            obj = change.new
-            if change.initial and obj is not None and not isinstance(obj, Undecodable) and is_waiting(obj):
-                self.queue.add(key_of(obj), "initial list")
-
-        self._shared.cache.subscribe(self._kind, handle)
+        self._first.append(is_waiting)
         return self
 
     def early(self, is_new: Callable[[Any], bool], *, without: Kind[Any]) -> Self:
@@ -137,11 +138,37 @@ class Controller:
         async with self._tasks:
             dispatcher = self._tasks.create_task(self._dispatch(synced))
             await self._stopping.wait()
-            for task in (dispatcher, *self._catching_up, *self._waits.values()):
+            for task in (dispatcher, *self._waits.values()):
                 task.cancel()
+            # A reconcile that has lent its slot is waiting and not writing, so it must not delay a handover.
+            while self._running:
+                for task, slot in self._running.items():
+                    if slot.is_lent:
+                        task.cancel()
+                await asyncio.wait(self._running, timeout=_STOP_CHECK_SECONDS)
 
     def stop(self) -> None:
         self._stopping.set()
+
+    def _changed(self, key: Request, cause: str) -> None:
+        if self._recent is None:
+            self.queue.add(key, cause)
+            return
+        self._recent.pop(key, None)
+        self._recent[key] = cause
+        if len(self._recent) > _RECENT_KEYS:
+            del self._recent[next(iter(self._recent))]
+
+    def _fill_queue(self) -> None:
+        """Queue the objects that are known to wait, then those that changed last, and then all others."""
+        recent, self._recent = self._recent or {}, None
+        for is_waiting in self._first:
+            for waiting in filter(is_waiting, self._shared.cache.objects(self._kind)):
+                self.queue.add(key_of(waiting), "initial list")
+        for key, cause in reversed(recent.items()):
+            self.queue.add(key, cause)
+        for obj in self._shared.cache.everything(self._kind):
+            self.queue.add(key_of(obj), "initial list", Priority.LOW)
 
     def _watch_once(self, kind: Kind[Any], mapper: Mapper | None) -> None:
         if kind not in self.watched:
@@ -166,6 +193,7 @@ class Controller:
             if self._early:
                 await unless(synced, self._dispatch_early(*self._early))
             await synced.wait()
+        self._fill_queue()
         while True:
             await self.queue.wait(self._slots.has_room)
             await self._start(self.queue.pop(self._slots.has_room))
@@ -173,13 +201,18 @@ class Controller:
     async def _dispatch_early(self, is_new: Callable[[Any], bool], without: Kind[Any]) -> None:
         await self._shared.cache.synced(self.watched - {without})
         for obj in filter(is_new, self._shared.cache.objects(self._kind)):
+            self.queue.add(key_of(obj), "initial list")
             if item := self.queue.take(key_of(obj)):
                 await asyncio.shield(await self._start(item))
 
     async def _start(self, item: Item) -> asyncio.Task[None]:
         share = self._slots.share(item.key.namespace)
         await share.acquire()
-        return self._tasks.create_task(self._work(item, Slot(share)))
+        slot = Slot(share)
+        task = self._tasks.create_task(self._work(item, slot))
+        self._running[task] = slot
+        task.add_done_callback(self._running.pop)
+        return task
 
     async def _work(self, item: Item, slot: Slot) -> None:
         key = item.key
@@ -189,7 +222,8 @@ class Controller:
             wait.cancel()
         try:
             if ledger.lagging() and not self._stopping.is_set():
-                await self._catch_up(ledger, slot)
+                async with slot.lent():
+                    await ledger.catch_up()
             if not self._stopping.is_set():
                 self.queue.absorb(key)
                 result = await self._reconcile(item, ledger, slot)
@@ -205,20 +239,6 @@ class Controller:
             self._waits[key] = self._tasks.create_task(self._requeue_after_call(key, result.requeue_when))
         if (exists and result.resync) or key in self._ledgers:
             self.queue.add_after(key, jittered(self._options.resync, 0.1), "resync", Priority.LOW)
-
-    async def _catch_up(self, ledger: Ledger, slot: Slot) -> None:
-        """Wait for the cache to show earlier writes.
-
-        The reconcile has not begun, so `stop` cancels the wait.
-        """
-        task = asyncio.current_task()
-        assert task is not None
-        self._catching_up.add(task)
-        try:
-            async with slot.lent():
-                await ledger.catch_up()
-        finally:
-            self._catching_up.remove(task)
 
     async def _reconcile(self, item: Item, ledger: Ledger, slot: Slot) -> Result:
         key, result = item.key, Result()

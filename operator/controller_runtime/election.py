@@ -7,6 +7,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -67,8 +68,26 @@ class Elector:
         a healthy standby.
         """
         log.info("waiting for the lease %s", self._lock.name)
+        if not await self._attempt():
+            changed = asyncio.Event()
+            watch = asyncio.create_task(self._lock.watch(changed))
+            try:
+                await self._keep_trying(changed)
+            finally:
+                watch.cancel()
+        self._leading.set(1)
+        log.info("acquired the lease %s as %s", self._lock.name, self._identity)
+
+    async def _keep_trying(self, changed: asyncio.Event) -> None:
+        """Try at intervals, and at once when the Lease changes, since the leader may have released it."""
         allowed_at = self._clock()
-        while not await self._attempt():
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(jittered(self._timing.retry, 0.2)):
+                    await changed.wait()
+            changed.clear()
+            if await self._attempt():
+                return
             if self._refusal is None:
                 allowed_at = self._clock()
             elif self._clock() - allowed_at >= _REFUSED_SECONDS:
@@ -76,9 +95,6 @@ class Elector:
                     f"cannot take the lease {self._lock.name}: {self._refusal}; "
                     "check that --leader-election-namespace exists, and that a Role there allows Leases"
                 )
-            await asyncio.sleep(jittered(self._timing.retry, 0.2))
-        self._leading.set(1)
-        log.info("acquired the lease %s as %s", self._lock.name, self._identity)
 
     async def hold(self) -> None:
         """Renew the lease until cancelled. Raises LeaseLostError as soon as another process may hold it."""

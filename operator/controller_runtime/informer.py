@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Generic, NamedTuple
 
 import msgspec
 
 from controller_runtime.api import Api, Listing
+from controller_runtime.barrier import Barrier
 from controller_runtime.errors import ApiError, FatalError, RequestError
 from controller_runtime.limits import doubling, jittered
 from controller_runtime.nesting import cut_short
@@ -29,7 +31,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.8, 30.0
 _SHORTEST_WATCH = 1.0
-# Each is up to twice as long. Until a bookmark shows that the server sends them, only the end of a watch tells
+# Each is up to twice as long. Until a bookmark shows that the server sends them, only a watch's end tells
 # a quiet one from a dead one.
 _WATCH_SECONDS, _WATCH_SECONDS_WITHOUT_BOOKMARKS = 300, 30
 # Reading buffered events never suspends, so yield regularly to let lease renewal run on the same loop.
@@ -41,6 +43,10 @@ _STALE_LISTS_ALLOWED = 10
 _UNCONFIRMED_SECONDS = 120.0
 # As at the start, the process exits if it is refused a list for this long.
 _REFUSED_SECONDS = 120.0
+# Up to this many objects take one request to list again.
+_QUICKLY_LISTED = 500
+_CATCH_UP_SECONDS = 20
+_SETTLED_CHECK_SECONDS = 0.5
 
 
 class Change(NamedTuple):
@@ -82,18 +88,27 @@ def _now() -> float:
 class Informer(Generic[T]):
     """Updates the store before it calls handlers, and never to an older version.
 
-    Handlers must only enqueue.
+    Handlers must only enqueue. `works_elsewhere` says whether another namespace's informer can list the kind.
     """
 
-    def __init__(self, api: Api, kind: Kind[T], namespace: str | None) -> None:
+    def __init__(
+        self,
+        api: Api,
+        kind: Kind[T],
+        namespace: str | None,
+        works_elsewhere: Callable[[], bool] = lambda: False,
+    ) -> None:
         self.kind = kind
         self.store: Store[T] = Store(kind.index_label)
         self.version = 0
         self.synced = asyncio.Event()
+        """Set while the store can be acted on. Clear it before a `run` that must prove that afresh."""
         self.handlers: list[Handler] = []
         self.last_error = ""
         self._api = api
         self._namespace = namespace
+        self._works_elsewhere = works_elsewhere
+        self._was_filled = self._is_refused = False
         self._waiters: dict[Request, list[asyncio.Future[None]]] = {}
         self._stale_lists = 0
         self._confirmed_at = 0.0
@@ -106,9 +121,20 @@ class Informer(Generic[T]):
         """Whether the store has been filled, and the latest list succeeded."""
         return self.synced.is_set() and not self._list_error
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether there is nothing to wait for. A namespace that refuses the operator stops no other."""
+        return self.synced.is_set() or self._is_shut_out()
+
+    async def settled(self) -> None:
+        while not self.is_settled:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_SETTLED_CHECK_SECONDS):
+                    await self.synced.wait()
+
     def problem(self) -> str | None:
         """Return why the store is out of date, if neither a watch nor a list has worked for a while."""
-        if self._list_error and self._is_unconfirmed() and not self.kind.optional:
+        if self._list_error and self._is_unconfirmed() and not (self.kind.optional or self._is_shut_out()):
             return f"cannot list {self.kind.plural}: {self._list_error}"
         return None
 
@@ -124,10 +150,10 @@ class Informer(Generic[T]):
             if not waiters:
                 del self._waiters[key]
 
-    async def run(self) -> None:
+    async def run(self, barrier: Barrier | None = None) -> None:
         clock = asyncio.get_running_loop().time
         failures = 0
-        must_list = True
+        must_list = not (barrier and await self._catch_up(barrier))
         while True:
             must_list = must_list or self._is_unconfirmed()
             started, version = clock(), self.version
@@ -155,15 +181,44 @@ class Informer(Generic[T]):
                     jittered(doubling(_FIRST_BACKOFF, _LONGEST_BACKOFF / 1.25, failures), 0.25)
                 )
 
+    async def _catch_up(self, barrier: Barrier) -> bool:
+        """Bring a large store from an earlier run up to date without a list. Return whether that worked."""
+        if len(self.store.objects) <= _QUICKLY_LISTED:
+            return False
+        latest = await barrier.write(self._api, self.kind, self.store.objects.values())
+        # A lower version means that the API server was restored from a backup.
+        if latest is not None and latest > self.version:
+            with suppress(RequestError, msgspec.DecodeError, TimeoutError):
+                async with asyncio.timeout(_CATCH_UP_SECONDS):
+                    await self._watch(_CATCH_UP_SECONDS, until=latest)
+            if self.version >= latest:
+                self._confirm()
+                return True
+        log.info("listing %s again, since the cache could not be shown to be current", self.kind.plural)
+        return False
+
+    def _confirm(self) -> None:
+        self._confirmed_at, self._list_error, self._refused_since = _now(), "", None
+        self._was_filled, self._is_refused = True, False
+        self.synced.set()
+        self._notify_waiters(*self._waiters)
+
+    def _is_shut_out(self) -> bool:
+        return self._is_refused and self._works_elsewhere()
+
     def _is_unconfirmed(self) -> bool:
-        return self.synced.is_set() and _now() - self._confirmed_at > _UNCONFIRMED_SECONDS
+        return self._was_filled and _now() - self._confirmed_at > _UNCONFIRMED_SECONDS
 
     async def _list(self) -> None:
         try:
             await self._replace(await self._api.list(self.kind, self._namespace))
         except (RequestError, msgspec.DecodeError) as error:
-            self._list_error = str(error)
-            if not _is_refusal(error) or not self.synced.is_set() or self.kind.optional:
+            self._list_error, self._is_refused = str(error), _is_refusal(error)
+            if self._is_shut_out():
+                self.synced.clear()
+                self._refused_since = None
+                await self._replace(Listing([], self.version))
+            elif not self._is_refused or not self._was_filled or self.kind.optional:
                 self._refused_since = None
             elif self._refused_since is None:
                 self._refused_since = _now()
@@ -173,7 +228,7 @@ class Informer(Generic[T]):
                     f"{error}; check the operator's RBAC and the CRDs"
                 ) from None
             raise
-        self._confirmed_at, self._list_error, self._refused_since = _now(), "", None
+        self._confirm()
 
     async def _replace(self, listing: Listing[T]) -> None:
         if listing.version < self.version:
@@ -187,16 +242,14 @@ class Informer(Generic[T]):
             if count % _YIELD_EVERY == 0:
                 await asyncio.sleep(0)
         previous, self.store, self.version = self.store, fresh, listing.version
-        initial = not self.synced.is_set()
+        initial = not self._was_filled
         vanished = [key for key in previous.objects if key not in fresh.objects]
         for count, key in enumerate((*vanished, *fresh.objects), 1):
             self._call_handlers(previous.objects.get(key), fresh.objects.get(key), initial=initial)
             if count % _YIELD_EVERY == 0:
                 await asyncio.sleep(0)
-        self.synced.set()
-        self._notify_waiters(*self._waiters)
 
-    async def _watch(self, seconds: int) -> None:
+    async def _watch(self, seconds: int, *, until: float = math.inf) -> None:
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -214,6 +267,8 @@ class Informer(Generic[T]):
                     if count % _YIELD_EVERY == 0:
                         await asyncio.sleep(0)
                 self._confirmed_at = _now()
+                if self.version >= until:
+                    return
         if _now() > ends_at - _SHORTEST_WATCH:
             self._confirmed_at = _now()
 

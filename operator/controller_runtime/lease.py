@@ -1,11 +1,15 @@
 """The Lease object behind leader election."""
 
+import asyncio
+from contextlib import aclosing
 from typing import Protocol
 
 import msgspec
 
-from controller_runtime.errors import ApiError
+from controller_runtime.errors import ApiError, RequestError
 from controller_runtime.transport import Transport
+
+_AFTER_END_SECONDS, _AFTER_FAILURE_SECONDS = 0.5, 30.0
 
 
 class LeaseRecord(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
@@ -33,6 +37,10 @@ class LeaseLock(Protocol):
         """Store `record` only if `previous` is still what is stored."""
         ...
 
+    async def watch(self, changed: asyncio.Event) -> None:
+        """Set `changed` whenever the record changes, until cancelled. It may miss some, and never fails."""
+        ...
+
 
 class ApiLeaseLock:
     """A LeaseLock on the API server. Give it its own transport, so renewals never queue behind reconciles."""
@@ -58,3 +66,14 @@ class ApiLeaseLock:
             method, path, lease = "PUT", f"{self._collection}/{self.name}", Lease(previous.metadata, record)
         reply = await self._transport.request(method, path, body=msgspec.json.encode(lease))
         return msgspec.json.decode(reply, type=Lease)
+
+    async def watch(self, changed: asyncio.Event) -> None:
+        query = {"watch": "true", "fieldSelector": f"metadata.name={self.name}"}
+        while True:
+            try:
+                async with aclosing(self._transport.stream(self._collection, query)) as batches:
+                    async for _ in batches:
+                        changed.set()
+                await asyncio.sleep(_AFTER_END_SECONDS)
+            except RequestError:  # An older Role lacks the permission. Polling reports any other trouble.
+                await asyncio.sleep(_AFTER_FAILURE_SECONDS)

@@ -1,4 +1,4 @@
-"""Runs controllers on one shared cache while this process is the leader."""
+"""Runs controllers on one shared cache while this process is the leader. A standby keeps it filled."""
 
 import asyncio
 import logging
@@ -6,13 +6,17 @@ import os
 import signal
 import socket
 import uuid
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from prometheus_client import Metric
+from prometheus_client.registry import Collector
+
 from controller_runtime import servers, tracing
 from controller_runtime.api import Api
+from controller_runtime.barrier import Barrier
 from controller_runtime.cache import Cache
 from controller_runtime.controller import Controller, ControllerOptions, Shared
 from controller_runtime.credentials import Credentials
@@ -22,6 +26,7 @@ from controller_runtime.errors import FatalError, first_of
 from controller_runtime.events import Recorder
 from controller_runtime.lease import ApiLeaseLock
 from controller_runtime.limits import RateLimit
+from controller_runtime.metrics import REGISTRY
 from controller_runtime.objects import Kind
 from controller_runtime.reconcile import Reconciler
 from controller_runtime.tasks import alongside, unless
@@ -31,6 +36,8 @@ log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 30.0
 _EVENT_FLUSH_SECONDS = 2.0
+# A process that finds the Lease free has it by then, and so lists only once.
+_STANDBY_AFTER_SECONDS = 0.5
 
 _Condition = Callable[[], Coroutine[Any, Any, None]]
 
@@ -45,11 +52,22 @@ class ManagerOptions:
     """None turns leader election off."""
     lease_namespace: str | None = None
     """Defaults to the Pod's namespace, or to that of the kubeconfig context."""
+    barrier: Barrier | None = None
+    """Without one, a standby lists everything again when it takes over."""
     metrics_address: str = ":8080"
     probe_address: str = ":8082"
     qps: float | None = None
     """Requests per second. With None, only the number of concurrent requests is limited."""
     burst: int = 200
+
+
+@dataclass(eq=False)
+class _Gated(Collector):
+    collector: Collector
+    is_open: Callable[[], bool]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.collector.collect() if self.is_open() else ()
 
 
 class Manager:
@@ -62,6 +80,7 @@ class Manager:
         self._options = options
         self._deferred: list[tuple[_Condition, Callable[[], Controller]]] = []
         self._elector = elector
+        self._is_leading = False
         self._shared = Shared(api=api, cache=self.cache, recorder=Recorder(api, identity), controllers={})
 
     @classmethod
@@ -94,8 +113,12 @@ class Manager:
         return controller
 
     def controller_when(self, condition: _Condition, register: Callable[[], Controller]) -> None:
-        """Call `register` and run its controller once `condition` returns. Only the leader awaits that."""
+        """Call `register` and run its controller once `condition` returns."""
         self._deferred.append((condition, register))
+
+    def export(self, collector: Collector) -> None:
+        """Add metrics that are read from the cache. A standby omits them, so that none counts twice."""
+        REGISTRY.register(_Gated(collector, lambda: self._is_leading))
 
     def check_lease(self) -> None:
         """Raise unless this process is the leader. Call it before any write that bypasses the API server."""
@@ -105,32 +128,51 @@ class Manager:
     async def run(self, stop: asyncio.Event) -> None:
         """Run until `stop` is set. If the lease is lost or a task fails, cancel the other tasks and raise."""
         async with (
-            servers.serving(self._options.probe_address, servers.health(self.cache.problem)),
+            servers.serving(self._options.probe_address, servers.health(self._problem)),
             servers.serving(self._options.metrics_address, servers.metrics()),
         ):
             try:
-                if self._elector is None:
-                    await self._lead(stop)
-                else:
-                    await self._lead_when_elected(self._elector, stop)
+                async with alongside(self._shared.recorder.run()):
+                    if self._elector is None:
+                        await self._lead(stop)
+                    else:
+                        await self._lead_when_elected(self._elector, stop)
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(_EVENT_FLUSH_SECONDS):
+                            await self._shared.recorder.flush()
             except BaseExceptionGroup as group:
                 raise first_of(group) from None
             finally:
                 await tracing.shutdown()
 
+    def _problem(self) -> str | None:
+        """A standby is unready until it can take over, so that a rollout stops the leader no sooner."""
+        return self.cache.problem() or (None if self._is_leading else self.cache.still_listing())
+
     async def _lead_when_elected(self, elector: Elector | ElectionThread, stop: asyncio.Event) -> None:
-        if await unless(stop, elector.acquire()):
+        async with alongside(self._stand_by()):
+            won = await unless(stop, elector.acquire())
+        if won:
             async with alongside(elector.hold()):
                 await self._lead(stop)
         await elector.release()
 
+    async def _stand_by(self) -> None:
+        async def add(condition: _Condition, register: Callable[[], Controller]) -> None:
+            await condition()
+            self._deferred.remove((condition, register))
+            register()
+
+        await asyncio.sleep(_STANDBY_AFTER_SECONDS)
+        async with alongside(*(add(*each) for each in self._deferred)):
+            await self.cache.run()
+
     async def _lead(self, stop: asyncio.Event) -> None:
-        # The informers start only now, so a new leader acts on a list taken after it won.
-        async with alongside(self.cache.run(), self._shared.recorder.run()):
+        # What was cached before now may lack the last writes of the earlier leader.
+        self.cache.distrust()
+        self._is_leading = True
+        async with alongside(self.cache.run(self._options.barrier)):
             await self._reconcile_until(stop)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_EVENT_FLUSH_SECONDS):
-                    await self._shared.recorder.flush()
 
     async def _reconcile_until(self, stop: asyncio.Event) -> None:
         controllers, synced = self._shared.controllers.values(), asyncio.Event()

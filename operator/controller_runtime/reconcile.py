@@ -36,6 +36,10 @@ class Slot:
         self._held = True
         self._releases = 0
 
+    @property
+    def is_lent(self) -> bool:
+        return self._releases > 0
+
     def release(self) -> None:
         """Release the slot permanently."""
         self._releases += 1

@@ -21,6 +21,8 @@ _LONGEST_RETRY_AFTER = 60.0
 LARGEST_REPLY = 32 * MIB
 """Also of one event of a watch. The API server takes no object over 3 MiB."""
 _BUSY_REQUESTS = 4
+# Events and access reviews change nothing that a leader acts on, so any replica may send them.
+_UNFENCED = ("/apis/events.k8s.io/", "/apis/authorization.k8s.io/")
 # aiohttp cannot ping the server. A watch gets a bookmark or ends within a minute, so a longer silence means
 # that the connection is dead.
 WATCH_IDLE_SECONDS = 70.0
@@ -211,7 +213,7 @@ class Transport:
         all_headers = {**self._headers, **headers}
         if authorization := await self._credentials.authorization():
             all_headers["Authorization"] = authorization
-        if method != "GET":
+        if method != "GET" and not path.startswith(_UNFENCED):
             self._fence()
         configuration = self._credentials.configuration
         return await self._session.request(

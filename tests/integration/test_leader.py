@@ -13,14 +13,15 @@ def test_only_the_leader_acts_and_the_other_takes_over_when_it_ends(kube, make_o
     def holder():
         return kube.get("Lease", LEASE)["spec"]["holderIdentity"]
 
-    leader = make_operator(leader_election=True).start()
+    leader = make_operator("--enable-metrics", leader_election=True).start()
     first_holder = eventually(holder)
-    standby = make_operator(leader_election=True).start()
+    standby = make_operator("--enable-metrics", leader_election=True).start()
     eventually(lambda: standby.metric("rest_client_requests_total", method="GET", code="200") > 1)
     kube.create(ray_cluster())
     eventually(lambda: len(kube.names("Pod")), 2)
     [head] = kube.names("Pod", {"ray.io/node-type": "head"})
-    assert (holder(), standby.writes()) == (first_holder, 0)
+    assert (holder(), standby.metric("controller_runtime_reconcile_total")) == (first_holder, 0)
+    assert ["kuberay_cluster_info" in each.metrics_text() for each in (leader, standby)] == [True, False]
     assert [each.metric("leader_election_master_status", name=LEASE) for each in (leader, standby)] == [1, 0]
 
     getattr(leader, ending)()

@@ -12,7 +12,6 @@ import uvloop
 from controller_runtime import tracing
 from controller_runtime.controller import ControllerOptions
 from controller_runtime.manager import Manager, ManagerOptions, stop_on_signals
-from controller_runtime.metrics import REGISTRY
 from ray_operator.command import discovery, flags, gates, log_output
 from ray_operator.command.options import Options
 from ray_operator.command.parsing import UsageError
@@ -78,6 +77,7 @@ async def _operate(options: Options, settings: Settings) -> None:
     # Imported here, so that a wrong command line is answered without loading the controllers.
     from ray_operator.command import tuning
     from ray_operator.controllers import startup
+    from ray_operator.controllers.barrier import BARRIER
     from ray_operator.controllers.condition_metrics import ConditionMetrics
     from ray_operator.controllers.definition import Dependencies
     from ray_operator.controllers.registry import CONTROLLERS
@@ -86,7 +86,8 @@ async def _operate(options: Options, settings: Settings) -> None:
 
     tuning.tune()
     stop = stop_on_signals()
-    async with _webhooks(options, settings), Manager.connect(manager_options(options)) as manager:
+    connect = Manager.connect(replace(manager_options(options), barrier=BARRIER))
+    async with _webhooks(options, settings), connect as manager:
         with discovery.explained(manager.api):
             await discovery.require_crds(manager.api, [each.kind for each in CONTROLLERS if each.required])
             settings = replace(settings, openshift=await discovery.is_openshift(manager.api))
@@ -113,7 +114,7 @@ async def _operate(options: Options, settings: Settings) -> None:
                     manager, definition, dependencies, controller_options(options, settings)
                 )
         if settings.enable_metrics:
-            REGISTRY.register(ConditionMetrics(manager.cache, [each.kind for each in CONTROLLERS]))
+            manager.export(ConditionMetrics(manager.cache, [each.kind for each in CONTROLLERS]))
         watched = ", ".join(options.watch_namespace) or "all namespaces"
         log.info("ray-operator %s is starting, for %s at %s", VERSION, watched, manager.api.transport.server)
         await manager.run(stop)

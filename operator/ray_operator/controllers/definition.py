@@ -89,8 +89,10 @@ class ControllerDefinition:
     """The feature gate that must be on."""
     while_gate_is_off: "ControllerDefinition | None" = None
     """Runs in this one's place while the gate is off, only to say so in each resource's status."""
+    needs_repair: Callable[[Cache, Any], bool] | None = None
+    """A quick guess. These resources are reconciled before all others when the operator starts to lead."""
     has_new_edit: Callable[[Any], bool] | None = None
-    """Resources for which this is true are reconciled first when the operator starts."""
+    """Resources for which this is true are reconciled next."""
     starts_early: Callable[[Any], bool] | None = None
     """Resources for which this is true do not wait for the list of all Pods when the operator starts."""
     metrics: Callable[[Cache], Collector] | None = None

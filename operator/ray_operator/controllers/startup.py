@@ -1,10 +1,10 @@
 """Adds controllers to the manager: required ones at once, and optional ones when they can run."""
 
 import asyncio
-import itertools
 import logging
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from prometheus_client import Gauge
 
@@ -13,6 +13,7 @@ from controller_runtime.errors import RequestError
 from controller_runtime.limits import doubling
 from controller_runtime.manager import Manager
 from controller_runtime.metrics import REGISTRY
+from controller_runtime.objects import Kind
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies
 from ray_operator.kube.kinds import POD
 from ray_operator.reconcile.optional_kinds import why_unusable
@@ -64,12 +65,14 @@ def _register(
             controller.watches(kind, mapper)
         else:
             controller.owns(kind)
+    if definition.needs_repair:
+        controller.first(partial(definition.needs_repair, manager.cache))
     if definition.has_new_edit:
         controller.first(definition.has_new_edit)
     if definition.starts_early:
         controller.early(definition.starts_early, without=POD)
     if definition.metrics and dependencies.settings.enable_metrics:
-        REGISTRY.register(definition.metrics(manager.cache))
+        manager.export(definition.metrics(manager.cache))
     _ENABLED.labels(definition.name).set(1)
     return controller
 
@@ -92,12 +95,19 @@ async def _wait_until_usable(
 
 
 async def _why_unusable(manager: Manager, definition: ControllerDefinition) -> str | None:
-    """Returns which of the controller's kinds cannot be cached, and the remedy. None if all can."""
-    needed = itertools.product(definition.cached_kinds, manager.namespaces or [""])
+    """Returns which of the controller's kinds cannot be cached in any namespace, and the remedy, or None."""
+    namespaces = manager.namespaces or [""]
+
+    async def check(kind: Kind[Any]) -> str | None:
+        for namespace in namespaces:
+            if not (
+                problem := await why_unusable(manager.api, kind, {"list": namespace, "watch": namespace})
+            ):
+                break
+        return problem
+
     checks = [
-        why_unusable(manager.api, kind, {"list": namespace, "watch": namespace})
-        for kind, namespace in needed
-        if not manager.cache.informer(kind, namespace)
+        check(kind) for kind in definition.cached_kinds if not manager.cache.informer(kind, namespaces[0])
     ]
     try:
         return next(filter(None, await asyncio.gather(*checks)), None)

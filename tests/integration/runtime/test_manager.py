@@ -9,11 +9,13 @@ import time
 
 import pytest
 
-from controller_runtime import controller, election, manager
+from controller_runtime import controller, election, informer, manager
+from controller_runtime.barrier import Barrier
 from controller_runtime.errors import FatalError, LeaseLostError
 from controller_runtime.events import Event
 from hack.process import free_port
 from tests.support.loopback import fetch
+from tests.support.planes import new_namespace
 from tests.support.toys import POD, TOY, keep_replicas, pod, toy
 from tests.support.waiting import consistently, eventually
 
@@ -39,22 +41,77 @@ def holder(kube):
     return kube.get("Lease", "toys")["spec"].get("holderIdentity")
 
 
-def test_a_standby_is_healthy_and_idle_and_lists_only_after_it_wins(kube, elect, make_proxy, admin_token):
+def test_a_standby_is_healthy_and_idle_and_lists_again_when_it_wins(kube, elect, make_proxy, admin_token):
     leader = elect()
     first = kube.get("Lease", "toys")["spec"]
     assert re.fullmatch(re.escape(socket.gethostname()) + r"_[-0-9a-f]{36}", first["holderIdentity"])
     assert (first["leaseDurationSeconds"], first["leaseTransitions"]) == (15, 0)
     own, port = make_proxy(token=admin_token), free_port()
+    listing = own.when("list", "pods").hold()
     standby = elect(wait=False, kubeconfig=own.kubeconfig, probe_address=f"127.0.0.1:{port}")
     kube.create(toy("a"))
-    eventually(lambda: len(own.calls("get", "leases")) > 2)
-    assert [fetch(port, path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
-    assert own.calls(where=lambda call: (call.verb, call.resource) != ("get", "leases")) == []
+    eventually(lambda: listing.calls)
+    assert [fetch(port, path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+    listing.release()
+    eventually(lambda: fetch(port, "/readyz").status_code, 200)
+    eventually(lambda: "a" in standby.cached(TOY))
+    assert (own.calls("write"), standby.reconciler.runs, len(standby.controller.queue)) == ([], [], 0)
     leader.ask_to_stop()
     leader.wait()
     eventually(lambda: standby.reconciler.count("a"), timeout=10)
-    assert own.calls("list")[0].received > own.calls("update", "leases")[0].answered
+    assert own.calls("list", "pods")[-1].received > own.calls("update", "leases")[0].answered
     assert kube.get("Lease", "toys")["spec"]["leaseTransitions"] == 1
+
+
+@pytest.mark.parametrize("may_annotate", [True, False])
+def test_a_standby_that_lags_does_not_act_until_it_has_the_old_leaders_writes(
+    kube, elect, make_proxy, admin_token, monkeypatch, may_annotate
+):
+    monkeypatch.setattr(informer, "_QUICKLY_LISTED", 0)
+    leader, own = elect(keep_replicas), make_proxy(token=admin_token)
+    for name in ("foreign", "ours"):
+        kube.create(pod(name))
+    barrier = Barrier("barrier", lambda obj: obj.metadata.name == "ours")
+    standby = elect(keep_replicas, kubeconfig=own.kubeconfig, barrier=barrier)
+    lagging = own.when("watch", "pods").hold()
+    kube.create(toy("a", replicas=2))
+    eventually(lambda: len(kube.names("Pod")), 4)
+    if not may_annotate:
+        own.when("patch", "pods").refuse(403)
+    leader.ask_to_stop()
+    if may_annotate:
+        eventually(lambda: len(own.calls("watch", "pods")) > 1)
+        consistently(lambda: standby.reconciler.runs, [], duration=0.3)
+        lagging.release()
+    eventually(lambda: standby.reconciler.count("a"))
+    lagging.release()
+    standby.settle(kube)
+    assert {(call.verb, call.name) for call in own.calls("write")} == {("patch", "ours")}
+    assert len(own.calls("list", "pods")) == (1 if may_annotate else 2)
+    assert "annotations" not in kube.get("Pod", "ours")["metadata"]
+
+
+def test_a_stop_does_not_wait_for_a_reconcile_that_has_lent_its_slot(kube, elect):
+    async def hang(request, context):
+        async with context.slot.lent():
+            await asyncio.Event().wait()
+
+    kube.create(toy("a"))
+    runtime = elect(hang)
+    eventually(lambda: runtime.reconciler.runs)
+    runtime.ask_to_stop()
+    runtime.wait(timeout=20)
+    assert holder(kube) == ""
+
+
+def test_a_namespace_that_refuses_the_operator_stops_no_other(kube, plane, proxy, run_toys):
+    closed = new_namespace(plane.kube)
+    closed.create(toy("there"))
+    kube.create(toy("here"))
+    with proxy.when("list", where=lambda call: call.namespace == closed.namespace).refuse(403):
+        runtime = run_toys(namespaces=[kube.namespace, closed.namespace])
+        eventually(lambda: runtime.reconciler.count("here"))
+    eventually(lambda: runtime.reconciler.count("there"))
 
 
 def test_an_api_outage_does_not_fail_the_probes(proxy, elect):
@@ -171,7 +228,7 @@ def test_a_stop_does_not_wait_for_a_cache_that_lags(kube, proxy, elect):
     kube.create(toy("a", replicas=1))
     eventually(lambda: kube.names("Pod"))
     kube.patch("ConfigMap", "a", {"metadata": {"labels": {"a": "b"}}})
-    eventually(lambda: runtime.controller._catching_up)
+    eventually(lambda: any(slot.is_lent for slot in list(runtime.controller._running.values())))
     runtime.ask_to_stop()
     runtime.wait(timeout=10)
     assert runtime.reconciler.count("a") == 1

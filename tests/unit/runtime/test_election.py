@@ -35,10 +35,13 @@ async def hung():
 class Record:
     def __init__(self, spec=None):
         self.lease = spec and Lease({"resourceVersion": 0}, spec)
+        self.watchers = []
 
     def store(self, spec):
         version = self.lease.metadata["resourceVersion"] + 1 if self.lease else 0
         self.lease = Lease({"resourceVersion": version}, spec)
+        for changed in self.watchers:
+            changed.set()
 
 
 class Lock:
@@ -53,6 +56,9 @@ class Lock:
     async def read(self):
         await self.there()
         return self.record.lease
+
+    async def watch(self, changed):
+        self.record.watchers.append(changed)
 
     async def write(self, spec, previous):
         await self.there()
@@ -125,7 +131,7 @@ async def test_a_standby_waits_while_the_leader_lives_and_leads_soon_after_whate
     await asyncio.sleep(120.1)
     assert not waiting.done()
     leading.cancel()
-    assert 14.9 <= await timed(waiting) <= 20
+    assert 14.8 <= await timed(waiting) <= 20
     assert (record.lease.spec.holder_identity, record.lease.spec.lease_transitions) == ("b", 1)
 
 
@@ -142,6 +148,19 @@ async def test_a_released_lease_is_free_at_once_and_its_holder_may_no_longer_wri
     await leader.release()
     assert not may_write(leader)
     assert await timed(standby.acquire()) == 0
+
+
+@pytest.mark.parametrize(("watches", "within"), [(True, 0), (False, 2.4)])
+async def test_a_standby_notices_a_release_at_once_or_without_a_watch_at_its_next_try(watches, within):
+    record = Record()
+    (leader, _), (standby, _) = candidate(record, "a"), candidate(record, "b")
+    await leader.acquire()
+    waiting = asyncio.create_task(standby.acquire())
+    await asyncio.sleep(0.5)
+    if not watches:
+        record.watchers.clear()
+    await leader.release()
+    assert await timed(waiting) <= within
 
 
 async def test_of_two_candidates_that_read_a_free_lease_together_one_wins():

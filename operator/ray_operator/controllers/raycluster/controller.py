@@ -24,6 +24,7 @@ from ray_operator.controllers.raycluster.observe import find_orphans, observe
 from ray_operator.controllers.raycluster.pods import busy
 from ray_operator.controllers.raycluster.poller import ServeWatch
 from ray_operator.controllers.raycluster.spec import ValidatedSpec, validate
+from ray_operator.controllers.raycluster.urgency import pods_differ_from_status
 from ray_operator.kube import kinds
 from ray_operator.kube.overdue import is_stranded, without_stranded
 from ray_operator.kube.pod_health import is_ready
@@ -167,6 +168,7 @@ RAY_CLUSTER_CONTROLLER = ControllerDefinition(
     finalizer=REDIS_CLEANUP_FINALIZER,
     rays_finalizers=(IDLE_FINALIZER,),
     required=True,
+    needs_repair=pods_differ_from_status,
     has_new_edit=generation_is_new,
     starts_early=lambda cluster: not cluster.status.conditions,
     metrics=ClusterMetrics,
