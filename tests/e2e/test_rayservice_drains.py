@@ -99,8 +99,7 @@ def test_draining_each_node_in_turn_loses_no_request(nodes, kube):  # noqa: F811
         eventually(lambda: ray_pods(kube), [], timeout=DELETE_SECONDS)
 
 
-@pytest.mark.versions
-def test_an_autoscaled_service_outlives_its_head_and_a_suspension_answers_what_is_in_flight(kube, client):
+def test_an_autoscaled_service_outlives_its_head(kube, client):
     cluster = default_cluster(kube, **AUTOSCALED)
     service = create_echo(kube, cluster=cluster, rayClusterDeletionDelaySeconds=5)
     with timed("start"):
@@ -113,6 +112,11 @@ def test_an_autoscaled_service_outlives_its_head_and_a_suspension_answers_what_i
     consistently(lambda: lost(load), [], duration=16, interval=4)
     print(load.totals())
 
+
+@pytest.mark.versions
+def test_a_suspension_answers_what_is_in_flight_and_waits_for_no_later_request(kube, client):
+    service = create_echo(kube, cluster=default_cluster(kube))
+    start_load(service, client)
     [worker] = service.pods(service.wait_until_settled(), "worker")
     held = hold_a_request(client)
     consistently(held.output, "", duration=3)

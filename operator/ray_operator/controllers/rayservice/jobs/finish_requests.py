@@ -6,6 +6,7 @@ Later ones are not waited for, since a client that keeps its connection may neve
 from __future__ import annotations
 
 import asyncio
+import gc
 import importlib
 import time
 from typing import Any
@@ -17,7 +18,8 @@ HANDLERS = ("run_asgi", "_handle_rpc", "_schedule_rpc_coro")
 def unfinished(proxy: Any) -> int:
     """Inside a proxy: return how many are left of the requests that were in flight at the first call."""
     if not hasattr(proxy, "_last_requests"):
-        tasks = asyncio.all_tasks()
+        # Ray makes this call outside the event loop. The search pauses the proxy for a moment.
+        tasks = [each for each in gc.get_objects() if type(each) is asyncio.Task]
         proxy._last_requests = [
             each for each in tasks if getattr(each.get_coro(), "__name__", "") in HANDLERS
         ]
@@ -33,8 +35,8 @@ def main() -> None:
     def is_busy(proxy: Any) -> bool:
         try:
             return bool(ray.get(proxy.__ray_call__.remote(unfinished), timeout=30))
-        except ray.exceptions.RayError:
-            return False  # It has left with its worker.
+        except (ray.exceptions.RayActorError, ray.exceptions.GetTimeoutError):
+            return False  # It has left with its worker, or it hangs.
 
     while proxies := list(filter(is_busy, proxies)):
         time.sleep(0.5)
