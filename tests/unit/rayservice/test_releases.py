@@ -128,6 +128,23 @@ def test_a_revert_goes_back_to_the_old_cluster_which_then_keeps_connections_and_
     assert old.jobs == {("close", 0), ("keep", 1), ("close", 1)}
 
 
+@pytest.mark.parametrize("left", [8, 1])
+def test_a_revert_warms_the_old_cluster_only_if_it_has_scaled_down(left):
+    service = short_of_room(None, 8)
+    service.wait_for(lambda: service.running[service.old].closing)
+    old, new = service.running[service.old].serve, service.new
+    old.autoscale(left)
+    old.room, sent = left, old.applications["echo"].config
+    service.release("1")
+    service.wait(2 if left == 8 else 10)
+    if left == 1:
+        assert service.shares() == {new: 100}
+        old.room = 8
+        service.wait_for(service.has_all(service.old), within=10)
+    assert (service.shares(), len(old.replicas())) == ({service.old: 100}, 8)
+    assert (old.applications["echo"].config == sent) == (left == 8)
+
+
 def test_a_revert_to_a_cluster_that_has_lost_its_applications_waits_for_them():
     service = Busy()
     service.release("2")

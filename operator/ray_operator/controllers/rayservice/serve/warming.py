@@ -190,12 +190,22 @@ class _Warmer:
 
     def _needed(self) -> dict[str, int] | None:
         """Returns the counts that the traffic calls for. None if they are unknown, or are final."""
-        serving, served = self._active.serve.details, self._decided.record.served
-        if not self._deployments or (served and not self._promoted):
+        serving, record = self._active.serve.details, self._decided.record
+        taken_back = record.returns and record.capacity is None
+        if not self._deployments or (record.served and not (self._promoted or taken_back)):
             return None
         if self._promoted or not self._ctx.observed.endpoints:  # Without one, waiting protects nothing.
             return {each.key: each.least for each in self._deployments}
-        return {each.key: each.to_match(serving) for each in self._deployments} if serving else None
+        if serving is None:
+            return None
+        needed = {each.key: each.to_match(serving) for each in self._deployments}
+        # A revert is quick unless Serve has scaled the old cluster down meanwhile.
+        for each in self._deployments if taken_back else ():
+            if each.key not in self._floors and each.on(self._details).running >= self._at_capacity(
+                needed[each.key]
+            ):
+                needed[each.key] = each.least
+        return needed
 
     def _follow(self, needed: Mapping[str, int]) -> None:
         """Raises the floors to these counts, and stops waiting for replicas that are no longer needed."""
