@@ -198,7 +198,7 @@ def _shared_head_service(head: HeadGroupSpec, path: str) -> Iterator[Problem]:
     if head.service_type in _PUBLISHED and not service.type:
         yield Problem(
             f"{path}.serviceType",
-            f"{head.service_type} publishes Ray's dashboard as well as the applications; "
+            f"{head.service_type} applies to Ray's dashboard as well as to the applications; "
             "to publish only those, set the type in spec.serveService instead",
         )
     seen: set[object] = set()

@@ -86,7 +86,9 @@ class Guard(NamedTuple):
 
 def _ways(spec: Json) -> set[str]:
     """Returns how a Service is reached from outside: by its type, and at each external IP."""
-    return {*_TYPES.get(spec.get("type", ""), ()), *map(str, spec.get("externalIPs") or ())}
+    addresses = spec.get("externalIPs") or []
+    listed = addresses if isinstance(addresses, list) else [addresses]  # The API server refuses the latter.
+    return {*_TYPES.get(spec.get("type", ""), ()), *map(str, listed)}
 
 
 def _published_like(given: UserService, live: Mapping[str, object]) -> UserService:
