@@ -12,6 +12,8 @@ from tests.support.kube import condition
 from tests.support.manifests import ray_service
 from tests.support.ray_services import serve_config
 from tests.unit.rayservice.model import Model, run
+from tests.unit.rayservice.test_incremental_steps import ALONE, Service
+from tests.unit.rayservice.test_releases import Busy
 from tests.unit.rayservice.test_scaling import cluster, record_of
 
 OLD_RAY, NEW_RAY = (2, 52), (2, 61)
@@ -214,3 +216,25 @@ def test_plan_says_what_room_a_surge_needs():
     service.to(text, 1)
     how, disruptive = updates.describe(convert_serve_config(text), record_of(service, service.first), details)
     assert (how.endswith("needs room for 2 more of echo/Echo"), disruptive) == (True, False)
+
+
+def test_new_code_that_answers_500_is_rolled_back_by_a_surge_too():
+    service = Busy(config=config("old"))
+    service.edit(serveConfigV2=config("bad", {"args": {"model": "b"}}))
+    service.wait_for(lambda: service.words() == ["bad"])
+    service.wait_for(lambda: "the last good config is kept" in service.up_to_date())
+    assert (service.words(), list(service.clusters)) == (["old"], [service.old])
+    assert service.running[service.old].serve.gaps == 0
+
+
+def test_an_edit_during_an_incremental_upgrade_leaves_no_gap_on_an_older_ray():
+    service = Service()
+    service.upgrade((100, 40, 20))
+    serve = service.running[service.new].serve
+    serve.version = OLD_RAY
+    service.edit(serveConfigV2=serve_config("newer", replicas=10, import_path="other:app"))
+    for _ in range(20):
+        service.wait(1)
+        assert not (serve.gaps and service.new in service.gateway.traffic())
+    service.until(ALONE)
+    assert service.running[service.role("active")].words() == ["newer"]
