@@ -152,7 +152,9 @@ def test_110_jobs_on_a_hung_dashboard_leave_files_for_the_api_server(idle_world)
     world.run_cluster()
     shared = {"rayClusterSpec": None, "clusterSelector": {"ray.io/cluster": "demo"}}
     for number in range(110):
-        world.kube.create(ray_job(f"job-{number}", submissionMode="HTTPMode", **shared))
+        world.kube.create(
+            ray_job(f"job-{number}", submissionMode="HTTPMode", entrypoint="sleep 999", **shared)
+        )
     eventually(states, ["Running"] * 110, timeout=120, interval=2)
     world.ray.cluster("demo").set(dashboard="hung")
     eventually(lambda: "no answer in time" in json.dumps(world.kube.list("RayJob")), timeout=180, interval=3)
