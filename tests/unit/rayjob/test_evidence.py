@@ -89,6 +89,18 @@ def test_a_suspension_keeps_the_result_while_the_submitter_prints_but_no_failure
     assert Result("Suspending", says("FAILED"), seen=going, **SUSPEND, **HTTP).state == "Suspending"
 
 
+def test_a_failure_is_no_result_if_kueue_has_suspended_the_cluster_too():
+    seen = {"named_cluster": cluster(suspend=True)}
+    assert Result("Suspending", says("FAILED"), seen=seen, **SUSPEND, **HTTP).state == "Suspending"
+    assert Result("Running", says("FAILED"), seen=seen, **SUSPEND, **HTTP).state == "Suspending"
+
+
+def test_an_eviction_that_fails_a_suspending_job_is_a_disruption():
+    seen = {"pods": [pod(), worker("a", phase="Failed", reason="Evicted")]}
+    failed = Result("Suspending", says("FAILED"), status=SEEN, seen=seen, **SUSPEND, **HTTP)
+    assert failed.conditions["Failed"].reason == "Disrupted"
+
+
 def restored(result, name="demo", **fields):
     annotations = {stored.STATE: stored.write(result.record)}
     return Result("", meta={"annotations": annotations, "name": name}, **fields)
@@ -117,6 +129,26 @@ def test_a_rayjob_that_is_restored_in_mid_run_finds_its_job_or_says_that_it_was_
     assert back.then(seen=GONE, **HTTP).outcome == ("Failed", "AppFailed")
     suspended = Result("Running", says("RUNNING"), **SUSPEND).then(seen=GONE, **SUSPEND)
     assert (suspended.state, restored(suspended).status.job_id != JOB_ID) == ("Suspended", True)
+
+
+def test_a_job_that_was_adopted_in_mid_run_does_not_run_again_after_a_restore():
+    back = restored(Result("Running", says("RUNNING"), status=SEEN, record=None, **HTTP), **HTTP)
+    assert back.then(seen=GONE, **HTTP).outcome == ("Failed", "AppFailed")
+    assert back.then(says("RUNNING"), **HTTP).state == "Running"
+
+
+@pytest.mark.parametrize("mode", ["HTTPMode", "K8sJobMode"])
+def test_a_restored_job_that_never_had_a_mark_is_still_the_attempts_own(mode):
+    given = {"jobId": "fixed", "submissionMode": mode, **SHARED}
+    back = restored(Result("Running", says("RUNNING"), status=SEEN, **given), **given)
+    found = back.then(says("RUNNING"), **given)
+    assert (found.state, found.then(says("RUNNING"), **given).state) == ("Running", "Running")
+
+
+def test_a_result_that_waited_for_the_submitter_survives_a_restore():
+    printing = Result("Running", says("SUCCEEDED"), backoffLimit=1)
+    back = restored(printing, backoffLimit=1).then(seen=GONE, backoffLimit=1)
+    assert (printing.state, back.state, back.status.succeeded) == ("Running", "Complete", 1)
 
 
 def test_a_lowered_backoff_limit_cancels_a_retry_that_has_not_begun():
@@ -269,4 +301,14 @@ def test_a_queued_job_that_needs_a_gate_frees_its_quota(status):
     result = Result("", status=status, settings=Settings(gates=frozenset()), **given)
     assert (result.state, result.conditions["Accepted"].reason) == ("ValidationFailed", "Unsupported")
     assert "RayJobDeletionPolicy=true" in result.status.message
-    assert result.then(**given).state == ""
+
+
+def test_a_job_whose_quota_kueue_has_freed_does_not_start_once_it_is_fixed():
+    given = {"labels": {"kueue.x-k8s.io/queue-name": "q"}, "shutdownAfterJobFinishes": True}
+    rejected = Result("", backoffLimit=-1, **given)
+    fixed = rejected.then(**given)
+    assert (rejected.state, fixed.state) == ("ValidationFailed", "ValidationFailed")
+    assert all("create the RayJob again" in each.status.message for each in (rejected, fixed))
+    assert "backoffLimit" not in fixed.status.message and "Stalled" in fixed.conditions
+    assert rejected.then(suspend=True, **given).state == ""
+    assert rejected.then(**given, **SHARED).state == ""  # Kueue leaves such a job alone.

@@ -7,7 +7,7 @@ import pytest
 from ray_api.annotations import ATTEMPT, SUBMIT_TO
 from ray_operator.controllers.rayjob.controller import RAY_JOB_CONTROLLER
 from ray_operator.kube import kinds
-from tests.support.manifests import cluster_spec, head, template
+from tests.support.manifests import cluster_spec, group, head, template
 from tests.unit.rayjob.situations import (
     CLUSTER,
     NO_JOB,
@@ -35,7 +35,7 @@ FAULT_TOLERANT = {"gcsFaultToleranceOptions": {"redisAddress": "redis:6379", "ex
 
 
 def ray_pod(name, status, node_type="worker"):
-    labels = {"ray.io/node-type": node_type, "ray.io/cluster": CLUSTER}
+    labels = {"ray.io/node-type": node_type, "ray.io/cluster": CLUSTER, "ray.io/group": "a"}
     obj = {"metadata": metadata(name, None, labels=labels), "spec": {"containers": [{"name": "ray"}]}}
     return decode(kinds.POD, {**obj, "status": status})
 
@@ -70,12 +70,21 @@ def test_the_submitter_starts_once_every_pod_of_the_cluster_has_a_node():
     assert early.written("CREATE_SUBMITTER")["spec"]["template"]["metadata"]["annotations"] == {SUBMIT_TO: ""}
     # Nothing could hold a command of the user's.
     with_init = template(pod={"restartPolicy": "Never", "initContainers": [{"name": "a", "image": "b"}]})
-    for own in (OWN_COMMAND, with_init):
+    with_hook = template(pod={"restartPolicy": "Never"}, lifecycle={"postStart": {"sleep": {"seconds": 1}}})
+    for own in (OWN_COMMAND, with_init, with_hook):
         assert Result("Initializing", seen=placed, submitterPodTemplate=own).steps == []
     plain = template(pod={"restartPolicy": "Never"})
     assert Result("Initializing", seen=placed, submitterPodTemplate=plain).steps == CREATION
     [mapper] = [each.mapper for each in RAY_JOB_CONTROLLER.watches if each.kind is kinds.POD]
     assert [list(mapper(ray_pod("w", each))) for each in (UNPLACED, PLACED)] == [[], [("default", "demo")]]
+
+
+def test_spare_workers_do_not_stand_in_for_a_pod_that_a_quota_refuses():
+    head_pod, spare = ray_pod("head", PLACED, "head"), [ray_pod(name, PLACED) for name in "xyz"]
+    for pods, minimum, steps in ((spare, 0, []), ([head_pod, *spare], 1, []), ([head_pod], 0, CREATION)):
+        groups = [group("a", replicas=3, minReplicas=0), group(replicas=1, minReplicas=minimum)]
+        own = cluster(ready=False, groups=groups, enableInTreeAutoscaling=True)
+        assert Result("Initializing", seen={"named_cluster": own, "pods": pods}).steps == steps
 
 
 def test_it_is_held_until_the_cluster_is_ready_and_rays_session_is_stored():

@@ -159,6 +159,18 @@ def test_without_volcanos_crd_a_job_waits_and_one_on_a_shared_cluster_does_not()
         assert [problem.reason for problem in forecast.problems] == found and not space.objects
 
 
+@pytest.mark.parametrize(
+    ("state", "suspend", "then"),
+    [("", False, "ValidationFailed"), ("ValidationFailed", False, "ValidationFailed"), ("", True, "")],
+)
+def test_without_volcanos_crd_a_job_that_kueue_has_admitted_frees_its_quota(state, suspend, then):
+    dependencies = Dependencies(Settings(batch_scheduler="volcano"), None, None, NoCrd())
+    queued = {"labels": {"kueue.x-k8s.io/queue-name": "q"}, "shutdownAfterJobFinishes": True}
+    before = situation(state, record={"rejected": bool(state)}, suspend=suspend, **queued)
+    status = decide(asyncio.run(observe_pod_group(None, dependencies, before)), dependencies.settings).status
+    assert (status.job_deployment_status, "install that CRD" in status.message) == (then, True)
+
+
 def test_a_finished_job_comes_back_for_a_pod_group_that_it_may_not_touch_yet():
     dependencies = Dependencies(Settings(batch_scheduler="volcano"), None, None, NoCrd())
     observed = asyncio.run(observe_pod_group(None, dependencies, situation("Complete")))

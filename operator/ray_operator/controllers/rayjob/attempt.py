@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ray_api import rayjob
 from ray_operator.controllers.rayjob import ending, loss, progress, spec, submission
 from ray_operator.controllers.rayjob.children import adopt_cluster, sync_service, update_disruption_budget
-from ray_operator.controllers.rayjob.disruption import find_disruption
+from ray_operator.controllers.rayjob.disruption import with_disruption
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.result import fail, with_answer
 from ray_operator.reconcile.plan import Plan
@@ -25,7 +25,8 @@ def decide_attempt(observed: Observed, settings: Settings) -> JobDecision:
         message = f"RayCluster {cluster} already has a job with this ID; change or remove spec.jobId"
         return fail(observed, observed.status, observed.record, rayjob.SUBMISSION_FAILED, message)
     status = with_answer(observed)
-    if status.job_status in rayjob.ENDED_JOB_STATUSES:
+    is_preempted = observed.suspend and observed.answer and loss.failed_with_cluster(observed, status)
+    if status.job_status in rayjob.ENDED_JOB_STATUSES and not is_preempted:
         # A short job can end before a reconcile has seen it run, and its cluster may be kept.
         decision = ending.by_rays_result(observed, status, record, settings)
         plan = Plan.of(
@@ -51,7 +52,6 @@ def _updated_record(observed: Observed) -> JobState:
             record = replace(record, head=head.metadata.uid)
     elif head and has_job:
         record = replace(record, head=head.metadata.uid)
-    record = replace(record, disruption=record.disruption or find_disruption(observed))
     if observed.status.job_id:
         record = observed.using(record, *spec.ID_FIELDS)
     if observed.own_cluster:
@@ -59,4 +59,4 @@ def _updated_record(observed: Observed) -> JobState:
     built = has_job or observed.submitter or (record.mode == rayjob.SIDECAR_MODE and observed.own_cluster)
     if built and record.mode != rayjob.INTERACTIVE_MODE:
         record = observed.using(record, *spec.SUBMISSION_FIELDS)
-    return submission.with_mark(observed, record)
+    return submission.with_mark(observed, with_disruption(observed, record))

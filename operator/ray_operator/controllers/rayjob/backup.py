@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from controller_runtime.events import Event
 from ray_api import rayjob
-from ray_api.rayjob import RayJobStatus
+from ray_api.rayjob import RayJobInfo, RayJobStatus
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
 from ray_operator.controllers.rayjob.result import shortened
@@ -36,7 +36,9 @@ def _identity(observed: Observed) -> str:
 
 
 def _worth_keeping(status: RayJobStatus) -> RayJobStatus | None:
-    if status.job_deployment_status in rayjob.FINISHED_STATES:
+    state, info = status.job_deployment_status, status.ray_job_info
+    has_result = state in rayjob.LIVE_STATES and status.job_status in rayjob.ENDED_JOB_STATUSES
+    if has_result or state in rayjob.FINISHED_STATES:
         return replace(
             status,
             message=shortened(status.message),
@@ -45,8 +47,12 @@ def _worth_keeping(status: RayJobStatus) -> RayJobStatus | None:
             ray_cluster_status=None,
             observed_generation=0,
         )
-    if status.job_deployment_status in rayjob.LIVE_STATES:
-        # These are enough to find the job again, and do not change during an attempt.
-        begun = without_attempt(status, rayjob.INITIALIZING)
-        return replace(begun, ray_cluster_name=status.ray_cluster_name, job_id=status.job_id)
+    if state in rayjob.LIVE_STATES:
+        # These are enough to find the job again and to know that it has started. Each is set only once.
+        return replace(
+            without_attempt(status, rayjob.INITIALIZING),
+            ray_cluster_name=status.ray_cluster_name,
+            job_id=status.job_id,
+            ray_job_info=RayJobInfo(start_time=info.start_time) if info and info.start_time else None,
+        )
     return without_attempt(status, rayjob.NEW) if status.failed else None

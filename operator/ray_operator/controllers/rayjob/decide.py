@@ -4,7 +4,7 @@ from dataclasses import replace as updated
 
 from msgspec.structs import replace
 
-from ray_api import labels, rayjob
+from ray_api import rayjob
 from ray_api.annotations import JOB_FINALIZER
 from ray_api.job_queries import selected_cluster, submission_mode
 from ray_api.rayjob import RayJobStatus
@@ -30,6 +30,7 @@ from ray_operator.settings import Settings
 
 _LONGEST_MESSAGE = 4096
 _ASK_AGAIN_SECONDS = 0.1
+_LEFT_ITS_QUEUE = "Kueue counts this RayJob as finished and gives it no quota, so create the RayJob again"
 
 
 def needs_ray(observed: Observed) -> bool:
@@ -111,8 +112,8 @@ def _new(observed: Observed) -> JobDecision:
     if problems := observed.validated.problems:
         # Flyte takes ValidationFailed for the end, so it is for a RayJob that never began. Kueue, though,
         # frees a RayJob's quota in no other state. A missing CRD or permission is looked for again.
-        may_be_final = not status.start_time or labels.KUEUE_QUEUE in metadata.labels
-        if not may_be_final or (observed.pod_group and observed.pod_group.error):
+        may_pass = status.start_time or (observed.pod_group and observed.pod_group.error)
+        if may_pass and not observed.is_admitted:
             return JobDecision(status=replace(status, message=describe(problems)[:_LONGEST_MESSAGE]))
         return _rejected(observed)
 
@@ -132,13 +133,17 @@ def _new(observed: Observed) -> JobDecision:
 def _rejected(observed: Observed) -> JobDecision:
     status, record, generation = observed.status, observed.record, observed.job.metadata.generation
     if problems := observed.validated.problems:
+        message = describe(problems)[:_LONGEST_MESSAGE]
         status = replace(
             status,
             job_deployment_status=rayjob.VALIDATION_FAILED,
             reason=rayjob.VALIDATION_FAILED,
-            message=describe(problems)[:_LONGEST_MESSAGE],
+            message=f"{message}\n{_LEFT_ITS_QUEUE}" if observed.is_queued else message,
         )
         return JobDecision(status=status, state=replace(record, rejected=True))
+    if observed.is_admitted:
+        blocker = Blocker(Reason.NOT_ACCEPTED, _LEFT_ITS_QUEUE)
+        return JobDecision(status=status, plan=Plan.of(blocker), waiting=True)
     if record.rejected or record.held_generation not in (0, generation):
         return JobDecision(status=without_attempt(status, rayjob.NEW))
     blocker = awaiting_edit("KubeRay rejected this RayJob, whose spec is valid now")

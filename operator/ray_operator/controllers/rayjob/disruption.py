@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ray_api import labels, rayjob
 from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob.loss import head_crash
@@ -49,12 +51,13 @@ class Evictions:
         return found.message if found and found.seen_at >= time else ""
 
 
-def find_disruption(observed: Observed) -> str:
-    """Returns which Pod was evicted or lost, or "". What happens once the job has ended does not count."""
-    if observed.status.job_status in rayjob.ENDED_JOB_STATUSES:
-        return ""
+def with_disruption(observed: Observed, record: stored.JobState) -> stored.JobState:
+    """Notes the first Pod that was evicted or lost. What happens once the job has ended does not count."""
+    if record.disruption or observed.status.job_status in rayjob.ENDED_JOB_STATUSES:
+        return record
     found = (_eviction(pod) or _silent_node(observed, pod) for pod in observed.pods)
-    return next(filter(None, found), "") or observed.eviction or _missing_head(observed)
+    cause = next(filter(None, found), "") or observed.eviction or _missing_head(observed)
+    return replace(record, disruption=cause)
 
 
 def shield_head(observed: Observed, status: RayJobStatus) -> Step | None:

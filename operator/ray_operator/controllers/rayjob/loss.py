@@ -1,6 +1,7 @@
 """Tells whether Ray has lost an attempt's job, and whether a job with its ID is really the attempt's."""
 
 from ray_api import annotations, labels, rayjob
+from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.kube.pod_health import failure_cause, has_ended, ray_status, startup_progress, why_stuck
 from ray_operator.kube.times import seconds
@@ -61,6 +62,12 @@ def why_lost(observed: Observed) -> str | None:
         if observed.job_was_seen:
             return "Ray no longer has it, because the head restarted or the job's record was deleted"
     return None
+
+
+def failed_with_cluster(observed: Observed, status: RayJobStatus) -> bool:
+    """Whether the job has failed on a cluster that is losing its Pods. Kueue may suspend the cluster too."""
+    cluster = observed.live_cluster
+    return status.job_status == rayjob.JOB_FAILED and (cluster is None or bool(cluster.spec.suspend))
 
 
 def head_fate(observed: Observed) -> str:

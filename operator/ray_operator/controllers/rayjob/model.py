@@ -1,6 +1,6 @@
 """What one reconcile of a RayJob sees, and what it decides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -115,6 +115,15 @@ class Observed:
         return self.job.status.job_deployment_status
 
     @property
+    def is_admitted(self) -> bool:
+        """Whether Kueue has let the RayJob start. It holds quota for it until it finishes or is rejected."""
+        return self.is_queued and not self.job.spec.suspend
+
+    @property
+    def is_queued(self) -> bool:
+        return labels.KUEUE_QUEUE in self.job.metadata.labels and not self.job.spec.cluster_selector
+
+    @property
     def job_id(self) -> str:
         """The job's ID. An interactive job's comes from the spec until it is Running, when status gets it."""
         given = self.job.spec.job_id
@@ -184,21 +193,38 @@ class Observed:
         return self.named_cluster if self.record.shared else self.own_cluster
 
     @property
+    def live_cluster(self) -> RayCluster | None:
+        """The cluster that the job runs on, unless it is being deleted."""
+        return None if self.cluster is None or self.cluster.metadata.deletion_timestamp else self.cluster
+
+    @property
+    def live_own_cluster(self) -> RayCluster | None:
+        return None if self.record.shared else self.live_cluster
+
+    def needed_pods_are(self, fit: Callable[[Pod], bool]) -> bool:
+        """Whether the head and each group's workers are fit. With an autoscaler, its minimum will do."""
+        if (cluster := self.live_cluster) is None:
+            return False
+        pods = ClusterPods.of(cluster, self.pods)
+        needed = (
+            queries.minimum_replicas if cluster.spec.enable_in_tree_autoscaling else queries.target_replicas
+        )
+        return (pods.head is not None and fit(pods.head)) and all(
+            sum(map(fit, pods.workers.get(group.group_name, ()))) >= needed(group) * group.num_of_hosts
+            for group in cluster.spec.worker_group_specs
+        )
+
+    @property
     def cluster_is_ready(self) -> bool:
         """Whether the job may be submitted: the head is ready, and the workers that it needs have been."""
-        cluster, head = self.cluster, self.head
-        if cluster is None or cluster.metadata.deletion_timestamp or is_suspended(cluster.status):
+        cluster, head = self.live_cluster, self.head
+        if cluster is None or is_suspended(cluster.status):
             return False
         if head is None or head.terminating or not ray_is_ready(head):
             return False
         if cluster.status.state == "ready" or is_true(cluster.status.conditions, types.PROVISIONED):
             return True
-        workers = ClusterPods.of(cluster, self.pods).workers
-        return bool(cluster.spec.enable_in_tree_autoscaling) and all(
-            sum(map(ray_is_ready, workers.get(group.group_name, ())))
-            >= queries.minimum_replicas(group) * group.num_of_hosts
-            for group in cluster.spec.worker_group_specs
-        )
+        return bool(cluster.spec.enable_in_tree_autoscaling) and self.needed_pods_are(ray_is_ready)
 
     @property
     def cluster_is_valid(self) -> bool:

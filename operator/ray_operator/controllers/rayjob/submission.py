@@ -7,13 +7,11 @@ from msgspec.structs import replace
 
 from ray_api import annotations, rayjob
 from ray_api.job_queries import has_own_submitter_command
-from ray_api.queries import fault_tolerant, minimum_replicas, target_replicas
-from ray_api.raycluster import RayCluster
+from ray_api.queries import fault_tolerant
 from ray_api.rayjob import RayJobSpec
 from ray_operator.controllers.rayjob import payload
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.steps import JobStep
-from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import SUBMITTER_POD
 from ray_operator.kube.pod_health import is_scheduled
 from ray_operator.reconcile.plan import Patch, Step
@@ -26,30 +24,25 @@ def can_start_early(observed: Observed) -> bool:
     All of the cluster's Pods have their nodes first, so the submitter never takes their room, their quota
     or their place in a gang.
     """
-    cluster, record = observed.own_cluster, observed.record
-    if cluster is None or cluster.metadata.deletion_timestamp or observed.named_submitter:
+    record = observed.record
+    if record.shared or record.session is not None or observed.named_submitter:
         return False
     if record.mode != rayjob.K8S_JOB_MODE or not _can_be_held(observed.job.spec):
         return False
-    pods = ClusterPods.of(cluster, observed.pods).active
-    return record.session is None and len(pods) >= _fewest_pods(cluster) and all(map(is_scheduled, pods))
+    all_have_nodes = all(pod.terminating or is_scheduled(pod) for pod in observed.pods)
+    return all_have_nodes and observed.needed_pods_are(is_scheduled)
 
 
 def _can_be_held(spec: RayJobSpec) -> bool:
     """Whether the Pod runs only the operator's program, with no deadline. The user's may expect a cluster."""
     match spec.submitter_pod_template:
         case {
-            "spec": {"containers": [_, _, *_]}
+            "spec": {"containers": [_, _, *_] | [{"lifecycle": {"postStart": _}}]}
             | {"initContainers": [_, *_]}
             | {"activeDeadlineSeconds": int()}
         }:
             return False
     return not has_own_submitter_command(spec)
-
-
-def _fewest_pods(cluster: RayCluster) -> int:
-    replicas = minimum_replicas if cluster.spec.enable_in_tree_autoscaling else target_replicas
-    return 1 + sum(replicas(group) * group.num_of_hosts for group in cluster.spec.worker_group_specs)
 
 
 def must_be_replaced(observed: Observed) -> bool:
@@ -90,7 +83,8 @@ def with_mark(observed: Observed, record: JobState) -> JobState:
     Only a fixed ID needs one, on a cluster that others use or that can inherit jobs through Redis.
     """
     job, is_sidecar = observed.job, record.mode == rayjob.SIDECAR_MODE
-    if observed.state != rayjob.INITIALIZING or observed.submitter or (is_sidecar and observed.cluster):
+    is_built = observed.job_was_seen or observed.submitter or (is_sidecar and observed.cluster)
+    if observed.state != rayjob.INITIALIZING or is_built:
         return record
     config = observed.cluster.spec if observed.cluster else job.spec.ray_cluster_spec
     exposed = record.shared or (config is not None and fault_tolerant(config, job.metadata.annotations))

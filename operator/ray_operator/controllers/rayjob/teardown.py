@@ -2,10 +2,10 @@
 
 from controller_runtime.limits import doubling
 from ray_api import rayjob
-from ray_api.rayjob import RayJobStatus
 from ray_operator.controllers.rayjob.children import delete_cluster, delete_submitter
+from ray_operator.controllers.rayjob.disruption import with_disruption
 from ray_operator.controllers.rayjob.ending import by_rays_result
-from ray_operator.controllers.rayjob.loss import is_another_job
+from ray_operator.controllers.rayjob.loss import failed_with_cluster, is_another_job
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.progress import without_attempt
 from ray_operator.controllers.rayjob.result import cancel_retry, with_answer
@@ -27,8 +27,9 @@ def decide_teardown(observed: Observed, settings: Settings) -> JobDecision:
     status, stopped = observed.status, Plan()
     if suspending:
         status, stopping = status if is_another_job(observed) else with_answer(observed), stop_job(observed)
-        if _has_result(observed, status):
-            return by_rays_result(observed, status, record, settings)
+        ended_by_itself = status.job_status in (rayjob.JOB_SUCCEEDED, rayjob.JOB_FAILED)
+        if ended_by_itself and not failed_with_cluster(observed, status):
+            return by_rays_result(observed, status, with_disruption(observed, record), settings)
         if not stopping.done:
             return JobDecision(
                 status=status, plan=stopping.plan, call=stopping.call, stopping=True, waiting=True
@@ -54,12 +55,6 @@ def decide_teardown(observed: Observed, settings: Settings) -> JobDecision:
         blocker = Blocker(reason, f"attempt {status.failed + 1} begins at {timestamp(due)}")
         return JobDecision(status=status, plan=Plan.of(blocker, RequeueAfter(due - observed.now)))
     return JobDecision(status=without_attempt(status, rayjob.NEW))
-
-
-def _has_result(observed: Observed, status: RayJobStatus) -> bool:
-    """Whether the job ended by itself before it was stopped. The deletion of its cluster can fail it too."""
-    is_whole = observed.cluster is not None and not observed.cluster.metadata.deletion_timestamp
-    return status.job_status == rayjob.JOB_SUCCEEDED or (status.job_status == rayjob.JOB_FAILED and is_whole)
 
 
 def _what_is_left(observed: Observed, reason: str) -> Blocker | None:

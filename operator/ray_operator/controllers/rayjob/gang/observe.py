@@ -23,7 +23,7 @@ async def observe_pod_group(context: Context, dependencies: Dependencies, observ
         return observed
     kind = SCHEDULER.pod_group.kind
     if missing := await dependencies.optional_kinds.unavailable(context, [kind], metadata.namespace):
-        if not wanted or observed.state == rayjob.VALIDATION_FAILED:
+        if not wanted or (observed.state == rayjob.VALIDATION_FAILED and not observed.is_admitted):
             return observed
         if observed.state in rayjob.FINISHED_STATES:
             return replace(observed, pod_group=PodGroupRead(postponed=True))
