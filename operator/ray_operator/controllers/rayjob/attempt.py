@@ -10,20 +10,20 @@ from ray_operator.controllers.rayjob.children import adopt_cluster, sync_service
 from ray_operator.controllers.rayjob.disruption import with_disruption
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
 from ray_operator.controllers.rayjob.result import fail, with_answer
-from ray_operator.reconcile.plan import Plan
+from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.settings import Settings
 from ray_operator.state.stored import JobState
 
 
 def decide_attempt(observed: Observed, settings: Settings) -> JobDecision:
     record = _updated_record(observed)
-    if record.mode == rayjob.INTERACTIVE_MODE and progress.is_under_way(observed):
+    if progress.has_interactive_id(observed):
         # Its user may have submitted it, and Ray is asked only once it is Running.
         return progress.advance(observed, with_answer(observed), record, settings)
     if loss.is_another_job(observed):
         cluster = observed.status.ray_cluster_name
         message = f"RayCluster {cluster} already has a job with this ID; change or remove spec.jobId"
-        return fail(observed, observed.status, observed.record, rayjob.SUBMISSION_FAILED, message)
+        return fail(observed, observed.status, observed.record, Blocker(rayjob.SUBMISSION_FAILED, message))
     status = with_answer(observed)
     is_preempted = observed.suspend and observed.answer and loss.failed_with_cluster(observed, status)
     if status.job_status in rayjob.ENDED_JOB_STATUSES and not is_preempted:
@@ -46,7 +46,7 @@ def decide_attempt(observed: Observed, settings: Settings) -> JobDecision:
 def _updated_record(observed: Observed) -> JobState:
     """Notes the head that has the job, and the fields that an edit can no longer change."""
     record, head = observed.using(observed.record, *spec.START_FIELDS), observed.head
-    has_job = observed.answer is not None and observed.answer.job is not None
+    has_job = observed.job_in_ray is not None
     if record.mode == rayjob.SIDECAR_MODE:
         if head and observed.sidecar and not record.head:
             record = replace(record, head=head.metadata.uid)

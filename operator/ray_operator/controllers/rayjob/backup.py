@@ -6,8 +6,7 @@ from controller_runtime.events import Event
 from ray_api import rayjob
 from ray_api.rayjob import RayJobInfo, RayJobStatus
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
-from ray_operator.controllers.rayjob.progress import without_attempt
-from ray_operator.controllers.rayjob.result import shortened
+from ray_operator.controllers.rayjob.result import shortened, without_attempt
 from ray_operator.reconcile.plan import Plan
 from ray_operator.state.stored import STATE, JobState, SavedStatus
 

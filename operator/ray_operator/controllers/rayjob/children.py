@@ -74,8 +74,8 @@ def _after_secret(observed: Observed, data: dict[str, bytes], step: Step) -> Pla
 
 def adopt_cluster(observed: Observed) -> Step | None:
     """Becomes the owner of a cluster that has none, as after a restore from a backup."""
-    cluster = observed.own_cluster
-    if cluster is None or controller_of(cluster) or cluster.metadata.deletion_timestamp:
+    cluster = observed.live_own_cluster
+    if cluster is None or controller_of(cluster):
         return None
     patch = Patch(RAY_CLUSTER, cluster, {"metadata": adoption_patch(observed.owner, cluster)})
     key = JobStep.ADOPT_CLUSTER.key(cluster.metadata.name)
@@ -87,8 +87,8 @@ def update_disruption_budget(observed: Observed) -> Step | None:
 
     Unlike the other annotations, it follows edits: it may be needed, or in the way, during a long job.
     """
-    cluster, key = observed.own_cluster, annotations.DISRUPTION_BUDGET
-    if cluster is None or cluster.metadata.deletion_timestamp or observed.validated.problems:
+    cluster, key = observed.live_own_cluster, annotations.DISRUPTION_BUDGET
+    if cluster is None or observed.validated.problems:
         return None
     if not (patch := metadata_patch(cluster, {key: observed.job.metadata.annotations.get(key)}, {})):
         return None
@@ -97,18 +97,15 @@ def update_disruption_budget(observed: Observed) -> Step | None:
 
 
 def delete_cluster(observed: Observed, why: str) -> Step | None:
-    cluster = observed.own_cluster
-    if cluster is None or cluster.metadata.deletion_timestamp:
+    if (cluster := observed.live_own_cluster) is None:
         return None
     key = JobStep.DELETE_CLUSTER.key(cluster.metadata.name)
     return Step(key, "Delete", "RayCluster", [Delete(RAY_CLUSTER, cluster)], why=why)
 
 
 def delete_workers(observed: Observed, why: str) -> Step | None:
-    cluster = observed.own_cluster
-    if cluster is None or cluster.metadata.deletion_timestamp:
-        return None
-    if all(group.suspend for group in cluster.spec.worker_group_specs):
+    cluster = observed.live_own_cluster
+    if cluster is None or all(group.suspend for group in cluster.spec.worker_group_specs):
         return None
     groups = [{**group, "suspend": True} for group in spec_as_json(cluster.spec)["workerGroupSpecs"]]
     patch = Patch(RAY_CLUSTER, cluster, {"spec": {"workerGroupSpecs": groups}})
@@ -143,9 +140,8 @@ def delete_submitter(observed: Observed, why: str) -> Step | None:
     job = observed.submitter
     if job is None or job.metadata.deletion_timestamp:
         return None
-    return Step(
-        JobStep.DELETE_SUBMITTER.key(), "Delete", "RayJobSubmitter", [Delete(SUBMITTER, job)], why=why
-    )
+    key = JobStep.DELETE_SUBMITTER.key()
+    return Step(key, "Delete", "RayJobSubmitter", [Delete(SUBMITTER, job)], why=why)
 
 
 def sync_service(observed: Observed, settings: Settings) -> Plan:

@@ -89,17 +89,20 @@ def _step(observed: Observed, policy: str) -> Step | None:
 
 def _end_submitter(observed: Observed) -> Step | RequeueAfter | None:
     """Stops a finished RayJob's submitter, which would wait for ever or still submit the job."""
-    record, head = observed.record, observed.head
-    if record.mode != rayjob.SIDECAR_MODE:
-        if not _submitter_is_stranded(observed):
-            return None
-        step = children.stop_submitter(observed, "the RayJob has finished")
-        left = seconds(observed.status.end_time) + _JOB_ENDS_WITHIN_SECONDS - observed.now
-        has_exited = not observed.submitter_pods or not observed.submitter_is_active
-        # A deadline would fail the Job of a submitter that has done its work, and delete its logs.
-        was_seen_to_end = observed.status.ray_job_info and observed.status.ray_job_info.end_time
-        return RequeueAfter(left) if step and was_seen_to_end and has_exited and left > 0 else step
-    new_head = head is not None and record.head not in ("", head.metadata.uid)
+    if observed.record.mode == rayjob.SIDECAR_MODE:
+        return _end_sidecar(observed)
+    was_seen_to_end = observed.status.ray_job_info and observed.status.ray_job_info.end_time
+    if was_seen_to_end and observed.live_cluster:
+        return None  # It may be doing work of the user's.
+    step = children.stop_submitter(observed, "the RayJob has finished")
+    left = seconds(observed.status.end_time) + _JOB_ENDS_WITHIN_SECONDS - observed.now
+    has_exited = not observed.submitter_pods or not observed.submitter_is_active
+    # A deadline would fail the Job of a submitter that has done its work, and delete its logs.
+    return RequeueAfter(left) if step and was_seen_to_end and has_exited and left > 0 else step
+
+
+def _end_sidecar(observed: Observed) -> Step | None:
+    new_head = observed.head is not None and observed.record.head not in ("", observed.head.metadata.uid)
     yet_to_submit = not observed.status.job_status and not (observed.sidecar and observed.sidecar.terminated)
     if new_head or yet_to_submit:
         return children.delete_cluster(observed, "its head would submit the job of a finished RayJob")
@@ -111,9 +114,3 @@ def _report_submitter(observed: Observed) -> Blocker | None:
         message = f"the submitter waits for a cluster that is gone; delete Job {observed.job.metadata.name}"
         return Blocker(JobReason.CLEAN_UP_SKIPPED, message)
     return None
-
-
-def _submitter_is_stranded(observed: Observed) -> bool:
-    """Whether its cluster is gone or its job never ended. Otherwise it may be doing work of the user's."""
-    cluster, info = observed.cluster, observed.status.ray_job_info
-    return cluster is None or bool(cluster.metadata.deletion_timestamp) or not (info and info.end_time)

@@ -12,10 +12,9 @@ from ray_operator.controllers.rayjob import attempt, backup
 from ray_operator.controllers.rayjob.clean_up import decide_clean_up
 from ray_operator.controllers.rayjob.disruption import shield_head
 from ray_operator.controllers.rayjob.gang.decide import with_gang
-from ray_operator.controllers.rayjob.model import JobDecision, Observed
-from ray_operator.controllers.rayjob.progress import without_attempt
+from ray_operator.controllers.rayjob.model import LONGEST_MESSAGE, JobDecision, Observed
 from ray_operator.controllers.rayjob.reasons import JobReason
-from ray_operator.controllers.rayjob.result import cancel_retry
+from ray_operator.controllers.rayjob.result import cancel_retry, without_attempt
 from ray_operator.controllers.rayjob.spec import TEMPLATE_FIELDS, is_finished
 from ray_operator.controllers.rayjob.steps import JobStep
 from ray_operator.controllers.rayjob.stopping import has_job_to_stop, stop_job
@@ -28,7 +27,6 @@ from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources.names import derived_suffix
 from ray_operator.settings import Settings
 
-_LONGEST_MESSAGE = 4096
 _ASK_AGAIN_SECONDS = 0.1
 _LEFT_ITS_QUEUE = "Kueue counts this RayJob as finished and gives it no quota, so create the RayJob again"
 
@@ -39,8 +37,7 @@ def needs_ray(observed: Observed) -> bool:
         return JOB_FINALIZER in observed.job.metadata.finalizers and has_job_to_stop(observed)
     if observed.state == rayjob.SUSPENDING:
         return has_job_to_stop(observed)
-    status = observed.status
-    if observed.cluster is None or not status.job_id or status.job_status in rayjob.ENDED_JOB_STATUSES:
+    if observed.cluster is None or not observed.status.job_id or observed.job_has_ended:
         return False
     return observed.state in rayjob.LIVE_STATES and (observed.may_be_submitted or observed.cluster_is_ready)
 
@@ -66,7 +63,7 @@ def _nothing_can_run(observed: Observed, status: RayJobStatus) -> bool:
     """Whether a deletion would have no job to stop, so that it need not wait for an operator."""
     if status.job_deployment_status not in rayjob.FINISHED_STATES:
         return status.job_deployment_status == rayjob.SUSPENDED
-    if status.job_status in rayjob.ENDED_JOB_STATUSES or (observed.answer and observed.answer.no_such_job):
+    if status.job_status in rayjob.ENDED_JOB_STATUSES or observed.ray_has_no_job:
         return True
     return not observed.record.shared or not has_job_to_stop(observed)
 
@@ -114,7 +111,7 @@ def _new(observed: Observed) -> JobDecision:
         # frees a RayJob's quota in no other state. A missing CRD or permission is looked for again.
         may_pass = status.start_time or (observed.pod_group and observed.pod_group.error)
         if may_pass and not observed.is_admitted:
-            return JobDecision(status=replace(status, message=describe(problems)[:_LONGEST_MESSAGE]))
+            return JobDecision(status=replace(status, message=describe(problems)[:LONGEST_MESSAGE]))
         return _rejected(observed)
 
     def generated(purpose: str) -> str:
@@ -133,7 +130,7 @@ def _new(observed: Observed) -> JobDecision:
 def _rejected(observed: Observed) -> JobDecision:
     status, record, generation = observed.status, observed.record, observed.job.metadata.generation
     if problems := observed.validated.problems:
-        message = describe(problems)[:_LONGEST_MESSAGE]
+        message = describe(problems)[:LONGEST_MESSAGE]
         status = replace(
             status,
             job_deployment_status=rayjob.VALIDATION_FAILED,
@@ -154,14 +151,10 @@ def _rejected(observed: Observed) -> JobDecision:
 
 def _deleted(observed: Observed) -> JobDecision:
     """Stops the job, and then lets the garbage collector delete the children."""
-    release = JobDecision(status=observed.status, finalizers={JOB_FINALIZER: False})
     # The job cannot outlive a cluster that is deleted with it.
-    if not needs_ray(observed) or (observed.own_cluster and observed.answer and observed.answer.failing):
-        return release
-    stopping = stop_job(observed)
-    if stopping.done:
-        return updated(release, plan=stopping.plan)
-    return JobDecision(status=observed.status, plan=stopping.plan, call=stopping.call, stopping=True)
+    needs_no_stop = not needs_ray(observed) or (observed.own_cluster and observed.ray_failing)
+    decision = JobDecision(status=observed.status) if needs_no_stop else stop_job(observed, observed.status)
+    return decision if decision.stopping else updated(decision, finalizers={JOB_FINALIZER: False})
 
 
 def _late_edits(observed: Observed) -> Blocker | None:

@@ -53,7 +53,7 @@ class Evictions:
 
 def with_disruption(observed: Observed, record: stored.JobState) -> stored.JobState:
     """Notes the first Pod that was evicted or lost. What happens once the job has ended does not count."""
-    if record.disruption or observed.status.job_status in rayjob.ENDED_JOB_STATUSES:
+    if record.disruption or observed.job_has_ended:
         return record
     found = (_eviction(pod) or _silent_node(observed, pod) for pod in observed.pods)
     cause = next(filter(None, found), "") or observed.eviction or _missing_head(observed)
@@ -65,8 +65,8 @@ def shield_head(observed: Observed, status: RayJobStatus) -> Step | None:
 
     The Pod is patched and its template left alone, so no Pod becomes outdated.
     """
-    cluster, head = observed.own_cluster, observed.head
-    if cluster is None or head is None or head.terminating or cluster.metadata.deletion_timestamp:
+    head = observed.head
+    if observed.live_own_cluster is None or head is None or head.terminating:
         return None
     present = head.metadata.annotations
     applied = stored.read(present, stored.APPLIED, stored.Applied)
@@ -102,8 +102,8 @@ def _silent_node(observed: Observed, pod: Pod) -> str:
 
 
 def _missing_head(observed: Observed) -> str:
-    cluster, head, uid = observed.cluster, observed.head, observed.record.head
-    if cluster is None or cluster.metadata.deletion_timestamp or cluster.spec.suspend or not uid:
+    cluster, head, uid = observed.live_cluster, observed.head, observed.record.head
+    if cluster is None or cluster.spec.suspend or not uid:
         return ""
     is_there = head is not None and head.metadata.uid == uid and not head.terminating
     return "" if is_there or head_crash(observed) else "The head Pod was deleted or lost"

@@ -29,8 +29,8 @@ def by_rays_result(
     observed: Observed, status: RayJobStatus, record: JobState, settings: Settings
 ) -> JobDecision:
     """Ends the attempt as Ray says, once the submitter has had time to print the last logs."""
-    if observed.answer and observed.answer.job:
-        record = replace(record, failure_codes=failure_codes(observed.answer.job))
+    if observed.job_in_ray:
+        record = replace(record, failure_codes=failure_codes(observed.job_in_ray))
     was_stopped = bool(record.stop_reason) and status.job_status != rayjob.JOB_SUCCEEDED
     head, grace, reason = observed.head, settings.submitter_grace_seconds, ""
     if observed.submitter_is_active and head and record.head in ("", head.metadata.uid):
@@ -44,11 +44,11 @@ def by_rays_result(
             return JobDecision(status=status, state=record, plan=plan)
         reason = "" if in_a_hurry else rayjob.TRANSITION_GRACE_PERIOD_EXCEEDED
     if was_stopped:
-        return _stopped(observed, status, record)
+        return fail(observed, status, record, _why_stopped(observed, record))
     if status.job_status == rayjob.JOB_FAILED:
         codes = record.failure_codes or "the job has failed"
-        reason, said = reason or rayjob.APP_FAILED, status.message
-        return fail(observed, status, record, reason, codes, quote=said, text=said)
+        failure = Blocker(reason or rayjob.APP_FAILED, codes, quote=status.message)
+        return fail(observed, status, record, failure, text=status.message)
     return complete(observed, status, record, reason=reason)
 
 
@@ -62,14 +62,14 @@ def without_result(
         what = "The job was lost" if observed.job_was_seen else "The job may have started, and was lost"
         # Tools wait for jobStatus to end, and Ray will never say that it has.
         status = replace(status, job_status=rayjob.JOB_FAILED)
-        return fail(observed, status, record, rayjob.APP_FAILED, f"{what}: {why}")
-    failing, limit = observed.answer and observed.answer.failing, settings.job_status_timeout_seconds
+        return fail(observed, status, record, Blocker(rayjob.APP_FAILED, f"{what}: {why}"))
+    failing, limit = observed.ray_failing, settings.job_status_timeout_seconds
     if not failing or limit is None or observed.now - failing.since < limit:
         return None
     since = status.job_status_check_failure_start_time
     message = f"Ray has not answered since {since}, and the limit is {limit} s: {failing.error}"
     reason = rayjob.STATUS_CHECK_TIMEOUT_EXCEEDED if observed.head_lives else rayjob.APP_FAILED
-    return fail(observed, status, record, reason, message, quote=failing.quote)
+    return fail(observed, status, record, Blocker(reason, message, quote=failing.quote))
 
 
 def deadline_timer(observed: Observed) -> RequeueAfter | None:
@@ -84,7 +84,7 @@ def _active_deadline(observed: Observed) -> float:
 
 def _pre_running_deadline(observed: Observed) -> float:
     """Returns when Ray must have the job. One that it has has met the deadline, however late we look."""
-    if observed.job_was_seen or (observed.answer and observed.answer.job):
+    if observed.job_was_seen or observed.job_in_ray:
         return math.inf
     return _deadline(observed, observed.job.spec.pre_running_deadline_seconds)
 
@@ -97,7 +97,7 @@ def _deadline(observed: Observed, limit: int | None) -> float:
 def _reason_to_stop(observed: Observed) -> str:
     if observed.now >= _active_deadline(observed):
         return rayjob.DEADLINE_EXCEEDED
-    failing = observed.answer and observed.answer.failing
+    failing = observed.ray_failing
     may_have_it = failing and observed.may_be_submitted and observed.now - failing.since < _UNANSWERED_SECONDS
     if observed.now >= _pre_running_deadline(observed) and not may_have_it:
         return rayjob.PRE_RUNNING_DEADLINE_EXCEEDED
@@ -119,23 +119,13 @@ def _why_stopped(observed: Observed, record: JobState) -> Blocker:
     return Blocker(reason, message, quote="" if observed.status.job_status else observed.status.message)
 
 
-def _stopped(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision:
-    why = _why_stopped(observed, record)
-    return fail(observed, status, record, why.reason, why.message, quote=why.quote)
-
-
 def _stop_and_fail(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision:
-    stopping, why = stop_job(observed), _why_stopped(observed, record)
-    if stopping.done:
-        return updated(_stopped(observed, status, record), plan=stopping.plan)
-    # Ray calls the job STOPPED whoever stopped it, so the reason is stored first.
-    return JobDecision(
-        status=replace(status, message=why.text),
-        state=replace(record, stop=Stop(message=why.message, waited_for=why.quote)),
-        plan=stopping.plan,
-        call=stopping.call,
-        stopping=True,
-    )
+    why = _why_stopped(observed, record)
+    stop = stop_job(observed, replace(status, message=why.text))
+    if stop.stopping:
+        # Ray calls the job STOPPED whoever stopped it, so the reason is stored first.
+        return updated(stop, state=replace(record, stop=Stop(message=why.message, waited_for=why.quote)))
+    return updated(fail(observed, status, record, why), plan=stop.plan)
 
 
 def _why_headless(observed: Observed) -> str | None:

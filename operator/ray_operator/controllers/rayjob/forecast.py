@@ -60,11 +60,8 @@ class JobForecaster(Forecaster):
             yield ": ".join(filter(None, [f"it would become {state}", *cause]))
         spec = observed.job.spec
         is_ahead = state not in rayjob.FINISHED_STATES and not observed.may_be_submitted
-        if (
-            is_ahead
-            and runs_our_submitter(spec)
-            and end_of_first_command(spec.entrypoint) < len(spec.entrypoint)
-        ):
+        is_script = end_of_first_command(spec.entrypoint) < len(spec.entrypoint)
+        if is_ahead and is_script and runs_our_submitter(spec):
             yield "Ray will run all of spec.entrypoint; KubeRay sends it only the first command"
         yield from (remark.message for remark in decision.plan.remarks)
 

@@ -11,7 +11,7 @@ from ray_operator.state import stored
 
 def is_another_job(observed: Observed) -> bool:
     """Whether the job that Ray has under this ID was submitted for someone else."""
-    job, record, status = observed.answer and observed.answer.job, observed.record, observed.status
+    job, record, status = observed.job_in_ray, observed.record, observed.status
     if not job or record.mode == rayjob.INTERACTIVE_MODE:
         return False
     if record.mark and (job.metadata or {}).get(annotations.ATTEMPT) != record.mark:
@@ -37,7 +37,7 @@ def _had_no_pod(observed: Observed) -> bool:
 
 def has_restarted(observed: Observed) -> bool:
     """Whether Ray's job is another run than the one that was seen, as when another submitter repeated it."""
-    job, info = observed.answer and observed.answer.job, observed.status.ray_job_info
+    job, info = observed.job_in_ray, observed.status.ray_job_info
     if not job or not job.start_time or not info or not info.start_time:
         return False
     return job.start_time // 1000 != seconds(info.start_time)
@@ -50,13 +50,13 @@ def why_lost(observed: Observed) -> str | None:
         return None
     if answer and answer.job:
         return "the node of its driver has died" if answer.driver_node_is_dead else None
-    if observed.cluster is None or observed.cluster.metadata.deletion_timestamp:
+    if observed.live_cluster is None:
         return f"RayCluster {status.ray_cluster_name} was deleted"
     head = observed.head
     head_is_lost = head is None or head.metadata.uid != record.head or has_ended(head) or _is_restarting(head)
     if record.head and head_is_lost and not observed.job_survives_head:
         return head_fate(observed)
-    if answer and answer.no_such_job:
+    if answer and observed.ray_has_no_job:
         if record.session and record.session != answer.session:
             return head_fate(observed)
         if observed.job_was_seen:
@@ -79,7 +79,7 @@ def head_fate(observed: Observed) -> str:
             return f"head Pod {head.name} has ended: {failure_cause(head)}"
         if ray and (end := ray.last_state.terminated):
             return f"Ray exited in head Pod {head.name} with code {end.exit_code} ({end.reason})"
-        if observed.answer and observed.answer.failing:
+        if observed.ray_failing:
             return f"head Pod {head.name} {why_stuck(head) or startup_progress(head)}"
         return f"Ray restarted in head Pod {head.name}"
     cause = head_crash(observed)

@@ -31,6 +31,7 @@ from ray_operator.state.stored import JobState
 
 # Ray sends no events. At this interval, half of all jobs' ends are seen within three quarters of a second.
 POLL_SECONDS = 1.5
+LONGEST_MESSAGE = 4096
 
 
 class Failing(NamedTuple):
@@ -61,10 +62,6 @@ class RayAnswer:
     may_call: bool = True
     """No write to Ray is on its way or has only just ended."""
     submit_failing: Failing | None = None
-
-    @property
-    def no_such_job(self) -> bool:
-        return self.job is None and self.failing is None
 
 
 class PodGroupRead(NamedTuple):
@@ -136,6 +133,25 @@ class Observed:
         return bool(self.status.job_status or (info and info.start_time))
 
     @property
+    def job_has_ended(self) -> bool:
+        """Whether status had the job's end before this reconcile."""
+        return self.status.job_status in rayjob.ENDED_JOB_STATUSES
+
+    @property
+    def job_in_ray(self) -> JobInfo | None:
+        """The job that Ray has just reported under this ID."""
+        return self.answer.job if self.answer else None
+
+    @property
+    def ray_has_no_job(self) -> bool:
+        """Whether Ray has just answered that it has no job with this ID."""
+        return self.answer is not None and self.answer.job is None and self.answer.failing is None
+
+    @property
+    def ray_failing(self) -> Failing | None:
+        return self.answer.failing if self.answer else None
+
+    @property
     def owner(self) -> Owner:
         return Owner(kind=RAY_JOB, obj=self.job)
 
@@ -181,11 +197,8 @@ class Observed:
     def own_cluster(self) -> RayCluster | None:
         """The only cluster that may be changed or deleted."""
         cluster = self.named_cluster
-        return (
-            cluster
-            if cluster and not self.record.shared and belongs_to(cluster, self.job, self.origin)
-            else None
-        )
+        is_own = cluster and not self.record.shared and belongs_to(cluster, self.job, self.origin)
+        return cluster if is_own else None
 
     @property
     def cluster(self) -> RayCluster | None:
@@ -298,9 +311,13 @@ class Observed:
         return self.submitter is not None and self.record.early and self.record.session is None
 
     @property
+    def submitter_is_released(self) -> bool:
+        return self.submitter is not None and not self.submitter_is_held
+
+    @property
     def may_be_submitted(self) -> bool:
         """Whether the attempt has come far enough for Ray to have been given the job."""
-        if self.status.dashboard_url or self.job_was_seen or (self.submitter and not self.submitter_is_held):
+        if self.status.dashboard_url or self.job_was_seen or self.submitter_is_released:
             return True
         return self.record.mode == rayjob.SIDECAR_MODE and bool(self.record.head or self.sidecar)
 

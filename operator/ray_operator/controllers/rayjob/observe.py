@@ -32,6 +32,7 @@ async def observe(client: Client, partial: Observed) -> Observed:
         for pod in await client.labelled(kinds.SUBMITTER_POD, namespace, name)
         if (owner := controller_of(pod)) is None or (owner.kind, owner.name) == ("Job", name)
     ]
+    service_name = names.head_service(cluster) if cluster else ""
     reachable = without_stranded(submitter_pods, partial.now)
     observed = replace(
         partial,
@@ -41,9 +42,7 @@ async def observe(client: Client, partial: Observed) -> Observed:
         submitter_pods=reachable,
         submitter_is_stranded=len(reachable) < len(submitter_pods) and all(map(has_stopped, reachable)),
         service=await client.get(kinds.SERVICE, namespace, names.default_head_service(name)),
-        cluster_service=await client.get(kinds.SERVICE, namespace, names.head_service(cluster))
-        if cluster
-        else None,
+        cluster_service=await client.get(kinds.SERVICE, namespace, service_name) if cluster else None,
     )
     if not submission.is_due(observed):
         return observed

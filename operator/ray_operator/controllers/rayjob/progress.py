@@ -1,6 +1,7 @@
 """Takes a healthy attempt one step further: its cluster, its submission, and then watching its job."""
 
 from dataclasses import replace as updated
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from ray_operator.controllers.rayjob import children, spec, submission
 from ray_operator.controllers.rayjob.model import POLL_SECONDS, JobDecision, Observed, RayAnswer, SubmitJob
 from ray_operator.controllers.rayjob.payload import http_request
 from ray_operator.controllers.rayjob.reasons import JobReason
-from ray_operator.controllers.rayjob.result import fail
+from ray_operator.controllers.rayjob.result import fail, without_attempt
 from ray_operator.kube.kinds import RAY_CLUSTER, SUBMITTER
 from ray_operator.kube.pod_health import cannot_run, is_stuck, startup_progress, why_stuck
 from ray_operator.reconcile.cluster_readiness import why_not_ready
@@ -22,7 +23,7 @@ from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark, RequeueAfte
 from ray_operator.settings import Settings
 from ray_operator.state.stored import JobState
 
-_SLOW_POLL_SECONDS = 3.0
+_POLL, _SLOW_POLL = RequeueAfter(POLL_SECONDS), RequeueAfter(3.0)
 # Only the RayJob's own cluster triggers a reconcile when it changes, and status has a copy of the cluster's.
 _SHARED_CLUSTER_SECONDS = 30.0
 _SUBMIT_SECONDS = 300
@@ -30,26 +31,19 @@ _SIDECAR = f"the head's container {rayjob.SUBMITTER_CONTAINER}"
 _SPEC_IS_UNUSABLE = "nothing is created or submitted until the spec is valid"
 
 
-def is_under_way(observed: Observed) -> bool:
-    """Whether an attempt that is Initializing or Waiting has all that it needs to be Running."""
-    if observed.state == rayjob.RUNNING or observed.cluster is None:
+class _SubmitterEnd(NamedTuple):
+    how: str
+    succeeded: bool = False
+
+
+def has_interactive_id(observed: Observed) -> bool:
+    """Whether an interactive attempt that is not Running yet has its job's ID and its cluster."""
+    if observed.record.mode != rayjob.INTERACTIVE_MODE or observed.state == rayjob.RUNNING:
         return False
-    if observed.record.mode == rayjob.INTERACTIVE_MODE:
-        can_submit = observed.state == rayjob.WAITING or observed.cluster_is_ready
-        return can_submit and is_usable_job_id(observed.job.spec.job_id)
-    if observed.submitter:
-        return not observed.submitter_is_held
-    return observed.sidecar is not None and observed.cluster_is_ready
-
-
-def without_attempt(status: RayJobStatus, state: str) -> RayJobStatus:
-    """Returns the status between two attempts."""
-    return RayJobStatus(
-        job_deployment_status=state,
-        start_time=status.start_time,
-        succeeded=status.succeeded,
-        failed=status.failed,
+    can_submit = observed.cluster is not None and (
+        observed.state == rayjob.WAITING or observed.cluster_is_ready
     )
+    return can_submit and is_usable_job_id(observed.job.spec.job_id)
 
 
 def advance(observed: Observed, status: RayJobStatus, record: JobState, settings: Settings) -> JobDecision:
@@ -57,7 +51,7 @@ def advance(observed: Observed, status: RayJobStatus, record: JobState, settings
     if cluster is None:
         return _without_cluster(observed, status, record, settings)
     if observed.state == rayjob.WAITING:
-        if not is_under_way(observed):
+        if not has_interactive_id(observed):
             remedy = _not_submitted("submit the job, and set spec.jobId to its ID")
             return _wait(status, record, remedy, _shared_cluster_timer(record))
         status = replace(
@@ -67,8 +61,9 @@ def advance(observed: Observed, status: RayJobStatus, record: JobState, settings
     if submission.must_be_replaced(observed):
         deletion = children.delete_submitter(observed, "it ended before the cluster was ready")
         return _wait(status, record, deletion, _initializing("the submitter's Job is being replaced"))
-    if failed := _submitter_gave_up(observed, status, record):
-        return failed
+    if observed.ray_has_no_job and (end := _submitter_end(observed)):
+        reason = rayjob.APP_FAILED if end.succeeded else rayjob.SUBMISSION_FAILED
+        return fail(observed, status, record, Blocker(reason, f"Ray has no job with this ID, and {end.how}"))
     if observed.state == rayjob.INITIALIZING:
         return _initialize(observed, cluster, status, record, settings)
     decision = _watch(observed, status, record, settings)
@@ -94,8 +89,8 @@ def _initializing(message: str) -> Blocker:
     return Blocker(JobReason.INITIALIZING, message)
 
 
-def _not_submitted(why: str, *, stuck: bool = False, quote: str = "") -> Blocker:
-    return Blocker(JobReason.NOT_SUBMITTED, f"Ray does not have the job yet: {why}", stuck=stuck, quote=quote)
+def _not_submitted(why: str, *, quote: str = "") -> Blocker:
+    return Blocker(JobReason.NOT_SUBMITTED, f"Ray does not have the job yet: {why}", quote=quote)
 
 
 def _without_cluster(
@@ -110,10 +105,10 @@ def _without_cluster(
     if record.shared:
         note = f"RayCluster {name} does not exist; create it, or change spec.clusterSelector"
         record, event = _once(record, Event("RayClusterNotFound", "Validate", note, warning=True))
-        return _wait(status, record, _initializing(note), event, RequeueAfter(_SLOW_POLL_SECONDS))
+        return _wait(status, record, _initializing(note), event, _SLOW_POLL)
     if observed.named_cluster:
         conflict = name_conflict(RAY_CLUSTER, observed.named_cluster)
-        return _wait(status, record, conflict, RequeueAfter(_SLOW_POLL_SECONDS))
+        return _wait(status, record, conflict, _SLOW_POLL)
     creating = _initializing(f"RayCluster {name} is being created")
     return _wait(status, record, children.create_cluster(observed, settings, record.mark), creating)
 
@@ -121,22 +116,20 @@ def _without_cluster(
 def _initialize(
     observed: Observed, cluster: RayCluster, status: RayJobStatus, record: JobState, settings: Settings
 ) -> JobDecision:
-    answer, poll = observed.answer, RequeueAfter(POLL_SECONDS)
-    can_be_submitting = observed.submitter and not observed.submitter_is_held
-    if not can_be_submitting and not observed.cluster_is_ready:
+    answer = observed.answer
+    if not observed.submitter_is_released and not observed.cluster_is_ready:
         early = None
         if submission.can_start_early(observed) and _can_submit(observed):
             record = replace(record, early=True)
             early = children.create_submitter(observed, cluster, settings, record)
-        # Only the RayJob's own cluster triggers a reconcile when it changes.
-        timer = poll if record.shared or answer else None
+        timer = _POLL if record.shared or answer else None
         return _wait(status, record, _why_not_ready(observed, cluster), early, timer)
-    if record.mode in (rayjob.K8S_JOB_MODE, rayjob.HTTP_MODE) and not can_be_submitting:
+    if record.mode in (rayjob.K8S_JOB_MODE, rayjob.HTTP_MODE) and not observed.submitter_is_released:
         if answer is None or answer.failing:
-            return _wait(status, record, _unreachable(observed, answer), poll)
+            return _wait(status, record, _unreachable(observed), _POLL)
         record = _bound_to_session(observed, record, answer)
         if record.mode == rayjob.K8S_JOB_MODE and not answer.job and not observed.submitter:
-            return _wait(status, record, _start_submitter(observed, cluster, settings, record), poll)
+            return _wait(status, record, _start_submitter(observed, cluster, settings, record), _POLL)
     state = rayjob.WAITING if record.mode == rayjob.INTERACTIVE_MODE else rayjob.RUNNING
     status = replace(
         status,
@@ -179,61 +172,40 @@ def _why_not_ready(observed: Observed, cluster: RayCluster) -> Blocker:
     return cause.about(what)._replace(reason=JobReason.INITIALIZING) if cause else _initializing(what)
 
 
-def _unreachable(observed: Observed, answer: RayAnswer | None) -> Blocker:
-    why, quote = (
-        (answer.failing.error, answer.failing.quote)
-        if answer and answer.failing
-        else ("status has no jobId", "")
-    )
+def _unreachable(observed: Observed) -> Blocker:
+    failing = observed.ray_failing
+    why, quote = (failing.error, failing.quote) if failing else ("status has no jobId", "")
     options = observed.cluster.spec.auth_options if observed.cluster else None
     if options and options.enable_k8s_token_auth:
         why += "; the operator has no token for a cluster with enableK8sTokenAuth, so use another cluster"
     return Blocker(JobReason.RAY_UNREACHABLE, f"Ray cannot be asked about the job: {why}", quote=quote)
 
 
-def _submitter_gave_up(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision | None:
-    """Fails the attempt if its submitter has ended and Ray has never had the job."""
-    if observed.answer is None or not observed.answer.no_such_job or not (how := _submitter_end(observed)):
-        return None
-    end, sidecar = observed.submitter_end, observed.sidecar
-    succeeded = (end and end.type == "Complete") or (
-        sidecar and sidecar.terminated and not sidecar.terminated.exit_code
-    )
-    reason = rayjob.APP_FAILED if succeeded else rayjob.SUBMISSION_FAILED
-    return fail(observed, status, record, reason, f"Ray has no job with this ID, and {how}")
-
-
-def _submitter_end(observed: Observed) -> str | None:
+def _submitter_end(observed: Observed) -> _SubmitterEnd | None:
     """Returns how the submitter has ended, or None if it has not or the mode has none."""
-    name = observed.job.metadata.name
     if observed.sidecar and (exited := observed.sidecar.terminated):
-        return f"{_SIDECAR} exited with code {exited.exit_code} ({exited.reason})"
-    if end := observed.submitter_end:
-        detail = f"failed ({end.reason}: {end.message})" if end.type == "Failed" else "has completed"
-        return f"the submitter's Job {name} {detail}"
-    if (
-        observed.record.mode == rayjob.K8S_JOB_MODE
-        and observed.state == rayjob.RUNNING
-        and not observed.submitter
-    ):
-        return f"the submitter's Job {name} was deleted"
-    return None
+        how = f"{_SIDECAR} exited with code {exited.exit_code} ({exited.reason})"
+        return _SubmitterEnd(how, succeeded=not exited.exit_code)
+    job, end = f"the submitter's Job {observed.job.metadata.name}", observed.submitter_end
+    if end and end.type == "Failed":
+        return _SubmitterEnd(f"{job} failed ({end.reason}: {end.message})")
+    if end:
+        return _SubmitterEnd(f"{job} has completed", succeeded=end.type == "Complete")
+    had_job = observed.record.mode == rayjob.K8S_JOB_MODE and observed.state == rayjob.RUNNING
+    return _SubmitterEnd(f"{job} was deleted") if had_job and not observed.submitter else None
 
 
 def _watch(observed: Observed, status: RayJobStatus, record: JobState, settings: Settings) -> JobDecision:
-    answer, poll = observed.answer, RequeueAfter(POLL_SECONDS)
+    answer = observed.answer
     if answer is None or answer.failing:
-        return _wait(status, record, _unreachable(observed, answer), RequeueAfter(_SLOW_POLL_SECONDS))
+        return _wait(status, record, _unreachable(observed), _SLOW_POLL)
     if answer.job:
         return _follow(observed, status, record)
     if record.session is None and record.mode != rayjob.INTERACTIVE_MODE:
         record = _bound_to_session(observed, record, answer)
     if record.mode == rayjob.HTTP_MODE:
         return _submit(observed, answer, status, record, settings)
-    stuck = any(map(is_stuck, observed.submitter_pods[:1]))
-    blocker = _not_submitted(_submitter_progress(observed), stuck=stuck)
-    may_pass = not any(map(cannot_run, observed.submitter_pods[:1]))
-    return _wait(status, record, blocker._replace(may_pass=may_pass), poll)
+    return _wait(status, record, _submitter_progress(observed), _POLL)
 
 
 def _follow(observed: Observed, status: RayJobStatus, record: JobState) -> JobDecision:
@@ -247,8 +219,8 @@ def _follow(observed: Observed, status: RayJobStatus, record: JobState) -> JobDe
         parts.append(
             Remark(note) if record.shared else Blocker(JobReason.SCALING, note, stuck=True, may_pass=True)
         )
-    if how := _submitter_end(observed):
-        note = f"the job runs on, but its logs are no longer followed: {how}"
+    if end := _submitter_end(observed):
+        note = f"the job runs on, but its logs are no longer followed: {end.how}"
         record, event = _once(record, Event("LostJobLogs", "Reconcile", note, warning=True))
         parts += [Remark(note), event]
     return JobDecision(status=status, state=record, plan=Plan.of(*parts), watching=True)
@@ -258,29 +230,33 @@ def _submit(
     observed: Observed, answer: RayAnswer, status: RayJobStatus, record: JobState, settings: Settings
 ) -> JobDecision:
     """Submits the job over HTTP. Repeating that is safe: the same session refuses an ID that it knows."""
-    failing, poll = answer.submit_failing, RequeueAfter(POLL_SECONDS)
+    failing = answer.submit_failing
     limit = settings.job_status_timeout_seconds or _SUBMIT_SECONDS
     overdue = failing and observed.now - failing.since >= limit
     if failing and not answer.submitting and (failing.status == 400 or overdue):
         message = f"Ray did not accept the job: {failing.error}"
-        return fail(observed, status, record, rayjob.SUBMISSION_FAILED, message, quote=failing.quote)
+        return fail(observed, status, record, Blocker(rayjob.SUBMISSION_FAILED, message, quote=failing.quote))
     if not _can_submit(observed):
-        return _wait(status, record, _not_submitted(_SPEC_IS_UNUSABLE), poll)
+        return _wait(status, record, _not_submitted(_SPEC_IS_UNUSABLE), _POLL)
     why = f"submitting it failed: {failing.error}" if failing else "it is being submitted"
     waiting = _not_submitted(why, quote=failing.quote if failing else "")
-    decision = _wait(status, observed.using(record, *spec.SUBMISSION_FIELDS), waiting, poll)
+    decision = _wait(status, observed.using(record, *spec.SUBMISSION_FIELDS), waiting, _POLL)
     return updated(
         decision, call=SubmitJob(http_request(observed.job, record.mark)) if answer.may_call else None
     )
 
 
-def _submitter_progress(observed: Observed) -> str:
+def _submitter_progress(observed: Observed) -> Blocker:
     if observed.record.mode == rayjob.INTERACTIVE_MODE:
-        return "submit it with the ID in status.jobId"
+        return _not_submitted("submit it with the ID in status.jobId")
     if observed.record.mode == rayjob.SIDECAR_MODE:
-        return f"{_SIDECAR} is about to submit it"
-    for pod in observed.submitter_pods:
-        doing = "is about to submit it" if pod.status.phase == "Running" else startup_progress(pod)
-        return f"the submitter's Pod {pod.name} {why_stuck(pod) or doing}"
-    name = observed.job.metadata.name
-    return f"the submitter has no Pod; if that lasts, `kubectl describe job {name}` says why"
+        return _not_submitted(f"{_SIDECAR} is about to submit it")
+    if not observed.submitter_pods:
+        name = observed.job.metadata.name
+        return _not_submitted(
+            f"the submitter has no Pod; if that lasts, `kubectl describe job {name}` says why"
+        )
+    pod = observed.submitter_pods[0]
+    doing = "is about to submit it" if pod.status.phase == "Running" else startup_progress(pod)
+    blocker = _not_submitted(f"the submitter's Pod {pod.name} {why_stuck(pod) or doing}")
+    return blocker._replace(stuck=is_stuck(pod), may_pass=not cannot_run(pod))

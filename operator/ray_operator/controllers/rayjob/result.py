@@ -36,6 +36,16 @@ def with_answer(observed: Observed) -> RayJobStatus:
     return replace(status, job_status=job.status, message=_message(job), ray_job_info=times)
 
 
+def without_attempt(status: RayJobStatus, state: str) -> RayJobStatus:
+    """Returns the status between two attempts."""
+    return RayJobStatus(
+        job_deployment_status=state,
+        start_time=status.start_time,
+        succeeded=status.succeeded,
+        failed=status.failed,
+    )
+
+
 def complete(observed: Observed, status: RayJobStatus, record: JobState, *, reason: str = "") -> JobDecision:
     finished = replace(
         status,
@@ -48,25 +58,17 @@ def complete(observed: Observed, status: RayJobStatus, record: JobState, *, reas
 
 
 def fail(
-    observed: Observed,
-    status: RayJobStatus,
-    record: JobState,
-    reason: str,
-    message: str,
-    *,
-    quote: str = "",
-    text: str = "",
+    observed: Observed, status: RayJobStatus, record: JobState, failure: Blocker, *, text: str = ""
 ) -> JobDecision:
     """Fails the attempt. This is the only way to another attempt, but for a suspension.
 
-    `message` and `quote` are as in a Blocker. `text` takes their place in status.
+    `text` takes the place of the failure's own in status.
     """
-    failure, number = Blocker(reason, message, quote=quote), status.failed + 1
-    text = text or failure.text
+    reason, text, number = failure.reason, text or failure.text, status.failed + 1
     # The record is stored before status, so it may have this attempt already.
     disrupted = [each for each in record.disrupted if each < number]
     if record.disruption:
-        failure = failure._replace(reason=types.DISRUPTED, message=f"{record.disruption}. {message}")
+        failure = failure._replace(reason=types.DISRUPTED, message=f"{record.disruption}. {failure.message}")
         text, disrupted = f"{record.disruption}. {text}", [*disrupted, number]
     record = replace(record, disrupted=tuple(disrupted))
     status = replace(status, reason=reason, message=text, failed=number)

@@ -8,7 +8,7 @@ from controller_runtime.events import Event
 from ray_api import conditions as types
 from ray_api import rayjob
 from ray_api.rayjob import RayJobStatus
-from ray_operator.controllers.rayjob.model import JobDecision, Observed
+from ray_operator.controllers.rayjob.model import LONGEST_MESSAGE, JobDecision, Observed
 from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.result import result_condition
 from ray_operator.controllers.rayjob.spec import is_finished
@@ -19,7 +19,6 @@ from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import Failure
 
-_LONGEST_MESSAGE = 4096
 _ENDED = Blocker("", "the job did not succeed, and the resource's status says why")
 # What UpToDate says for the moment between entering one of these states and deciding about it.
 _ON_ENTERING = {
@@ -39,7 +38,7 @@ def compute(observed: Observed, decision: JobDecision, outcome: Outcome) -> tupl
     if state != observed.state:
         plan = Plan.of(plan, _ON_ENTERING.get(state))
     if decision.waiting:
-        new = replace(new, message="\n".join(each.text for each in plan.blockers)[:_LONGEST_MESSAGE])
+        new = replace(new, message="\n".join(each.text for each in plan.blockers)[:LONGEST_MESSAGE])
     conditions = Conditions(old.conditions, generation, observed.now)
     if is_finished(observed.job) and not validated.problems and is_true(old.conditions, types.ACCEPTED):
         conditions.keep(types.ACCEPTED)

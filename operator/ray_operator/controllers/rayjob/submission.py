@@ -65,7 +65,7 @@ def is_due(observed: Observed) -> bool:
 def release(observed: Observed, decision: JobDecision) -> Step | None:
     """Tells each Pod that waits for it which session to submit to, once the record has that session."""
     record = decision.state
-    if decision.status.job_deployment_status != rayjob.RUNNING or not isinstance(record, JobState):
+    if decision.status.job_deployment_status != rayjob.RUNNING or record is None:
         return None
     held = [
         pod for pod in observed.submitter_pods if pod.metadata.annotations.get(annotations.SUBMIT_TO) == ""

@@ -1,5 +1,7 @@
 """Ends an attempt that is Suspending or Retrying. The next one begins only when all its Pods are gone."""
 
+from dataclasses import replace
+
 from controller_runtime.limits import doubling
 from ray_api import rayjob
 from ray_operator.controllers.rayjob.children import delete_cluster, delete_submitter
@@ -7,10 +9,9 @@ from ray_operator.controllers.rayjob.disruption import with_disruption
 from ray_operator.controllers.rayjob.ending import by_rays_result
 from ray_operator.controllers.rayjob.loss import failed_with_cluster, is_another_job
 from ray_operator.controllers.rayjob.model import JobDecision, Observed
-from ray_operator.controllers.rayjob.progress import without_attempt
-from ray_operator.controllers.rayjob.result import cancel_retry, with_answer
-from ray_operator.controllers.rayjob.stopping import stop_job
-from ray_operator.kube.pod_health import is_stuck, why_stuck
+from ray_operator.controllers.rayjob.result import cancel_retry, with_answer, without_attempt
+from ray_operator.controllers.rayjob.stopping import LOOK_AGAIN, stop_job
+from ray_operator.kube.pod_health import has_stopped, is_stuck, why_stuck
 from ray_operator.kube.times import timestamp
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
@@ -19,33 +20,27 @@ from ray_operator.settings import Settings
 
 # As for the Pods of a Kubernetes Job.
 _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS = 10.0, 360.0
-_POLL_SECONDS = 1.0
 
 
 def decide_teardown(observed: Observed, settings: Settings) -> JobDecision:
     suspending, record = observed.state == rayjob.SUSPENDING, observed.record
     status, stopped = observed.status, Plan()
     if suspending:
-        status, stopping = status if is_another_job(observed) else with_answer(observed), stop_job(observed)
+        status = status if is_another_job(observed) else with_answer(observed)
         ended_by_itself = status.job_status in (rayjob.JOB_SUCCEEDED, rayjob.JOB_FAILED)
         if ended_by_itself and not failed_with_cluster(observed, status):
             return by_rays_result(observed, status, with_disruption(observed, record), settings)
-        if not stopping.done:
-            return JobDecision(
-                status=status, plan=stopping.plan, call=stopping.call, stopping=True, waiting=True
-            )
-        stopped = stopping.plan
+        stop = stop_job(observed, status)
+        if stop.stopping:
+            return replace(stop, waiting=True)
+        stopped = stop.plan
     elif failed := cancel_retry(observed):
         return failed
     reason = Reason.SUSPENDING if suspending else Reason.RETRYING
     if left := _what_is_left(observed, reason):
         why = "the RayJob is suspended" if suspending else "the attempt has failed"
         plan = Plan.of(
-            stopped,
-            delete_cluster(observed, why),
-            delete_submitter(observed, why),
-            left,
-            RequeueAfter(_POLL_SECONDS),
+            stopped, delete_cluster(observed, why), delete_submitter(observed, why), left, LOOK_AGAIN
         )
         return JobDecision(status=status, plan=plan, stopping=suspending, waiting=suspending)
     if suspending or observed.suspend:
@@ -63,11 +58,7 @@ def _what_is_left(observed: Observed, reason: str) -> Blocker | None:
     if observed.submitter:
         return Blocker(reason, "the submitter's Job is being deleted")
     of_cluster = () if observed.named_cluster or observed.record.shared else observed.pods
-    pods = [
-        pod
-        for pod in (*of_cluster, *observed.submitter_pods)
-        if pod.status.phase not in ("Succeeded", "Failed")
-    ]
+    pods = [pod for pod in (*of_cluster, *observed.submitter_pods) if not has_stopped(pod)]
     if not pods:
         return None
     first = min(pods, key=lambda pod: pod.name)

@@ -22,7 +22,6 @@ from ray_operator.resources.schedulers.scheduler import Scheduler
 from ray_operator.resources.schedulers.volcano import SCHEDULER as VOLCANO
 from ray_operator.settings import Settings
 
-_LIVE_STATES = (rayjob.INITIALIZING, rayjob.WAITING, rayjob.RUNNING)
 _RELEASE_EVENTS = ("BatchSchedulerCleanedUp", "FailedToCleanupBatchScheduler")
 # Nothing else reconciles a finished RayJob, and there can be thousands of them.
 _RECHECK_FINISHED = RequeueAfter(120.0)
@@ -34,7 +33,7 @@ def with_gang(observed: Observed, plan: Plan, settings: Settings) -> Plan:
         return Plan.of(plan, _RECHECK_FINISHED)
     if read and scheduler is VOLCANO:
         return _with_pod_group(observed, read, plan, settings)
-    if read and observed.state not in _LIVE_STATES:
+    if read and observed.state not in rayjob.LIVE_STATES:
         # It stays for the rest of the attempt, since the submitter's next Pod would name it.
         plan = Plan.of(VOLCANO.pod_group.remove(observed.owner, read.live, ()), plan)
     if scheduler is None or scheduler is VOLCANO:
@@ -58,10 +57,10 @@ def _with_pod_group(observed: Observed, read: PodGroupRead, plan: Plan, settings
 
 
 def _follow_cluster(observed: Observed, read: PodGroupRead, settings: Settings) -> Plan:
-    cluster = observed.own_cluster
+    cluster = observed.live_own_cluster
     if observed.undecodable_cluster:
         return Plan()
-    if cluster is None or cluster.metadata.deletion_timestamp or cluster.spec.suspend:
+    if cluster is None or cluster.spec.suspend:
         release = VOLCANO.pod_group.release(observed.owner, read.live, "the RayJob has no cluster that runs")
         return Plan.of(release and replace(release, event_reasons=_RELEASE_EVENTS))
     if not all(problem.tolerated for problem in validate_cluster(cluster)):
@@ -80,7 +79,7 @@ def _cluster_in(creation: Step) -> RayCluster:
 def _gang(observed: Observed, scheduler: Scheduler, cluster: RayCluster, settings: Settings) -> Gang:
     outside = scheduler.outside_gang(cluster.metadata, ClusterPods.of(cluster, observed.pods))
     gang = gang_of(PodContext.of(cluster, settings), outside)
-    if observed.record.mode != rayjob.K8S_JOB_MODE or observed.state not in _LIVE_STATES:
+    if observed.record.mode != rayjob.K8S_JOB_MODE or observed.state not in rayjob.LIVE_STATES:
         return gang
     # An invalid edit of the template is reported, and the attempt goes on.
     problems: list[Problem] = []
@@ -100,16 +99,13 @@ def _annotated(observed: Observed, scheduler: Scheduler, step: Step, settings: S
         return step
     added = scheduler.cluster_annotations(cluster.metadata, _gang(observed, scheduler, cluster, settings))
     metadata = {**action.manifest["metadata"], "annotations": {**cluster.metadata.annotations, **added}}
-    return (
-        replace(step, actions=[Create(action.kind, {**action.manifest, "metadata": metadata})])
-        if added
-        else step
-    )
+    annotated = Create(action.kind, {**action.manifest, "metadata": metadata})
+    return replace(step, actions=[annotated]) if added else step
 
 
 def _edited_label(observed: Observed, scheduler: Scheduler) -> Blocker | None:
     """Reports an edited scheduling label. A cluster gets the RayJob's labels only when it is created."""
-    if observed.own_cluster is None or observed.state not in _LIVE_STATES:
+    if observed.own_cluster is None or observed.state not in rayjob.LIVE_STATES:
         return None
     job, cluster = observed.job.metadata, observed.own_cluster.metadata
     edited = [
