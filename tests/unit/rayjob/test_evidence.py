@@ -145,10 +145,11 @@ def test_a_restored_job_that_never_had_a_mark_is_still_the_attempts_own(mode):
     assert (found.state, found.then(says("RUNNING"), **given).state) == ("Running", "Running")
 
 
-def test_a_result_that_waited_for_the_submitter_survives_a_restore():
-    printing = Result("Running", says("SUCCEEDED"), backoffLimit=1)
+@pytest.mark.parametrize("state", ["Running", "Suspending"])
+def test_a_result_that_waited_for_the_submitter_survives_a_restore(state):
+    printing = Result(state, says("SUCCEEDED"), backoffLimit=1)
     back = restored(printing, backoffLimit=1).then(seen=GONE, backoffLimit=1)
-    assert (printing.state, back.state, back.status.succeeded) == ("Running", "Complete", 1)
+    assert (printing.state, back.state, back.status.succeeded) == (state, "Complete", 1)
 
 
 def test_a_lowered_backoff_limit_cancels_a_retry_that_has_not_begun():

@@ -37,7 +37,7 @@ def _identity(observed: Observed) -> str:
 def _worth_keeping(status: RayJobStatus) -> RayJobStatus | None:
     state, info = status.job_deployment_status, status.ray_job_info
     has_result = state in rayjob.LIVE_STATES and status.job_status in rayjob.ENDED_JOB_STATUSES
-    if has_result or state in rayjob.FINISHED_STATES:
+    if has_result or status.job_status == rayjob.JOB_SUCCEEDED or state in rayjob.FINISHED_STATES:
         return replace(
             status,
             message=shortened(status.message),
