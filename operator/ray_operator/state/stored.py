@@ -31,6 +31,7 @@ CERTIFICATE_ISSUED: Final = PREFIX + "certificate-issued"
 """Marks a Pod whose address is in its certificate. Writing it makes the kubelet refresh the Secret."""
 LONG_CERTIFICATE: Final = PREFIX + "long-certificate"
 """Marks a Pod whose certificate was requested for as long as its authority's."""
+REPLICA_SIZE: Final = PREFIX + "replica-size"
 EMPTY_RECORD: Final = '{"v":1}'
 
 KUBERAY_VERSION: Final = "ray-operator"
@@ -60,6 +61,12 @@ class Fingerprint(Record, frozen=True, kw_only=True):
     """`rayVersion`, verbatim."""
     join: str = ""
     """A digest of what a worker must share with its head to join it: the GCS port and the token's source."""
+
+
+class ReplicaSize(Record, frozen=True, kw_only=True):
+    """Stored on a multi-host replica's Pods, to tell an edit of `numOfHosts` from a lost Pod."""
+
+    hosts: _Count
 
 
 class Applied(Record, frozen=True, kw_only=True):
@@ -213,6 +220,8 @@ class ServiceState(Record, frozen=True, kw_only=True):
     timed_out_upgrade: TimedOutUpgrade | None = field(default=None, name="abandoned")
     suspends_clusters: bool = False
     """`rayClusterConfig.suspend` is true, and is not left over from an operator that ignored it."""
+    ignores_suspend: bool = False
+    """It is left over, and a cluster runs in spite of it."""
     gateway: bool = False
     """It has or had the incremental strategy. Otherwise no Gateway or HTTPRoute is looked for."""
     incremental: IncrementalUpgrade | None = None
@@ -262,6 +271,8 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     """A digest for the head and one for each group, of the fields that only a new cluster can change."""
     in_place_hashes: dict[str, str] = field(default_factory=dict, name="settings")
     """A digest of each field that is edited in place, as last copied from the RayService."""
+    held: dict[str, str] = {}
+    """The spec's digest of each such field that KubeRay had ignored, and that would cost Pods."""
     start_options_hash: str = field(default="", name="start")
     """A digest of the Serve options that the cluster was created for. Serve reads them only at its start."""
     started_with: dict[str, str] | None = None

@@ -160,13 +160,16 @@ def test_a_cluster_that_somebody_else_suspended_is_not_resumed():
     assert "RayCluster's own spec.suspend" in condition(model.service, "UpToDate")["message"]
 
 
-def test_an_operator_upgrade_stops_no_cluster_and_the_next_edit_does():
+def test_an_operator_upgrade_stops_no_cluster_until_the_field_itself_is_edited():
     model = service(config(suspend=False))
     as_the_release_left_it(model, config_says=True, cluster_says=False)
     assert running(model)
     assert "rayClusterConfig.suspend" in condition(model.service, "UpToDate")["message"]
     model.edit(rayClusterDeletionDelaySeconds=100)
     run(model, 2)
+    assert running(model)
+    for suspend in (False, True):
+        edit(model, config(suspend=suspend), rounds=2)
     assert not running(model)
 
 

@@ -255,13 +255,16 @@ def _current_state(observed: Observed) -> ServiceState:
     if written_by_kuberay(status.conditions, status.observed_generation) and not recorded:
         takeover = Takeover(status_time=status.last_update_time, spec_digest=digest)
     takeover = takeover and after_edit(takeover, digest)
-    # KubeRay and release 0.1 ignored the field. What they left running is stopped only by the next edit.
+    # KubeRay and release 0.1 ignored the field. What they left running is stopped only by an edit of it.
     edited = status.observed_generation != service.metadata.generation and not is_awaiting_edit(takeover)
+    asked = bool(service.spec.ray_cluster_config.suspend)
+    suspends = asked and (state.suspends_clusters or (edited and not state.ignores_suspend))
+    runs = any(not each.cluster.spec.suspend for each in observed.clusters.values())
     return replace(
         state,
         takeover=takeover,
-        suspends_clusters=bool(service.spec.ray_cluster_config.suspend)
-        and (state.suspends_clusters or edited),
+        suspends_clusters=suspends,
+        ignores_suspend=asked and runs and not suspends,
         timed_out_upgrade=timed_out if timed_out and timed_out.spec_digest == digest else None,
     )
 

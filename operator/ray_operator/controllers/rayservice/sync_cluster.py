@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from ray_operator.controllers.rayservice.clusters import suspend
+from ray_operator.controllers.rayservice.clusters import edits, suspend
 from ray_operator.controllers.rayservice.clusters.in_place import update_in_place
 from ray_operator.controllers.rayservice.clusters.records import create_cluster
 from ray_operator.controllers.rayservice.drain.decide import drain_timeout
@@ -75,7 +75,7 @@ def _create(
     if name in observed.clusters:
         why = "it is being deleted, and will be created again"
     elif other := next((each.name for each in observed.clusters.values() if shared_storage(ctx, each)), None):
-        reason = ServiceReason.SHARED_STORAGE
+        reason = ServiceReason.SHARED_STORAGE if other == roles.active else reason  # Any other is leaving.
         why = f"it waits for RayCluster {other} to be deleted, which keeps its state in the same place"
     elif dropped := never_served - {roles.active, selected_cluster(ctx.service, observed.services)}:
         # An earlier pending cluster may be using the very resources that this one needs.
@@ -92,6 +92,7 @@ def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: C
         return _let_head_go(ctx, managed, record)
     desired, is_active = ctx.desired if managed.name == roles.target else None, managed.name == roles.active
     record, holding = warming.end_warming(ctx, roles, managed, record) if is_active else (record, Plan())
+    record = edits.noting_held(ctx, desired, managed.cluster, record) if desired else record
     config = sync_config(ctx, managed, suspend.noting_suspension(ctx, managed, record), desired)
     if desired and not is_active:
         config = warming.warm_up(ctx, roles, managed, config)

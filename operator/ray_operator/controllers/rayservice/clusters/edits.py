@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ray_api.meta import Json
+from ray_api.queries import target_replicas
 from ray_api.raycluster import RayCluster
 from ray_operator.controllers.rayservice.clusters.hashes import (
     GROUPS,
@@ -22,6 +23,8 @@ from ray_operator.controllers.rayservice.model import DecisionContext
 from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.resources.cluster_spec import spec_as_json
 from ray_operator.state.stored import ClusterRecord
+
+_SIZES = ("replicas", "minReplicas", "maxReplicas", "suspend")
 
 
 class Edits(NamedTuple):
@@ -38,7 +41,8 @@ class Edits(NamedTuple):
 def find(ctx: DecisionContext, desired: DesiredCluster, cluster: RayCluster, record: ClusterRecord) -> Edits:
     copy = as_json(cluster)
     appended = _append_groups(copy, ctx, desired, record)
-    edited = [path for path in _edited(desired, record) if _root(copy, path) is not None]
+    edited = [path for path in _edited(desired, record) if key_of(path) not in record.held]
+    edited = [path for path in edited if _root(copy, path) is not None]
     elsewhere = [path for path in edited if not _in_groups(path, appended)]
     deferred = elsewhere if ctx.owner.awaiting_edit else []
     due = [path for path in edited if path not in deferred]
@@ -53,6 +57,28 @@ def find(ctx: DecisionContext, desired: DesiredCluster, cluster: RayCluster, rec
         record=replace(record, upgrade_hashes=hashes, in_place_hashes=in_place),
         applied=[*(("spec", GROUPS, name) for name in appended), *(() if deferred else elsewhere)],
         deferred=deferred,
+    )
+
+
+def noting_held(
+    ctx: DecisionContext, desired: DesiredCluster, cluster: RayCluster, record: ClusterRecord
+) -> ClusterRecord:
+    """Returns the record with the sizes that would shrink a group, and are still as at a takeover."""
+    if not (record.held or ctx.owner.awaiting_edit):
+        return record
+    config = ctx.service.spec.ray_cluster_config
+    live = {group.group_name: group for group in cluster.spec.worker_group_specs}
+    held = {}
+    for group in (each for each in config.worker_group_specs if each.group_name in live):
+        running = live[group.group_name]
+        asked = replace(group, replicas=running.replicas) if config.enable_in_tree_autoscaling else group
+        if target_replicas(asked) < target_replicas(running):
+            keys = (key_of(("spec", GROUPS, group.group_name, name)) for name in _SIZES)
+            held |= {key: desired.in_place_hashes.get(key, "") for key in keys}
+    unedited = held.items() if ctx.owner.awaiting_edit else held.items() & record.held.items()
+    copied = record.in_place_hashes
+    return replace(
+        record, held={key: value for key, value in sorted(unedited) if value != copied.get(key, "")}
     )
 
 

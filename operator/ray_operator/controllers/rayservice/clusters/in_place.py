@@ -31,7 +31,9 @@ def update_in_place(
     name = managed.name
     found = edits.find(ctx, desired, managed.cluster, record)
     deferred = f"RayCluster {name} differs from the spec in {_describe(found.deferred)}"
-    report = Plan.of(*_not_applicable(ctx, managed), awaiting_edit(deferred) if found.deferred else None)
+    report = Plan.of(
+        *_not_applicable(ctx, managed, record), awaiting_edit(deferred) if found.deferred else None
+    )
     if found.record == record:
         return None, Plan.of(report, _cluster_blocker(managed))
     what = _describe(found.applied)
@@ -52,7 +54,9 @@ def _describe(paths: Iterable[Path]) -> str:
     return listing([".".join(path[1:]) for path in paths]) or "its worker groups"
 
 
-def _not_applicable(ctx: DecisionContext, managed: ManagedCluster) -> Iterator[Blocker | Remark]:
+def _not_applicable(
+    ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord
+) -> Iterator[Blocker | Remark]:
     """Reports the fields that neither change a running cluster nor start an upgrade."""
     desired, cluster = ctx.service.metadata.annotations, managed.cluster
     if keys := [key for key in POD_ANNOTATIONS if desired.get(key) != cluster.metadata.annotations.get(key)]:
@@ -65,7 +69,14 @@ def _not_applicable(ctx: DecisionContext, managed: ManagedCluster) -> Iterator[B
     if config.suspend and not ctx.suspends_clusters and not cluster.spec.suspend:
         message = (
             f"RayCluster {managed.name} runs although spec.rayClusterConfig.suspend is true, which an "
-            "earlier operator ignored; the next edit suspends it, unless that sets the field to false"
+            "earlier operator ignored; set it to false, and then to true again if the cluster is to stop"
+        )
+        yield Blocker(Reason.AWAITING_EDIT, message)
+    if record.held:
+        fields = _describe(tuple(key.split()) for key in record.held)
+        message = (
+            f"RayCluster {managed.name} keeps {fields} as at the takeover, since the spec's value would "
+            "delete Pods; edit that field, or set the same value in the RayCluster"
         )
         yield Blocker(Reason.AWAITING_EDIT, message)
     if config.enable_in_tree_autoscaling:
