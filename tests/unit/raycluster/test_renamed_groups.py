@@ -1,4 +1,4 @@
-"""The Pods of a group that has left the spec go only as their replacements become ready."""
+"""The Pods of a group that was renamed or got another `numOfHosts` go as their replacements become ready."""
 
 from dataclasses import replace
 
@@ -11,9 +11,17 @@ from ray_operator.kube.times import timestamp
 from ray_operator.resources.pods.build import named
 from ray_operator.settings import Settings
 from ray_operator.state import stored
-from tests.support.manifests import group
-from tests.unit.raycluster.building import built_head, built_worker, cluster_of, created, observed_for
+from tests.support.manifests import group, ray_cluster
+from tests.unit.raycluster.building import (
+    built_head,
+    built_worker,
+    cluster_of,
+    created,
+    decision_for,
+    observed_for,
+)
 from tests.unit.raycluster.test_removing_workers import NOW, READY, deleted
+from tests.unit.schedulers.planning import Namespace
 
 NO_IMAGE = {"containerStatuses": [{"name": "ray", "state": {"waiting": {"reason": "ImagePullBackOff"}}}]}
 
@@ -102,3 +110,38 @@ def test_a_rename_to_an_invalid_name_costs_no_worker_before_or_after_the_fix():
     cluster = Edited(group("Not valid", 3))
     cluster.groups = [group("new", 3)]
     assert cluster.left_with() == cluster.left_with({}, {}, {}) == 3
+
+
+def resized(before, after):
+    """Returns a cluster whose two ready replicas have `before` hosts, and the Pods that it creates."""
+    cluster = Edited(group("g", 2, numOfHosts=after), old=0)
+    pods = created(decision_for(cluster_of(groups=[group("g", 2, numOfHosts=before)])), "Pod")
+    cluster.old = [pod | {"status": READY} for pod in pods if pod["metadata"]["labels"][labels.GROUP] == "g"]
+    return cluster, created(cluster.reconcile([]), "Pod")
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 2), (2, 1), (2, 3), (3, 2)])
+def test_replicas_of_another_size_go_as_the_new_become_ready(before, after):
+    cluster, new = resized(before, after)
+    assert {pod["metadata"]["labels"][labels.REPLICA_INDEX] for pod in new} == {"2", "3"}
+    for ready in range(3):
+        statuses = [READY] * after * ready + [NO_IMAGE] * after * (2 - ready)
+        decision = cluster.reconcile(
+            [pod | {"status": each} for pod, each in zip(new, statuses, strict=True)]
+        )
+        assert len(cluster.old) == before * (2 - ready) and not created(decision, "Pod")
+
+
+def test_a_replica_that_has_lost_a_host_is_not_kept():
+    cluster, _ = resized(3, 3)
+    del cluster.old[2]
+    assert len(deleted(cluster.reconcile([]))) == 2
+
+
+def test_the_last_multi_host_replicas_keep_their_service():
+    space = Namespace(ray_cluster(groups=[group(numOfHosts=2)]))
+    space.reconcile()
+    space.run_pods()
+    space.edit(spec={"workerGroupSpecs": [group("single")]})
+    space.reconcile()
+    assert ("Service", "demo-headless") in space.objects

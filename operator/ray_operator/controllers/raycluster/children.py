@@ -104,6 +104,8 @@ def _still_in_use(ctx: DecisionContext, kind: Kind[Any], live: Child) -> bool:
         return any(
             pod.name in ctx.outdated.need_restart for pods in ctx.pods.workers.values() for pod in pods
         )
+    if kind is kinds.SERVICE and labels.HEADLESS_WORKER_SERVICE in live.metadata.labels:
+        return any(labels.REPLICA_NAME in pod.metadata.labels for pod in ctx.pods.active)
     head = ctx.pods.head
     in_use = head is not None and head.spec.service_account_name == live.metadata.name
     return kind is kinds.SERVICE_ACCOUNT and in_use

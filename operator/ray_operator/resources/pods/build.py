@@ -81,6 +81,8 @@ def _pod(pod_context: PodContext, group: ports.Group, prefix: str) -> Json:
         pod_annotations[stored.REPLACE_ON_EXIT] = stored.EMPTY_RECORD
     if uses_tls(pod_context.spec):
         pod_annotations[stored.LONG_CERTIFICATE] = stored.EMPTY_RECORD
+    if not isinstance(group, HeadGroupSpec) and group.num_of_hosts > 1:
+        pod_annotations[stored.REPLICA_SIZE] = stored.write(stored.ReplicaSize(v=1, hosts=group.num_of_hosts))
     metadata = {
         "generateName": prefix,
         "namespace": pod_context.cluster.metadata.namespace,

@@ -1,12 +1,13 @@
 """Deletes the Pods of groups that have left the spec, but not before their replacements are ready.
 
 A group that has no Pod yet when another leaves replaces that one, as in a rename. With no such group,
-the Pods are deleted at once.
+the Pods are deleted at once. A group with a new `numOfHosts` replaces its own replicas in the same way.
 """
 
 import math
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from ray_api import annotations
 from ray_api.queries import max_unavailable, target_replicas
@@ -19,6 +20,7 @@ from ray_operator.controllers.raycluster.pods.replicas import (
     Replica,
     as_replicas,
     delete_replicas,
+    is_multi_host,
 )
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import condition, is_ready, is_stuck, why_stuck
@@ -27,7 +29,7 @@ from ray_operator.kube.views import Pod
 from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter, Step
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.wording import count, listing
-from ray_operator.state.stored import Replacement
+from ray_operator.state.stored import REPLICA_SIZE, Replacement, ReplicaSize, read
 
 # Only the scheduler's message tells a full node, where a deletion helps, from one that never matches.
 _NO_ROOM = re.compile("insufficient|too many pods|free ports|anti-affinity", re.IGNORECASE)
@@ -37,7 +39,22 @@ _NEW_NODE_SECONDS = 120.0  # A node autoscaler gets this long to make room.
 def pods_to_delete(ctx: DecisionContext) -> list[Pod]:
     """Returns the Pods that are deleted, now or once they are replaced."""
     left = (name for name in _removed(ctx) if not takeover.holds_size(ctx.state, name))
-    return [pod for name in left for pod in ctx.pods.workers[name]]
+    replicas = (each for group in ctx.cluster.spec.worker_group_specs for each in resized(ctx, group))
+    return [*chain(*(ctx.pods.workers[name] for name in left), *replicas)]
+
+
+def resized(ctx: DecisionContext, group: WorkerGroupSpec) -> list[Replica]:
+    """Returns the group's replicas that are complete, but were created for another `numOfHosts`."""
+    if group.suspend or takeover.holds_size(ctx.state, group.group_name):
+        return []
+    replicas, hosts = as_replicas(ctx.pods.workers.get(group.group_name, ())), group.num_of_hosts
+    return [each for each in replicas if len(each) != hosts and _is_complete(each, hosts)]
+
+
+def _is_complete(replica: Replica, hosts: int) -> bool:
+    """Without a record of its size, a replica that is too small may have lost a Pod."""
+    size = read(replica[0].metadata.annotations, REPLICA_SIZE, ReplicaSize)
+    return len(replica) == size.hosts if size else len(replica) > hosts or not is_multi_host(replica)
 
 
 def decide(ctx: DecisionContext, named: frozenset[str]) -> PodPlan:
@@ -49,11 +66,11 @@ def decide(ctx: DecisionContext, named: frozenset[str]) -> PodPlan:
     working = [each for each in old if all(can_have_work(pod) and pod.name not in named for pod in each)]
     working.sort(key=lambda replica: not all(map(is_ready, replica)))
     record = ctx.state.replacement or Replacement()
+    replacing = {*record.groups, *(each[0].group for each in old)}
     new = [
         group
-        for group in ctx.cluster.spec.worker_group_specs
-        if target_replicas(group)
-        and (group.group_name in record.groups or group.group_name not in ctx.pods.workers)
+        for group in filter(target_replicas, ctx.cluster.spec.worker_group_specs)
+        if group.group_name in replacing or group.group_name not in ctx.pods.workers
     ]
     record = Replacement(
         groups=tuple(group.group_name for group in new), replicas=max(record.replicas, len(working))
@@ -63,8 +80,7 @@ def decide(ctx: DecisionContext, named: frozenset[str]) -> PodPlan:
     needed, patience = _still_needed(ctx, new, record.replicas)
     kept = working[:needed]
     waiting = Plan.of(_waiting(ctx, kept, new), patience) if kept else None
-    deletions = _delete(old, kept, "the group was removed from the spec")
-    return PodPlan(Plan.of(*held, *deletions, waiting), replacement=record if kept else None)
+    return PodPlan(Plan.of(*held, *_delete(ctx, old, kept), waiting), replacement=record if kept else None)
 
 
 def _removed(ctx: DecisionContext) -> list[str]:
@@ -90,9 +106,8 @@ def _still_needed(ctx: DecisionContext, new: Sequence[WorkerGroupSpec], at_first
     if wait > 0:
         return math.ceil(at_first * missing / target), RequeueAfter(wait) if wait < math.inf else None
     # There is no room for both. As in a rolling update, a bad template then costs only the first replicas.
-    return at_first * max(
-        missing - max_unavailable(ctx.cluster.metadata.annotations, target), 0
-    ) // target, None
+    may_be_down = max_unavailable(ctx.cluster.metadata.annotations, target)
+    return at_first * max(missing - may_be_down, 0) // target, None
 
 
 def _ready_replicas(ctx: DecisionContext, group: WorkerGroupSpec) -> int:
@@ -119,20 +134,24 @@ def _lacks_room(pod: Pod) -> bool:
     return scheduled is not None and scheduled.status == "False" and bool(_NO_ROOM.search(scheduled.message))
 
 
-def _delete(old: Sequence[Replica], kept: Sequence[Replica], why: str) -> list[Step]:
+def _delete(ctx: DecisionContext, old: Sequence[Replica], kept: Sequence[Replica]) -> list[Step]:
     staying = {replica[0].name for replica in kept}
     by_group: dict[str, list[Replica]] = {}
     for replica in old:
         if replica[0].name not in staying:
             by_group.setdefault(replica[0].group, []).append(replica)
-    return [delete_replicas(ClusterStep.DELETE_GROUP.key(name), each, why) for name, each in by_group.items()]
+    why = dict.fromkeys(_removed(ctx), "the group was removed from the spec")
+    return [
+        delete_replicas(ClusterStep.DELETE_GROUP.key(name), each, why.get(name, "numOfHosts was changed"))
+        for name, each in by_group.items()
+    ]
 
 
 def _waiting(ctx: DecisionContext, kept: Sequence[Replica], new: Sequence[WorkerGroupSpec]) -> Blocker:
     old_names, new_names = sorted({each[0].group for each in kept}), [each.group_name for each in new]
     what = (
-        f"group {listing(old_names)} is not in the spec, and keeps {count(len(kept), 'replica')} "
-        f"until those of group {listing(new_names)} are ready"
+        f"group {listing(old_names)} keeps {count(len(kept), 'replica')} that the spec no longer has, "
+        f"until the new ones of group {listing(new_names)} are ready"
     )
     pods = (pod for name in new_names for pod in ctx.pods.workers.get(name, ()))
     if pod := next((pod for pod in pods if is_stuck(pod) and not _lacks_room(pod)), None):

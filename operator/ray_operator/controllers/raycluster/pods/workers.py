@@ -39,6 +39,8 @@ class _Group(NamedTuple):
     spec: WorkerGroupSpec
     replicas: Sequence[Replica]
     target: int
+    resized: Sequence[Replica]
+    """Those from before an edit of `numOfHosts`. They keep their indexes, but count for nothing."""
     leaving: Leaving = Leaving((), ())
 
     @property
@@ -73,7 +75,9 @@ def _decide_group(
     growth: Growth | None,
 ) -> PodPlan:
     """Applies the rules in order. Each sees only the replicas that the earlier ones did not delete."""
-    group = _Group(spec, as_replicas(ctx.pods.workers.get(spec.group_name, ())), target_replicas(spec))
+    replicas = as_replicas(ctx.pods.workers.get(spec.group_name, ()))
+    resized = removed_groups.resized(ctx, spec)
+    group = _Group(spec, replicas, target_replicas(spec), resized).without(resized)
     if spec.suspend:
         return PodPlan(Plan.of(_suspend(group)))
     health = HealthCheck.of(spec, belongs_to_service=ctx.pod_context.belongs_to_service)
@@ -236,7 +240,9 @@ def _create_missing(ctx: DecisionContext, group: _Group, after: Sequence[StepKey
     number, blocker = growth.allow(group.spec, missing)
     if not number:
         return PodPlan(Plan.of(blocker))
-    new = new_replicas(ctx, group.spec, [*group.replicas, *group.leaving.keeping_place], number)
+    new = new_replicas(
+        ctx, group.spec, [*group.replicas, *group.resized, *group.leaving.keeping_place], number
+    )
     # A quota may have no room until a draining Pod is gone. The key changes then, which ends the back-off.
     key = ClusterStep.CREATE_WORKERS.key(group.name, *(each[0].name for each in group.leaving.draining))
     step = Step(
