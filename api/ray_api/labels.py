@@ -39,7 +39,7 @@ DEFAULT_APP_NAME: Final = "kuberay"
 DEFAULT_CREATED_BY: Final = "kuberay-operator"
 
 # Labels in these domains and their subdomains are instructions to Kubernetes, Kueue, a scheduler, a
-# deployment tool or this operator. On a Pod, they would have it queued again, put in a gang or pruned.
+# deployment tool, a webhook or this operator. A Pod would be queued again, pruned or given a sidecar.
 _RESERVED_DOMAINS = (
     ".ray.io",
     ".kubernetes.io",
@@ -53,6 +53,8 @@ _RESERVED_DOMAINS = (
     ".codeflare.dev",
     ".argoproj.io",
     ".fluxcd.io",
+    ".istio.io",
+    ".workload.identity",
 )
 _RESERVED_KEYS = {
     "app.kubernetes.io/managed-by",

@@ -25,6 +25,8 @@ def test_a_pod_gets_the_labels_that_describe_its_cluster(build):
         "yunikorn.apache.org/app-id",
         "kai.scheduler/queue",
         "queue",
+        "sidecar.istio.io/inject",
+        "azure.workload.identity/use",
         "ray.io/originated-from-crd",
         "ray.io/serve",
         "applyset.kubernetes.io/part-of",

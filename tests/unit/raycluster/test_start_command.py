@@ -144,3 +144,8 @@ def test_the_probe_for_older_ray_needs_only_bash(raylet, gcs, passes):
         result = subprocess.run(["/bin/bash", *arguments], env={"PATH": ""}, check=False)
         server.shutdown()
     assert (result.returncode == 0) == passes
+
+
+def test_the_probe_suits_an_official_image_that_is_older_than_rayversion_says():
+    worker = built_worker(groups=[group(template=template(image="rayproject/ray:2.46.0"))])
+    assert "exec" in worker["spec"]["containers"][0]["readinessProbe"]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ray_api.meta import Json
+from ray_api.queries import ray_container, version_in_tag
 from ray_api.raycluster import HeadGroupSpec, RayCluster
 from ray_api.versions import AGENT_HEALTHZ, at_least
 from ray_operator.resources import ports
@@ -48,7 +49,9 @@ def configure(pod_context: PodContext, group: ports.Group, container: Json) -> N
 
 
 def _node_health(pod_context: PodContext, group: ports.Group) -> Json:
-    if at_least(pod_context.spec.ray_version, AGENT_HEALTHZ):
+    declared = pod_context.spec.ray_version
+    tagged = version_in_tag(ray_container(group.template).get("image") or "")
+    if at_least(declared, AGENT_HEALTHZ) and at_least(tagged or declared, AGENT_HEALTHZ):
         return _http_get(ports.agent(group), "/api/healthz")
     checks = [_shell_get(ports.agent(group), "/api/local_raylet_healthz")]
     if isinstance(group, HeadGroupSpec):

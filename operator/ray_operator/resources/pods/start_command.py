@@ -72,6 +72,8 @@ def _parameters(pod_context: PodContext, group: Group) -> dict[str, str]:
     else:
         parameters["address"] = pod_context.gcs_address_for_shell
     parameters |= group.ray_start_params | _logical_resources(group.resources) | forced
+    if not isinstance(group, HeadGroupSpec):
+        parameters.pop("redis-password", None)  # Only the head talks to Redis.
     if group.labels and needs_labels_as_json(pod_context.spec.ray_version):
         parameters["labels"] = shlex.quote(msgspec.json.encode(group.labels, order="sorted").decode())
     elif group.labels:
