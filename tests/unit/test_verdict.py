@@ -49,6 +49,10 @@ def said(*given, **more):
         (because("RollHalted"), STARTING, "Reconciling RollHalted"),
         (because("RollHalted"), BAD_IMAGE, "Stalled HeadNotReady"),
         (because("RayUnreachable"), None, "Reconciling RayUnreachable"),
+        # Another controller may be about to write the Secret.
+        (because("TokenMissing"), STARTING, "Reconciling TokenMissing"),
+        (because("NotPublished"), STARTING, "Stalled NotPublished"),
+        (because("NotPublished", "Recreating"), None, "Reconciling Recreating"),
         (because("ServeConfigFailed"), None, "Stalled ServeConfigFailed"),
         (because("ReleaseRolledBack", "RollingBack"), None, "Stalled ReleaseRolledBack"),
         # Were it stalled, Helm or Flux would roll it back before anybody could promote it.

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ray_api import conditions as types
 from ray_api.meta import Condition
 from ray_operator.reconcile.plan import Blocker
-from ray_operator.reconcile.reasons import IN_PROGRESS
+from ray_operator.reconcile.reasons import IN_PROGRESS, Reason
 
 _ONLY_REPORTED = frozenset(
     (
@@ -32,9 +32,10 @@ _MAY_RECOVER = frozenset(
         "RayUnreachable",
         "RollHalted",
         "StepFailed",
+        "TokenMissing",
     )
 )
-"""Faults that Ray, a Gateway's controller or a retry may end. They stall only if a blocker needs the user."""
+"""Faults that Ray, another controller or a retry may end. They stall only if a blocker needs the user."""
 
 _LONGEST_MESSAGE = 1024
 
@@ -58,11 +59,12 @@ def verdict(
     pending = [each for each in not_in_effect if each.reason not in _ONLY_REPORTED]
     if job_runs:  # It has taken effect, whatever happens to its Pods. A later edit may still be refused.
         pending = [each for each in pending if _is_final(each)]
+    final = [each for each in pending if each.needs_user or _is_final(each)]
     for kind, blockers in (
-        (types.STALLED, [each for each in pending if each.needs_user or _is_final(each)]),
-        # An edit that is on its way may be what mends the Pods.
+        (types.STALLED, [each for each in final if each.reason != Reason.NOT_PUBLISHED]),
+        # An edit that is on its way may be what mends the Pods, or brings the token.
         (types.RECONCILING, [each for each in pending if each.reason in IN_PROGRESS]),
-        (types.STALLED, [each for each in not_ready if each.needs_user]),
+        (types.STALLED, final or [each for each in not_ready if each.needs_user]),
         (types.RECONCILING, [*pending, *not_ready]),
     ):
         if blockers:

@@ -34,6 +34,7 @@ class Guard(NamedTuple):
     head: HeadGroupSpec
     remedy: str
     """What to do before all ports may be published. Empty if they may be now."""
+    reason: Reason = Reason.NOT_PUBLISHED
 
     def service(
         self, given: UserService, build: Callable[[UserService], Desired], live: Child | None, *, head: bool
@@ -81,7 +82,7 @@ class Guard(NamedTuple):
 
     def _withheld(self, what: str) -> Blocker:
         message = f"{what}, because anyone who reached it could run code; {self.remedy}"
-        return Blocker(Reason.NOT_PUBLISHED, message)
+        return Blocker(self.reason, message)
 
 
 def _ways(spec: Json) -> set[str]:

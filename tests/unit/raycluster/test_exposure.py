@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, head, ray_cluster, ray_job, ray_service, template
 from tests.support.ray_services import serve_config
 from tests.unit.rayservice.model import Model, run
@@ -146,3 +147,32 @@ def test_a_rayservice_publishes_its_applications_and_nothing_that_runs_code():
     model.edit(rayClusterConfig=config | DISABLED)
     run(model, 15)
     assert model.services["demo-head-svc"]["spec"]["type"] == "LoadBalancer"
+
+
+def test_waiting_for_a_head_without_a_token_to_terminate_stalls_nothing():
+    space = Namespace(ray_cluster(groups=[], head=head(**BALANCER)))
+    space.reconcile()
+    space.edit(spec=TOKEN)
+    space.one("Pod")["metadata"]["deletionTimestamp"] = "2999-01-01T00:00:00Z"
+    assert reasons(space.reconcile()) == ["Replacing"] and not published(space)
+
+
+def test_the_upgrade_that_brings_a_token_is_not_stalled():
+    config = cluster_spec(head=head(**BALANCER))
+    model = Model(ray_service(cluster=config, serveConfigV2=serve_config("a")))
+    run(model, 12)
+    assert condition(model.service, "Stalled")["reason"] == "NotPublished"
+    model.edit(rayClusterConfig=config | TOKEN)
+    run(model, 2)
+    assert condition(model.service, "Reconciling") and not condition(model.service, "Stalled")
+
+
+def test_a_new_token_has_not_changed_for_pods_that_never_read_it():
+    space = Namespace(ray_cluster(groups=[]))
+    space.reconcile()
+    started = {"name": "ray", "state": {"running": {"startedAt": "2020-01-01T00:00:00Z"}}}
+    space.one("Pod")["status"] = {"phase": "Running", "containerStatuses": [started]}
+    space.edit(spec=TOKEN)
+    space.reconcile()
+    space.one("Secret")["metadata"]["creationTimestamp"] = "2021-01-01T00:00:00Z"
+    assert reasons(space.reconcile()) == ["OutdatedPods"]

@@ -50,6 +50,7 @@ def repaired(space):
         ({"spec": {"idleTerminationOptions": {"timeoutSeconds": -1}}}, ALL),
         (annotated("operator.ray.io/worker-updates", "rolling"), ALL),
         (annotated("operator.ray.io/max-unavailable", "some"), ALL),
+        (annotated(BUDGET, "some"), ALL),
         ({"spec": {"authOptions": {"mode": "tokens"}}}, set()),
         ({"spec": {"tlsOptions": {"enabled": True}}}, set()),
         ({"spec": {"networkPolicy": {}}}, set()),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.manifests import head, merged, ray_cluster, template
+from tests.support.manifests import group, head, merged, ray_cluster, template
 from tests.support.objects import env_of, labels_of
 from tests.unit.schedulers.planning import Namespace, reasons, writes
 
@@ -108,3 +108,15 @@ def test_somebody_elses_secret_is_not_overwritten():
     )
     forecast = space.reconcile()
     assert reasons(forecast) == ["NameConflict"] and not writes(forecast, "Secret") and not space.all("Pod")
+
+
+def test_a_worker_does_not_get_the_password_that_it_never_uses():
+    space = Namespace(ray_cluster(groups=[group(rayStartParams={"redis-password": "hunter2"})], **LEGACY))
+    space.reconcile()
+    assert len(space.all("Pod")) == 2 and "hunter2" not in json.dumps(space.all("Pod"))
+
+
+def test_waiting_for_a_cluster_that_is_being_deleted_stalls_nothing():
+    space = beside(EARLIER, runs=True)
+    space.objects["RayCluster", "other"]["metadata"]["deletionTimestamp"] = LATER
+    assert reasons(space.reconcile()) == ["Replacing"]

@@ -19,7 +19,7 @@ from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, Remark, Req
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names, secrets
 from ray_operator.resources.pods.auth import RAY_TOO_OLD
-from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name
+from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name, token_in
 from ray_operator.state.stored import AuthMode
 
 # Secrets are not watched, so they are polled.
@@ -79,7 +79,7 @@ def _name_is_taken(ctx: DecisionContext, name: str, plan: Plan) -> TokenPlan:
     )
     if ctx.pod_context.auth is AuthMode.OFFERED:
         return TokenPlan(Plan.of(plan, Remark(message)), in_use=True, usable=True)
-    blocker = Blocker(ClusterReason.TOKEN_MISSING, message)
+    blocker = Blocker(ClusterReason.TOKEN_MISSING, message, stuck=True)
     return TokenPlan(Plan.of(plan, blocker, _POLL_WHILE_BLOCKED), in_use=True, blocks_pods=ctx.pods.empty)
 
 
@@ -97,7 +97,8 @@ def _create_or_check(ctx: DecisionContext, name: str, *, generated: bool) -> Par
         message = f"spec.authOptions.secretName: no Secret {name} holds the key {TOKEN_KEY}; create it"
         return Plan.of(Blocker(ClusterReason.TOKEN_MISSING, message), _POLL_WHILE_BLOCKED)
     changed_at = _changed_at(secret, ctx.observed.now)
-    if stale := [pod.name for pod in ctx.pods.active if 0 < _read_token_at(pod) < changed_at]:
+    earlier = (pod for pod in ctx.pods.active if 0 < _read_token_at(pod) < changed_at)
+    if stale := [pod.name for pod in earlier if token_in(pod, ctx.pod_context.name) == (name, TOKEN_KEY)]:
         message = f"Secret {name} changed after Pod {listing(stale)} read its token; delete those Pods"
         return Blocker(ClusterReason.TOKEN_CHANGED, message)
     return None

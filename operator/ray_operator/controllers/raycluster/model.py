@@ -75,7 +75,7 @@ class Observed:
     account_missing: bool = False
     """The ServiceAccount that the head's template names does not exist."""
     cleanup_job: Job | None = None
-    shares_redis_with: str | None = None
+    shares_redis_with: RayCluster | None = None
     """Another cluster with the same keys in Redis. Looked for only on deletion, and before a new head."""
     orphans: Sequence[tuple[Kind[Any], Object]] = ()
     """Ownerless objects that an operator created for it: Secrets, and children that the spec lacks."""

@@ -63,7 +63,7 @@ async def observe(client: Client, settings: Settings, partial: Observed) -> Obse
         account_missing=pod_context is not None
         and await _account_is_missing(client, pod_context, partial.own_pods),
         cleanup_job=job,
-        shares_redis_with=redis_storage.describe(rival, cluster) if rival else None,
+        shares_redis_with=rival,
     )
 
 

@@ -94,8 +94,8 @@ def _needs_cleanup(cluster: RayCluster, pods: ClusterPods, settings: Settings) -
 
 
 def _why_skip(observed: Observed) -> str | None:
-    if observed.shares_redis_with:
-        return f"{observed.shares_redis_with} uses the same keys"
+    if other := observed.shares_redis_with:
+        return f"{redis_storage.describe(other, observed.cluster)} uses the same keys"
     if observed.failing.get(ClusterStep.START_REDIS_CLEANUP.key()) == "NamespaceTerminating":
         return "the namespace is being deleted, so no Job can start in it"
     if not head_spec_is_valid(observed):

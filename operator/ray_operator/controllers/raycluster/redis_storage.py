@@ -16,6 +16,7 @@ from ray_operator.kube.views import Pod
 from ray_operator.reconcile.conditions import find, is_true
 from ray_operator.reconcile.ownership import belongs_to, name_conflict
 from ray_operator.reconcile.plan import Action, Blocker, Patch, Plan, RequeueAfter, Step, failed_read
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources import names, secrets
 from ray_operator.resources.pods import redis
 
@@ -74,10 +75,13 @@ def secrets_to_read(observed: Observed) -> set[str]:
 def decide(observed: Observed) -> FeaturePlan:
     if other := observed.shares_redis_with:
         message = (
-            f"no Pod is created while {other} uses the same keys in the same Redis, since the two heads "
-            "would overwrite each other's state; change or remove externalStorageNamespace"
+            f"no Pod is created while {describe(other, observed.cluster)} uses the same keys in the same "
+            "Redis, since the two heads would overwrite each other's state; change or remove "
+            "externalStorageNamespace"
         )
-        return FeaturePlan(Plan.of(Blocker(ClusterReason.SHARED_STORAGE, message), _POLL), pods_wait=True)
+        is_leaving = other.metadata.deletion_timestamp or other.spec.suspend
+        reason = Reason.REPLACING if is_leaving else ClusterReason.SHARED_STORAGE
+        return FeaturePlan(Plan.of(Blocker(reason, message), _POLL), pods_wait=True)
     plan = sync_secret(observed)
     if observed.own_pods.heads:
         return FeaturePlan(plan)

@@ -1,11 +1,12 @@
 """The cluster-wide inputs from which every Pod of a cluster is built."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ray_api import annotations, labels, queries
 from ray_api.raycluster import AuthOptions, RayCluster, RayClusterSpec, WorkerGroupSpec
 from ray_operator.kube.views import Pod
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources import names, ports
 from ray_operator.resources.exposure import Guard
 from ray_operator.resources.pods import auth_mode
@@ -54,9 +55,12 @@ class PodContext:
     def token_secret(self) -> str | None:
         return auth_mode.secret_name(self.name, self.auth, self.token_auth)
 
-    def guard(self, heads: Iterable[Pod]) -> Guard:
+    def guard(self, heads: Sequence[Pod]) -> Guard:
         """Returns what decides which of the cluster's ports are published, while it has these head Pods."""
         remedy = auth_mode.why_open(self.cluster, self.settings, self.auth, heads)
+        staying = (pod for pod in heads if not pod.terminating)
+        if remedy and not auth_mode.why_open(self.cluster, self.settings, self.auth, staying):
+            return Guard(self.spec.head_group_spec, "wait until the old head is gone", Reason.REPLACING)
         return Guard(self.spec.head_group_spec, remedy)
 
     @property
