@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from ray_api.annotations import OVERWRITE_CONTAINER_CMD
+from ray_api.annotations import OVERWRITE_CONTAINER_CMD, keeps_commands
 from ray_api.problems import Problem
 from ray_api.quantity import parse_quantity
 from ray_api.queries import drains, is_gpu_key, is_serve_port, parse_ray_resources, ray_container
@@ -36,7 +36,7 @@ def cluster_warnings(spec: RayClusterSpec, annotations: Mapping[str, str] | None
     for path, group in each_group(spec, "spec"):
         template = msgspec.convert(group.template, shapes.Template)
         container = template.spec.containers[0]
-        if not (_keeps_command(annotations or {}) or _keeps_command(template.metadata.annotations)):
+        if not (keeps_commands(annotations or {}) or keeps_commands(template.metadata.annotations)):
             warnings += _own_start_command(container, path)
         warnings += _resources_param(spec, group, path)
         if spec.enable_in_tree_autoscaling:
@@ -49,10 +49,6 @@ def cluster_warnings(spec: RayClusterSpec, annotations: Mapping[str, str] | None
             warnings += _stops_ray_at_once(group, path)
     warnings += idle_termination.warnings(spec, annotations or {})
     return [*warnings, *optional_fields.warnings(spec, annotations or {})]
-
-
-def _keeps_command(annotations: Mapping[str, str]) -> bool:
-    return annotations.get(OVERWRITE_CONTAINER_CMD, "").lower() == "true"
 
 
 def _own_start_command(container: shapes.Container, path: str) -> Iterator[Problem]:

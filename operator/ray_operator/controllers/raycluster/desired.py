@@ -123,12 +123,12 @@ def networking(ctx: DecisionContext) -> tuple[list[Desired], list[Part]]:
 
 def dashboard_port(pod_context: PodContext, head_service: Desired) -> tuple[int, int | str]:
     """Returns the head Service's port for the dashboard, and the Pod's port to which that leads."""
-    for port in head_service.body["spec"]["ports"]:
+    listed = head_service.body["spec"]["ports"]
+    for port in listed:
         if port["name"] == "dashboard":
             return port["port"], port["targetPort"]
     number = ports.published_dashboard(pod_context.spec.head_group_spec)
-    listed = (port["targetPort"] for port in head_service.body["spec"]["ports"] if port["port"] == number)
-    return number, next(listed, number)
+    return number, next((port["targetPort"] for port in listed if port["port"] == number), number)
 
 
 def _has_multi_host_group(pod_context: PodContext) -> bool:

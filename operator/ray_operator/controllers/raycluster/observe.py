@@ -42,9 +42,8 @@ async def observe(client: Client, settings: Settings, partial: Observed) -> Obse
     partial = interpret(partial, settings)
     pod_context = PodContext.of(sound, settings) if (sound := partial.sound_cluster) else None
     tokens = auth_token.secrets_to_read(partial) if pod_context else set()
-    found, unread_secrets = await _secrets(
-        client, metadata.namespace, tokens | redis_storage.secrets_to_read(partial)
-    )
+    wanted = tokens | redis_storage.secrets_to_read(partial)
+    found, unread_secrets = await _secrets(client, metadata.namespace, wanted)
     children, unread_children = await _children(client, cluster, pod_context)
     job = rival = None
     if deleted and REDIS_CLEANUP_FINALIZER in metadata.finalizers:

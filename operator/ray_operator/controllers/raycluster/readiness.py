@@ -165,9 +165,8 @@ def _cause(
     if failure:
         parts.append(f"replaced {count(failure.count, 'time')} in a row, last because {failure.cause}")
     stuck = failure is not None or any(map(is_stuck, unready))
-    keeps_failing = (failure is not None and failure.count >= _CRASHES_TO_STALL) or any(
-        map(cannot_run, unready)
-    )
+    crashes = failure.count if failure else 0
+    keeps_failing = crashes >= _CRASHES_TO_STALL or any(map(cannot_run, unready))
     return Blocker("", "; ".join(parts), stuck=stuck, may_pass=not keeps_failing) if parts else None
 
 

@@ -37,10 +37,10 @@ def with_same_keys(cluster: RayCluster, clusters: Iterable[RayCluster]) -> Itera
 def may_have_to_wait(observed: Observed) -> bool:
     """Whether a head is due whose keys another cluster could be known to use."""
     cluster = observed.sound_cluster
-    own = (
-        redis.storage(cluster) if cluster and not (observed.own_pods.heads or cluster.spec.suspend) else None
-    )
-    return own is not None and own.names_a_server and own.namespace != observed.cluster.metadata.uid
+    if cluster is None or cluster.spec.suspend or observed.own_pods.heads:
+        return False
+    own = redis.storage(cluster)
+    return own is not None and own.names_a_server and own.namespace != cluster.metadata.uid
 
 
 def comes_first(other: RayCluster, its_heads: Sequence[Pod], cluster: RayCluster) -> bool:

@@ -67,9 +67,8 @@ def validate(cluster: RayCluster, settings: Settings) -> ValidatedSpec:
 
 
 def _warnings(cluster: RayCluster) -> tuple[Problem, ...]:
-    return *unknown_fields.warnings(cluster.spec), *cluster_warnings(
-        cluster.spec, cluster.metadata.annotations
-    )
+    spec = cluster.spec
+    return *unknown_fields.warnings(spec), *cluster_warnings(spec, cluster.metadata.annotations)
 
 
 def _totals(spec: RayClusterSpec) -> Totals:

@@ -1,7 +1,8 @@
 """The cluster-wide inputs from which every Pod of a cluster is built."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from ray_api import annotations, labels, queries
 from ray_api.raycluster import AuthOptions, RayCluster, RayClusterSpec, WorkerGroupSpec
@@ -55,11 +56,11 @@ class PodContext:
     def token_secret(self) -> str | None:
         return auth_mode.secret_name(self.name, self.auth, self.token_auth)
 
-    def guard(self, heads: Sequence[Pod]) -> Guard:
+    def guard(self, heads: Iterable[Pod]) -> Guard:
         """Returns what decides which of the cluster's ports are published, while it has these head Pods."""
-        remedy = auth_mode.why_open(self.cluster, self.settings, self.auth, heads)
-        staying = (pod for pod in heads if not pod.terminating)
-        if remedy and not auth_mode.why_open(self.cluster, self.settings, self.auth, staying):
+        why_open, pods = partial(auth_mode.why_open, self.cluster, self.settings, self.auth), list(heads)
+        remedy = why_open(pod for pod in pods if not pod.terminating)
+        if not remedy and why_open(pods):
             return Guard(self.spec.head_group_spec, "wait until the old head is gone", Reason.REPLACING)
         return Guard(self.spec.head_group_spec, remedy)
 

@@ -113,10 +113,9 @@ def secret_values(cluster: RayCluster) -> dict[str, bytes]:
 
 def hidden_parameters(pod_context: PodContext) -> dict[str, str]:
     """Return what replaces a password in `rayStartParams`. Kubernetes fills it in as the container starts."""
-    is_parameter = pod_context.uses_redis and not pod_context.spec.gcs_fault_tolerance_options
-    return (
-        {"redis-password": f"$({_PASSWORD})"} if is_parameter and secret_values(pod_context.cluster) else {}
-    )
+    if not pod_context.uses_redis or pod_context.spec.gcs_fault_tolerance_options:
+        return {}
+    return {"redis-password": f"$({_PASSWORD})"} if secret_values(pod_context.cluster) else {}
 
 
 def configure_head(pod_context: PodContext, container: Json) -> None:

@@ -33,10 +33,8 @@ def report(certificate: Certificate, pods: Sequence[Pod], now: float) -> Plan:
         longest = math.inf if LONG_CERTIFICATE in pod.metadata.annotations else _SHORT_LIFETIME
         return _created(pod) + min(expires - issued, longest)
 
-    def is_near_end(pod: Pod) -> bool:
-        return ends(pod) - now < min(_NOTICE, (expires - issued) / 6)
-
-    old = [pod for pod in pods if 0 < _ray_started(pod) < issued and is_near_end(pod)]
+    notice = min(_NOTICE, (expires - issued) / 6)
+    old = [pod for pod in pods if 0 < _ray_started(pod) < issued and ends(pod) - now < notice]
     if not old:
         return Plan()
     return _warn(

@@ -119,13 +119,11 @@ def _ready_replicas(ctx: DecisionContext, group: WorkerGroupSpec) -> int:
 def _until_room_is_made(ctx: DecisionContext, group: WorkerGroupSpec) -> float:
     """Returns how soon old Pods are to make room for the group's. Infinite if room is not what they lack."""
     name = group.group_name
-    if any(
-        key.type is ClusterStep.CREATE_WORKERS and key.names[0] == name for key in ctx.observed.over_quota
-    ):
+    refused = (key.names[0] for key in ctx.observed.over_quota if key.type is ClusterStep.CREATE_WORKERS)
+    if name in refused:
         return 0.0
-    since = (
-        seconds(pod.metadata.creation_timestamp) for pod in ctx.pods.workers.get(name, ()) if _lacks_room(pod)
-    )
+    waiting = filter(_lacks_room, ctx.pods.workers.get(name, ()))
+    since = (seconds(pod.metadata.creation_timestamp) for pod in waiting)
     return min(since, default=math.inf) + _NEW_NODE_SECONDS - ctx.observed.now
 
 

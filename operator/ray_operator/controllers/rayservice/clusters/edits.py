@@ -68,7 +68,7 @@ def noting_held(
         return record
     config = ctx.service.spec.ray_cluster_config
     live = {group.group_name: group for group in cluster.spec.worker_group_specs}
-    held = {}
+    held: dict[str, str] = {}
     for group in (each for each in config.worker_group_specs if each.group_name in live):
         running = live[group.group_name]
         asked = replace(group, replicas=running.replicas) if config.enable_in_tree_autoscaling else group
