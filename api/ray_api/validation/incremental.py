@@ -12,6 +12,7 @@ from ray_api.queries import (
     is_incremental,
     is_serve_port,
     ray_container,
+    referenced_gateway,
     shared_gateway,
 )
 from ray_api.rayservice import INCREMENTAL, NEW_CLUSTER, ClusterUpgradeOptions, GatewayRef, RayService
@@ -48,7 +49,7 @@ def check_incremental(service: RayService) -> Iterator[Problem]:
 
 
 def incremental_warnings(service: RayService) -> Iterator[Problem]:
-    """Warn about what the upgrade strategy ignores."""
+    """Warn about what the upgrade strategy ignores, and about a route without hostnames."""
     if not is_incremental(service.spec):
         for key in filter(service.metadata.annotations.get, (GATEWAY, HOSTNAMES)):
             yield Problem(
@@ -59,6 +60,12 @@ def incremental_warnings(service: RayService) -> Iterator[Problem]:
     if service.spec.serve_service:
         yield Problem(
             "spec.serveService", f"is ignored under {INCREMENTAL}, whose clients use the Gateway; remove it"
+        )
+    if referenced_gateway(service) and not hostnames(service.metadata.annotations):
+        yield Problem(
+            annotation_path(HOSTNAMES),
+            "is not set, so a new HTTPRoute takes every request to the Gateway in gatewayRef that no other "
+            "route claims; if that Gateway is shared, list the hostnames of this service",
         )
     yield from _unrouted(service)
 

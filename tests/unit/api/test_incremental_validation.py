@@ -98,6 +98,12 @@ def test_what_the_strategy_ignores_gets_a_warning():
     assert ignored[:2] == [f"metadata.annotations[{key}]" for key in (GATEWAY, HOSTNAMES)]
 
 
+def test_a_referenced_gateway_without_hostnames_gets_a_warning():
+    for annotations, warns in ((None, True), ({HOSTNAMES: "a.example"}, False)):
+        fields = [each.field for each in all_warnings(referring(annotations=annotations))]
+        assert (f"metadata.annotations[{HOSTNAMES}]" in fields) == warns
+
+
 def test_the_strategy_is_unsupported_while_its_gate_is_off():
     assert validate(service(), Settings()).problems == ()
     [problem] = validate(service(), Settings(gates=frozenset())).problems

@@ -282,6 +282,15 @@ def test_a_wrong_annotation_is_named(key, value):
     assert service.shares() == {service.old: 100}
 
 
+def test_a_deletion_delay_that_is_too_short_to_count_errors_gets_a_warning():
+    service = Busy()
+    for delay, limit, warns in ((29, None, True), (30, None, False), (0, "100", False)):
+        service.edit(rayClusterDeletionDelaySeconds=delay)
+        service.annotate(LIMIT, limit)
+        service.wait(2)
+        assert ("nothing is rolled back" in condition(service.service, "Accepted")["message"]) == warns
+
+
 def promotion(service):
     service.annotate(PROMOTION, "Manual")
     service.release("2")

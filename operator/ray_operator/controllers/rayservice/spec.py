@@ -1,11 +1,12 @@
 """Validates a RayService's spec, and computes what depends on the spec alone. It runs once for each edit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ray_api import rayservice, unknown_fields
+from ray_api.annotations import MAX_ERROR_PERCENT, max_error_percent
 from ray_api.duration import parse_duration
 from ray_api.meta import Json
 from ray_api.problems import Problem
@@ -35,6 +36,7 @@ from ray_operator.state.stored import ClusterRecord
 
 _AUTH_MODE = key_of(("spec", "authOptions", "mode"))
 _INCREMENTAL_GATE = "RayServiceIncrementalUpgrade"
+_SECONDS_TO_JUDGE = 30  # Ray reports its counters every 10 s, and the first report is only a baseline.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -108,12 +110,7 @@ def validate(service: RayService, settings: Settings) -> ValidatedSpec:
         start_options=start_options(config),
         unreported_options=unreported_options(config),
     )
-    warnings = [
-        *unknown_fields.warnings(spec),
-        *service_warnings(spec),
-        *incremental_warnings(service),
-        *queue_warnings(service),
-    ]
+    warnings = [*unknown_fields.warnings(spec), *_own_warnings(service)]
     return ValidatedSpec(digest=digest, warnings=warnings, desired=desired)
 
 
@@ -121,8 +118,20 @@ def all_warnings(service: RayService) -> list[Problem]:
     """Returns the service's own warnings, and those that its clusters would get."""
     inner = cluster_warnings(service.spec.ray_cluster_config, service.metadata.annotations)
     moved = [Problem(each.field.replace("spec", "spec.rayClusterConfig", 1), each.message) for each in inner]
-    own = [*service_warnings(service.spec), *incremental_warnings(service), *queue_warnings(service)]
-    return [*own, *repeated_key_warnings(service.spec.serve_config_v2), *moved]
+    return [*_own_warnings(service), *repeated_key_warnings(service.spec.serve_config_v2), *moved]
+
+
+def _own_warnings(service: RayService) -> Iterator[Problem]:
+    yield from (*service_warnings(service.spec), *incremental_warnings(service), *queue_warnings(service))
+    delay, strategy = service.spec.ray_cluster_deletion_delay_seconds, service.spec.upgrade_strategy
+    upgrades = not (strategy and strategy.type == rayservice.NO_UPGRADE)
+    is_watched = upgrades and max_error_percent(service.metadata.annotations) < 100
+    if is_watched and delay is not None and delay < _SECONDS_TO_JUDGE:
+        yield Problem(
+            "spec.rayClusterDeletionDelaySeconds",
+            f"is {delay}, so the old cluster may be deleted before a release's errors are counted, and then "
+            f"nothing is rolled back; use {_SECONDS_TO_JUDGE} or more, or set {MAX_ERROR_PERCENT} to 100",
+        )
 
 
 def upgrades_enabled(service: RayService, settings: Settings) -> bool:
