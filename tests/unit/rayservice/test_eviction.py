@@ -28,7 +28,7 @@ class Evictable(Service):
 
     def pods(self, name):
         pods = super().pods(name)
-        if self.no_room and name != self.old:
+        if self.no_room and name not in (self.old, self.new):
             self.running[name].lose_head()
             return []
         if pods and name in self.evicted:

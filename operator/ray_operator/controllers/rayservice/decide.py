@@ -37,6 +37,7 @@ from ray_operator.controllers.rayservice.model import (
     Roles,
     ServiceDecision,
     named_in,
+    stored_state,
 )
 from ray_operator.controllers.rayservice.release.watch import judge, watch
 from ray_operator.controllers.rayservice.sync_cluster import sync_clusters
@@ -62,7 +63,6 @@ from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import after_edit, is_awaiting_edit, with_applied, written_by_kuberay
 from ray_operator.settings import Settings
-from ray_operator.state import stored
 from ray_operator.state.stored import ClusterRecord, ServiceState, Takeover
 
 # Ray sends no events, so it is polled.
@@ -105,7 +105,7 @@ def decide(observed: Observed, settings: Settings) -> ServiceDecision:
     timeout = timeouts.initializing_timeout(observed)
     if timeout.expired:
         return _give_up(ctx, records, state, timeout.plan)
-    return _run(while_replacing(ctx, records), records, state, timeout.plan)
+    return _run(while_replacing(ctx, records, state.release), records, state, timeout.plan)
 
 
 def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
@@ -249,7 +249,7 @@ def _with_plausible_time(record: ClusterRecord, managed: ManagedCluster, now: fl
 def _current_state(observed: Observed) -> ServiceState:
     """Returns the stored state, updated with a new takeover or a new edit."""
     service, digest = observed.service, observed.validated.digest
-    state = stored.read(service.metadata.annotations, stored.STATE, ServiceState) or ServiceState(v=1)
+    state = stored_state(service)
     takeover, timed_out, status = state.takeover, state.timed_out_upgrade, service.status
     recorded = takeover and takeover.status_time == status.last_update_time
     if written_by_kuberay(status.conditions, status.observed_generation) and not recorded:

@@ -145,9 +145,13 @@ class Observed:
     gateway: GatewayObjects | None = None
     """None unless the strategy is incremental, or was so recently."""
     config_to_copy: ServeConfig | None = None
-    """The active cluster's last good config, read only while its head may need replacing."""
+    """The config that the active cluster is to run, read only while its head may need replacing."""
     failing: Collection[StepKey] = ()
     """The steps that failed in the last reconcile."""
+
+
+def stored_state(service: RayService) -> ServiceState:
+    return stored.read(service.metadata.annotations, stored.STATE, ServiceState) or ServiceState(v=1)
 
 
 def belongs_to_service(obj: Object, service: RayService) -> bool:

@@ -22,6 +22,7 @@ from ray_operator.controllers.rayservice.model import (
     Observed,
     belongs_to_service,
     named_in,
+    stored_state,
 )
 from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, named_like_kuberays
 from ray_operator.controllers.rayservice.traffic.services import live_serve_service, selected_cluster
@@ -34,7 +35,6 @@ from ray_operator.reconcile.conditions import unsupported
 from ray_operator.reconcile.optional_kinds import OptionalKinds
 from ray_operator.reconcile.ownership import belongs_to_predecessor
 from ray_operator.resources import names
-from ray_operator.state import stored
 
 
 def has_valid_spec(cluster: RayCluster) -> bool:
@@ -132,8 +132,7 @@ async def with_gateway(context: Context, optional_kinds: OptionalKinds, observed
 
 def _may_have_gateway(service: RayService) -> bool:
     """Whether the strategy was incremental earlier, under this operator or under KubeRay."""
-    state = stored.read(service.metadata.annotations, stored.STATE, stored.ServiceState)
-    return bool(state and state.gateway) or service.status.active_service_status.target_capacity is not None
+    return stored_state(service).gateway or service.status.active_service_status.target_capacity is not None
 
 
 async def _read_gateway(client: Client, observed: Observed) -> Observed:

@@ -21,17 +21,20 @@ from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled, validate
 from ray_operator.reconcile.conditions import is_true
 from ray_operator.reconcile.plan import Blocker
-from ray_operator.state.stored import ClusterRecord
+from ray_operator.state.stored import ClusterRecord, Release
 
 # The copy is no release, so it is neither held nor given up.
 _FOR_RELEASES = (UPGRADE_TIMEOUT, PROMOTION, *POD_ANNOTATIONS)
 
 
-def while_replacing(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) -> DecisionContext:
+def while_replacing(
+    ctx: DecisionContext, records: Mapping[str, ClusterRecord], release: Release | None
+) -> DecisionContext:
     """Returns the context with the active cluster in place of the spec, if that cluster needs a copy."""
     (name, pending), config = named_in(ctx.service.status), ctx.observed.config_to_copy
     active = ctx.clusters.get(name)
-    if not (active and config and _needs_copy(ctx, active, records.get(pending))):
+    returns = bool(release and release.rolled_back and release.previous_cluster in records.keys() - {name})
+    if not (active and config and _needs_copy(ctx, active, records.get(pending), traffic_returns=returns)):
         return ctx
     service, record = _describing(ctx.service, active, config), records[name]
     validated = validate(service, ctx.settings)
@@ -49,12 +52,16 @@ def while_replacing(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) 
     return updated(ctx, observed=updated(ctx.observed, service=service, validated=validated))
 
 
-def _needs_copy(ctx: DecisionContext, active: ManagedCluster, pending: ClusterRecord | None) -> bool:
+def _needs_copy(
+    ctx: DecisionContext, active: ManagedCluster, pending: ClusterRecord | None, *, traffic_returns: bool
+) -> bool:
     if is_stopping(ctx, active) or not upgrades_enabled(ctx.service, ctx.settings):
         return False
     is_copy = pending is not None and pending.replaces == active.name
     if pending and pending.served:
         return is_copy  # Whichever cluster is already taking over goes on.
+    if traffic_returns:  # A rollback gives it to the cluster before this one.
+        return False
     # Once the head is gone, the copy races the old cluster's new head.
     details = active.serve.details
     is_back = details is not None and bool(details.applications) and details.all_running

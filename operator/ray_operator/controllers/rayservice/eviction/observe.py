@@ -7,7 +7,7 @@ from msgspec import structs
 from controller_runtime.client import Client
 from ray_api import labels
 from ray_api.queries import drains
-from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, named_in
+from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, named_in, stored_state
 from ray_operator.controllers.rayservice.serve import last_good
 from ray_operator.controllers.rayservice.traffic.selector import takes_requests
 from ray_operator.controllers.rayservice.traffic.services import selected_cluster
@@ -33,7 +33,9 @@ async def with_leaving_heads(client: Client, observed: Observed) -> Observed:
     if active and (active.head_is_leaving or (record and record.replaces)):
         name = names.serve_config_secret(active.name)
         secret = await client.get(kinds.SECRET, service.metadata.namespace, name)
-        return replace(observed, config_to_copy=last_good.read(secret, active.cluster))
+        restored = last_good.to_restore(stored_state(service).release, active.stored_record())
+        config = last_good.find(secret, active.cluster, restored) or last_good.read(secret, active.cluster)
+        return replace(observed, config_to_copy=config)
     return observed
 
 

@@ -16,7 +16,6 @@ from ray_operator.controllers.rayservice.model import CountReplies, DecisionCont
 from ray_operator.controllers.rayservice.release.counts import LEAST_REQUESTS, Counts
 from ray_operator.controllers.rayservice.serve.scaling import unscaled_digest
 from ray_operator.controllers.rayservice.spec import DesiredCluster
-from ray_operator.controllers.rayservice.upgrade.revert import can_serve_again
 from ray_operator.rayclient.replies import Tally
 from ray_operator.rayclient.serve import application_names
 from ray_operator.reconcile.plan import Part, Plan, Remark, RequeueAfter
@@ -39,17 +38,19 @@ class Watch(NamedTuple):
 def judge(ctx: DecisionContext, records: _Records, release: Release | None) -> Release | None:
     """Returns the release, rolled back if its errors call for that, or no longer so after an edit."""
     desired, digest = ctx.desired, ctx.observed.validated.digest
-    if release is None or desired is None or desired.replaces:
+    if release is None or desired is None:
         return release
-    if (release := _following_copies(release, records)) is None:
+    if (release := release if desired.replaces else _following_copies(release, records)) is None:
         return None
     if release.rolled_back:
-        lasts = release.rolled_back.spec_digest == digest
+        lasts = desired.replaces or release.rolled_back.spec_digest == digest  # A copy takes up no edit.
         return release if lasts else replace(release, rolled_back=None, counts_from=0)
     new, old = ctx.clusters.get(release.cluster), ctx.clusters.get(release.previous_cluster)
     # An edit that has only just arrived is not to blame.
     is_wanted = new and desired.fits(records[new.name]) and release.config == desired.config.digest
-    if not (new and is_wanted and old and can_serve_again(old)) or release.config == release.previous_config:
+    # A head that is being evicted will do, since a copy then replaces its cluster.
+    can_return = old and old.pods.head and not old.cluster.spec.suspend
+    if not (new and is_wanted and can_return) or release.config == release.previous_config:
         return release
     counts, limit = new.serve.counts, max_error_percent(ctx.service.metadata.annotations)
     if release.failing_before is None or counts.period != _after(release):
@@ -68,7 +69,7 @@ def judge(ctx: DecisionContext, records: _Records, release: Release | None) -> R
 
 def watch(ctx: DecisionContext, roles: Roles, records: _Records, release: Release | None) -> Watch:
     """Returns the release to store, and the scrapes that are due. `records` are as just decided."""
-    if ctx.desired is None or ctx.desired.replaces or (release and release.rolled_back):
+    if ctx.desired is None or (release and release.rolled_back):
         return Watch(release)
     limit = max_error_percent(ctx.service.metadata.annotations)
     release = _current(ctx.desired, roles, records, release) if limit < 100 else None
@@ -111,6 +112,8 @@ def _current(
     desired: DesiredCluster, roles: Roles, records: _Records, known: Release | None
 ) -> Release | None:
     """Returns the release that is under way. One that an edit overtakes passes on what it replaced."""
+    if desired.replaces:  # A copy is no release.
+        return known if known and known.previous_cluster in records else None
     active, config, cluster = records.get(roles.active), desired.config.digest, roles.pending or roles.active
     if active is None or roles.target != cluster or (active.rollback and not roles.pending):
         return None

@@ -10,7 +10,6 @@ import msgspec
 
 from controller_runtime.objects import is_controlled_by
 from ray_api.raycluster import RayCluster
-from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig, as_config
 from ray_operator.controllers.rayservice.serve.scaling import unscaled_digest
 from ray_operator.controllers.rayservice.steps import ServiceStep
@@ -20,8 +19,7 @@ from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.limits import check_decoding_cost
 from ray_operator.reconcile.plan import Patch, Step
 from ray_operator.resources import names, secrets
-from ray_operator.state import stored
-from ray_operator.state.stored import ClusterRecord, Release, ServiceState
+from ray_operator.state.stored import ClusterRecord, Release
 
 _LARGEST, _LARGEST_SECRET = 16 * 2**20, 2**20
 _KEYS = (secrets.SERVE_CONFIG_KEY, secrets.PREVIOUS_SERVE_CONFIG_KEY)
@@ -73,14 +71,9 @@ def save(secret: Secret | None, cluster: RayCluster, config: ServeConfig, *, kee
     return Step(key, "Create", "", [secrets.creation(cluster, name, data)])
 
 
-def needs_previous_config(service: RayService, record: ClusterRecord | None) -> bool:
-    """Whether a rollback has yet to restore a config from the Secret of the cluster with this record."""
-    state = stored.read(service.metadata.annotations, stored.STATE, ServiceState)
-    return bool(state and state.release and lacks_previous_config(state.release, record))
-
-
-def lacks_previous_config(release: Release, record: ClusterRecord | None) -> bool:
-    """Whether an edit in place is rolled back, and the config before it has not been seen running again."""
-    if not (record and release.rolled_back and release.previous_config):
-        return False
-    return {record.last_good_config, unscaled_digest(record.sent_config)} != {release.previous_config}
+def to_restore(release: Release | None, record: ClusterRecord | None) -> str:
+    """Returns the digest of the config before an edit that is rolled back, until it runs again."""
+    if not (record and release and release.rolled_back):
+        return ""
+    is_back = record.last_good_config == unscaled_digest(record.sent_config) == release.previous_config
+    return "" if is_back else release.previous_config

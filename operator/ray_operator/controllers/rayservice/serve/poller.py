@@ -22,8 +22,9 @@ from ray_operator.controllers.rayservice.model import (
     ManagedCluster,
     SendConfig,
     ServeObservation,
+    stored_state,
 )
-from ray_operator.controllers.rayservice.serve.last_good import needs_previous_config
+from ray_operator.controllers.rayservice.serve.last_good import to_restore
 from ray_operator.controllers.rayservice.serve.scaling import new_capacity, scaled_digest
 from ray_operator.kube import kinds
 from ray_operator.kube.pod_health import is_running
@@ -83,7 +84,7 @@ class ServePoller:
         if record and record.started_with is None and service.metadata.generation != self._generation:
             # Only the Secret shows whether the edit changes an option that Serve started with.
             self._secret_due, self._generation = -math.inf, service.metadata.generation
-        if needs_previous_config(service, record):
+        if to_restore(stored_state(service).release, record):
             self._secret_due = -math.inf
         if record and record.returns != self._drain.returns:
             self._drain = DrainMonitor(self._ray, self._clock, record.returns)

@@ -143,7 +143,7 @@ def warm_up(ctx: DecisionContext, roles: Roles, pending: ManagedCluster, config:
     has_config = scaling.unscaled_digest(config.record.sent_config) == desired.config.digest
     if not (built and has_config and details.deployed_hash == config.record.deployed_hash):
         return config
-    return _Warmer(ctx, active, pending, details, desired.config, config).decide()
+    return _Warmer(ctx, roles, details, desired.config, config).decide()
 
 
 class _Warmer:
@@ -152,18 +152,20 @@ class _Warmer:
     def __init__(
         self,
         ctx: DecisionContext,
-        active: ManagedCluster,
-        pending: ManagedCluster,
+        roles: Roles,
         details: ServeDetails,
         config: ServeConfig,
         decided: ConfigPlan,
     ) -> None:
+        active, pending = ctx.clusters[roles.active], ctx.clusters[roles.pending]
         self._ctx, self._active, self._pending, self._details = ctx, active, pending, details
         self._config, self._decided, record = config, decided, decided.record
         external = _scaled_externally(active.serve.details, active.stored_record())
         # Once it may have traffic, its counts are final, and an addition would restart replicas that serve.
+        waits_to_return = record.returns and not (roles.incremental and roles.incremental.pending_weight)
+        self._is_final = record.served and not waits_to_return
         self._additions = (
-            record.additions if record.served else _with_all_bounds(config, record, details, external)
+            record.additions if self._is_final else _with_all_bounds(config, record, details, external)
         )
         self._deployments = list(_scalable(config, self._additions))
         keys = {each.key for each in self._deployments}
@@ -191,8 +193,7 @@ class _Warmer:
     def _needed(self) -> dict[str, int] | None:
         """Returns the counts that the traffic calls for. None if they are unknown, or are final."""
         serving, record = self._active.serve.details, self._decided.record
-        taken_back = record.returns and record.capacity is None
-        if not self._deployments or (record.served and not (self._promoted or taken_back)):
+        if not self._deployments or (self._is_final and not self._promoted):
             return None
         if self._promoted or not self._ctx.observed.endpoints:  # Without one, waiting protects nothing.
             return {each.key: each.least for each in self._deployments}
@@ -200,10 +201,9 @@ class _Warmer:
             return None
         needed = {each.key: each.to_match(serving) for each in self._deployments}
         # A revert is quick unless Serve has scaled the old cluster down meanwhile.
-        for each in self._deployments if taken_back else ():
-            if each.key not in self._floors and each.on(self._details).running >= self._at_capacity(
-                needed[each.key]
-            ):
+        for each in self._deployments if record.returns and record.capacity is None else ():
+            has_enough = each.on(self._details).running >= self._at_capacity(needed[each.key])
+            if has_enough and each.key not in self._floors:
                 needed[each.key] = each.least
         return needed
 

@@ -21,7 +21,7 @@ from ray_operator.state.stored import ClusterRecord, Release
 _Records = Mapping[str, ClusterRecord]
 
 
-def can_serve_again(managed: ManagedCluster) -> bool:
+def _can_serve_again(managed: ManagedCluster) -> bool:
     """Whether it has a head that is to stay."""
     return managed.pods.head is not None and not (managed.head_is_leaving or managed.cluster.spec.suspend)
 
@@ -33,9 +33,13 @@ def roles_after_revert(
     if not upgrades_enabled(ctx.service, ctx.settings) or ctx.suspends_clusters:
         return None
     running = [name for name, record in records.items() if desired.is_run_by(record)]
-    if roles.active in running or roles.pending in running:
+    if roles.active in running:
         return None
-    retired = (name for name in running if records[name].served and can_serve_again(ctx.clusters[name]))
+    if roles.pending in running:
+        # One that was taken back stays. If the rules for a new cluster dropped it, it would be taken again.
+        record = records[roles.pending]
+        return Roles(*roles[:2], roles.pending) if record.returns or record.retired_at else None
+    retired = (name for name in running if records[name].served and _can_serve_again(ctx.clusters[name]))
     return next((Roles(roles.active, name, name) for name in retired), None)
 
 
@@ -59,19 +63,17 @@ def roles_after_rollback(
         return None
     verdict, previous = release.rolled_back, release.previous_cluster
     pending = previous if previous != roles.active and previous in records else ""
-    restoring = roles.active == previous and last_good.lacks_previous_config(release, records.get(previous))
-    target = (
-        previous if restoring and ctx.desired and ctx.desired.config.digest == release.previous_config else ""
-    )
+    restoring = roles.active == previous and last_good.to_restore(release, records.get(previous))
+    target = previous if ctx.desired and ctx.desired.config.digest == restoring else ""
     what = "spec.serveConfigV2" if release.previous_config else f"RayCluster {release.cluster}"
-    if release.previous_config:
+    if previous not in records:
+        state = f"RayCluster {previous} is gone, so revert the edit"
+    elif release.previous_config:
         state = f"the last good config is {'being restored' if restoring else 'kept'}"
         if restoring and not target and ctx.clusters[previous].serve.secret_read:
             state = "the last good config is lost, so revert the edit"
-    elif previous in records:
-        state = f"{'traffic returns to' if pending else 'traffic stays with'} RayCluster {previous}"
     else:
-        state = f"RayCluster {previous} is gone, so revert the edit"
+        state = f"{'traffic returns to' if pending else 'traffic stays with'} RayCluster {previous}"
     message = (
         f"{what} is rolled back: application {verdict.application} answered {verdict.errors} of "
         f"{verdict.requests} requests with 5xx, which is more than the "
@@ -97,14 +99,9 @@ def with_previous_config(ctx: DecisionContext, records: _Records, release: Relea
     if release is None or not release.previous_config or release.cluster not in ctx.clusters:
         return ctx
     ctx, managed = updated(ctx, previous_config=release.previous_config), ctx.clusters[release.cluster]
-    if not (
-        ctx.desired
-        and not ctx.desired.replaces
-        and last_good.lacks_previous_config(release, records.get(release.cluster))
-    ):
-        return ctx
-    config = last_good.find(managed.serve.secret, managed.cluster, release.previous_config)
-    if config is None:
+    digest = last_good.to_restore(release, records.get(managed.name))
+    config = last_good.find(managed.serve.secret, managed.cluster, digest)
+    if config is None or ctx.desired is None or ctx.desired.replaces:
         return ctx
     desired = updated(ctx.desired, config=config, config_text_digest=config.digest)
     return updated(

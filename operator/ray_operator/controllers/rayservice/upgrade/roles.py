@@ -66,7 +66,8 @@ def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], sta
         return _keeping_kuberays_capacity(ctx, records, wanted)._replace(event=event)
     if revert.is_going_back(ctx, wanted, state.release):
         step = replace(step, step=100, interval=0)  # As fast as the other cluster's replicas start.
-    if ctx.desired.replaces:  # The old head has little time, and its autoscaler frees no room any more.
+    if ctx.desired.replaces or (ctx.clusters[step.active].head_is_leaving and wanted.pending == step.pending):
+        # The old head has little time, and its autoscaler frees no room any more.
         step = replace(step, surge=100, step=100, interval=0)
     if wanted.pending == step.pending:
         return wanted._replace(incremental=replace(step, rolling_back=False))

@@ -11,6 +11,7 @@ from ray_operator.controllers.rayservice.model import (
     ManagedCluster,
     Observed,
     belongs_to_service,
+    stored_state,
 )
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.steps import ServiceStep
@@ -30,7 +31,6 @@ from ray_operator.reconcile.children import delete_children, sync_child
 from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state import stored
-from ray_operator.state.stored import ServiceState
 
 _UPDATING = Blocker(ServiceReason.UPDATING, "the HTTPRoute is being updated")
 _CANNOT_CREATE = Blocker(
@@ -49,7 +49,7 @@ class Route(Traffic):
 
     def _was_in_use(self) -> bool:
         service = self._ctx.service
-        state = stored.read(service.metadata.annotations, stored.STATE, ServiceState) or ServiceState(v=1)
+        state = stored_state(service)
         had_route = is_incremental(service.spec) and (self.live or state.gateway)
         return bool(self._ctx.observed.gateway and (had_route or state.incremental))
 
