@@ -79,14 +79,16 @@ lint: $(VENV) ## Check style, types, the generated CRDs and the GitHub workflow
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m hack.crdgen --check
+	$(BIN)/python -m hack.api_reference --check
 	"$$($(BIN)/python -m hack.tools actionlint)" .github/workflows/*.yaml
 
 format: $(VENV) ## Format the code and fix what ruff can
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
-crds: $(VENV) ## Generate config/crd from the types in api/
+crds: $(VENV) ## Generate config/crd and docs/api.md from the types in api/
 	$(BIN)/python -m hack.crdgen
+	$(BIN)/python -m hack.api_reference
 
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 
