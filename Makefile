@@ -11,7 +11,7 @@ ONE_THREAD = GOMAXPROCS=1
 quote = '$(subst ','\'',$(1))'
 
 .DEFAULT_GOAL := help
-.PHONY: help test test-install faults soak bench e2e e2e-down demo demo-down image chart deploy undeploy manifests lint format crds lock
+.PHONY: help test test-install faults soak bench e2e e2e-down demo demo-down image chart deploy undeploy manifests lint docs format crds lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -74,13 +74,16 @@ undeploy: $(VENV) ## Remove the operator, but not its namespace, the CRDs or any
 manifests: $(VENV) ## Print what `make deploy` would apply [OPENSHIFT=1]
 	@$(BIN)/python -m hack.deploy print $(DEPLOYMENT)
 
-lint: $(VENV) ## Check style, types, the generated CRDs and the GitHub workflow
+lint: $(VENV) docs ## Check style, types, the generated files, the manual and the GitHub workflows
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m hack.crdgen --check
 	$(BIN)/python -m hack.api_reference --check
 	"$$($(BIN)/python -m hack.tools actionlint)" .github/workflows/*.yaml
+
+docs: $(VENV) ## Build the manual as a site, into dist/manual
+	$(BIN)/mkdocs build --strict
 
 format: $(VENV) ## Format the code and fix what ruff can
 	$(BIN)/ruff check --fix-only

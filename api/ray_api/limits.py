@@ -1,4 +1,4 @@
-"""The largest cluster that the operator runs. docs/limits.md gives the reasons."""
+"""The largest cluster that the operator runs. docs/limits.md#sizes lists these for users."""
 
 MAX_WORKER_GROUPS = 500
 # Four for each of the 5,000 nodes that Kubernetes supports.

@@ -34,7 +34,7 @@ def at_least(text: str | None, minimum: str) -> bool:
     return version is not None and bound is not None and version >= bound
 
 
-# The first version of Ray that has each feature. docs/versions.md explains them to users.
+# The first version of Ray that has each feature. docs/limits.md#versions explains them to users.
 AUTOSCALER_V2_BY_DEFAULT: Final = "2.47.0"
 TOKEN_AUTH: Final = "2.52.0"
 AGENT_HEALTHZ: Final = "2.53.0"

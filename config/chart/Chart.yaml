@@ -1,6 +1,6 @@
 apiVersion: v2
 name: ray-operator
-description: A Kubernetes operator for ray.io/v1 resources. It takes the values of KubeRay's kuberay-operator chart.
+description: A Kubernetes operator for RayClusters, RayServices, RayJobs and RayCronJobs. It takes the values of KubeRay's kuberay-operator chart.
 type: application
 version: 0.2.0
 appVersion: 0.2.0

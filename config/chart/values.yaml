@@ -1,4 +1,4 @@
-# The keys are those of KubeRay's kuberay-operator chart. docs/helm.md lists where the defaults differ.
+# The keys are those of KubeRay's kuberay-operator chart. docs/switching.md#the-chart says what differs.
 
 image:
   # Required in a checkout: `make image IMG=REPOSITORY:TAG` builds one. A released chart names its own.

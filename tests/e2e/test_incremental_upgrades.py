@@ -1,6 +1,6 @@
 """Incremental upgrades on real Ray, through Traefik, under load and a quota.
 
-With `-s`, the tests print the figures in docs/incremental-upgrades.md.
+With `-s`, the tests print the figures in docs/performance.md.
 """
 
 import itertools

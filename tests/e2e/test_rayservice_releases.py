@@ -87,7 +87,7 @@ def promote_by_the_manual(service, folder):
     )
     kubectl = f'kubectl() {{ "{program("kubectl")}" --namespace={kube.namespace} "$@"; }}\n'
     environment = {"PATH": os.defpath, "HOME": str(folder), "KUBECONFIG": str(kube.kubeconfig)}
-    command = ["/bin/sh", "-ec", kubectl + script.replace("/hello", f"/{service.name}")]
+    command = ["/bin/sh", "-ec", kubectl + script.replace("/model", f"/{service.name}")]
     return subprocess.run(
         command, env=environment, check=True, stdout=subprocess.PIPE, text=True, timeout=300
     ).stdout

@@ -1,4 +1,4 @@
-"""Upgrades on real Ray, under load. With `-s`, the first test prints the figures in docs/rayservice.md."""
+"""Upgrades on real Ray, under load. With `-s`, the first test prints the figures in docs/performance.md."""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""Below the limits, time and memory grow in proportion. `-s` prints the figures in docs/limits.md."""
+"""Below the limits, time and memory grow in proportion. `-s` prints the figures."""
 
 import json
 import subprocess

@@ -54,7 +54,7 @@ def container(home):
 
 
 def as_the_manual_says(helm, verb, page, namespace):
-    command = re.search(rf"(?m)^ +helm ({verb} (?:.*\\\n)*.*)", (REPO / "docs" / page).read_text())[1]
+    command = re.search(rf"(?m)^helm ({verb} (?:.*\\\n)*.*)", (REPO / "docs" / page).read_text())[1]
     words = command.replace("\\\n", " ").replace("NAMESPACE", namespace).split()
     return helm(*(CHART if word == "config/chart" else word for word in words))
 
@@ -203,7 +203,7 @@ def test_a_release_with_webhooks_keeps_its_certificate_through_the_swap_and_back
 def test_the_manuals_install_command_leaves_the_installed_crds_alone(kube):
     install_later_crd(kube)
     stored = kube.create(ray_cluster(**INVENTED))
-    as_the_manual_says(Helm(4, kube), "install", "helm.md", kube.namespace)
+    as_the_manual_says(Helm(4, kube), "install", "install.md", kube.namespace)
     assert kube.within("ray-system").find("Deployment", RELEASE)
     assert kube.get("CustomResourceDefinition", "rayclusters.ray.io")["metadata"]["generation"] == 1
     assert kube.get("RayCluster", "demo") == stored

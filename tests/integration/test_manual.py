@@ -1,42 +1,56 @@
-"""The manual's links lead somewhere, it explains every reason, and its examples work."""
+"""The manual explains every reason, and its examples work."""
 
 import os
 import re
 import subprocess
 
 import pytest
+import yaml
 
 from hack.paths import REPO
 from hack.tools import program
+from tests.support import gateways, manual
 from tests.support.kube import condition
 from tests.support.manifests import ray_cluster, ray_service
+from tests.support.operator_process import COMMAND
 from tests.support.waiting import eventually
 
-PAGES = [
-    REPO / "README.md",
-    REPO / "CHANGELOG.md",
-    REPO / "tests/README.md",
-    *sorted((REPO / "docs").glob("*.md")),
-]
+RESOURCES = manual.ray_resources()
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+def needs_a_gateway(resource):
+    return "clusterUpgradeOptions" in resource["spec"].get("upgradeStrategy", {})
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPO)))
-def test_links_lead_to_files_and_headings_that_exist(page):
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text()):
-        path, _, anchor = link.partition("#")
-        target = page.parent / path if path else page
-        assert target.exists(), link
-        assert not anchor or anchor in anchors(target), link
+def assert_accepted_with_no_warning(kube, resources):
+    assert resources
+    for resource in resources:
+        kube.create(resource, strict=True)
+
+    def verdict(resource):
+        accepted = condition(kube.get(resource["kind"], resource["metadata"]["name"]), "Accepted")
+        return accepted.get("status"), accepted.get("message")
+
+    eventually(lambda: set(map(verdict, resources)), {("True", "")})
 
 
-def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", (REPO / "README.md").read_text()))
-    assert listed == {page.name for page in (REPO / "docs").glob("*.md")}
+@pytest.mark.long
+def test_the_manifests_are_accepted_with_no_warning(kube, make_operator):
+    make_operator("--feature-gates=RayCronJob=true,GCSFaultToleranceEmbeddedStorage=true").start()
+    assert_accepted_with_no_warning(kube, [each for each in RESOURCES if not needs_a_gateway(each)])
+
+
+@pytest.mark.crds("gateway")
+def test_so_are_those_that_need_a_gateway(kube, make_operator):
+    gateways.install_crds(kube)
+    make_operator().start()
+    assert_accepted_with_no_warning(kube, list(filter(needs_a_gateway, RESOURCES)))
+
+
+def test_plan_has_no_warning_about_the_manifests_or_their_clusters():
+    text = yaml.safe_dump_all(RESOURCES)
+    done = subprocess.run([COMMAND, "plan", "-f", "-"], input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, f"{len(RESOURCES)} valid Ray resources\n")
 
 
 def test_troubleshooting_explains_every_reason_of_up_to_date():
@@ -60,7 +74,7 @@ def test_the_command_for_going_back_removes_our_conditions_and_no_others(kube, p
         return {each["type"] for each in kube.get(kind, "demo")["status"]["conditions"]}
 
     before = {kind: types(kind) for kind in ours}
-    [script] = re.findall(r"```sh\n(.*?)```", (REPO / "docs/switching.md").read_text(), re.DOTALL)
+    [script] = [text for _, text in manual.blocks(manual.DOCS / "switching.md") if "jq " in text]
     # Other tests share the API server.
     script = script.replace("--all-namespaces", f"--namespace={kube.namespace}")
     path = os.pathsep.join([str(program("kubectl").parent), str(program("jq").parent)])

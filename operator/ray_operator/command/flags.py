@@ -12,7 +12,7 @@ ENCODERS = ("json", "console")
 _LEVELS = {"debug": logging.DEBUG, "info": logging.INFO, "error": logging.ERROR, "panic": logging.CRITICAL}
 _TIME_ENCODINGS = ("epoch", "millis", "nano", "iso8601", "rfc3339", "rfc3339nano")
 _DESCRIPTION = """\
-Runs the operator for ray.io/v1 RayClusters and RayServices.
+Runs the operator for ray.io/v1 RayClusters, RayServices, RayJobs and RayCronJobs.
 
 other commands:
   ray-operator plan    check manifests, or see what the operator would change in a cluster

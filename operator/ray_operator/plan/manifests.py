@@ -26,6 +26,7 @@ _USERS_ANNOTATIONS = (
     annotations.WORKER_UPDATES,
     annotations.MAX_UNAVAILABLE,
     annotations.DISRUPTION_BUDGET,
+    annotations.DISRUPTION_RETRIES,
     annotations.UPGRADE_TIMEOUT,
     annotations.DRAIN_TIMEOUT,
     annotations.SERVE_UPDATES,

@@ -1,6 +1,6 @@
 """Our objects equal KubeRay's recorded ones, and we take those over without a restart.
 
-docs/differences.md lists the differences that the `allow_*` functions permit.
+Each `allow_*` function permits one intended difference.
 """
 
 import json

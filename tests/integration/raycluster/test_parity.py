@@ -1,6 +1,6 @@
 """For each recorded manifest, the operator creates the same objects as KubeRay did.
 
-docs/differences.md lists the differences that the `allow_*` functions permit.
+Each `allow_*` function permits one intended difference.
 """
 
 import json

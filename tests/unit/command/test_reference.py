@@ -94,7 +94,7 @@ def test_the_metrics_are_exactly_those_of_the_code():
     names = {each.name + ("_total" if each.type == "counter" else "") for each in REGISTRY.collect()}
     names = {name for name in names if not name.startswith("process_")}
     names |= {f"kuberay_{name}" for name in in_source(r'_gauge\(\s*"(\w+)"', "controllers/metrics.py")}
-    names |= in_source(r'Family\(\s*"(\w+)"', "controllers/condition_metrics.py")
+    names |= in_source(r'Family\(\s*"(\w+)"', "controllers/*metrics.py")
     assert first_column(section("Metrics")) == names
 
 
