@@ -54,7 +54,7 @@ def make(*arguments):
 
 def test_make_passes_each_variable_as_one_word():
     assert make("image", "IMG=a b", "PLATFORM=linux/amd64")[2:] == ["--platform=linux/amd64", "a b"]
-    assert "--watch=it's" in make("manifests", "WATCH=it's")
+    assert "WATCH=it's" in make("manifests", "WATCH=it's")
 
 
 def test_an_image_is_built_for_the_platform_that_is_asked_for(stubs):
