@@ -287,6 +287,8 @@ class ClusterRecord(Record, frozen=True, kw_only=True):
     """How often it was taken back after that."""
     closes_connections: bool = False
     """It was taken back, and its proxies may still end each connection, as they were told for the drain."""
+    rejected: bool = False
+    """Its release was rolled back, so it is never taken back. The next edit gets a new cluster."""
     approved: bool = False
     """It was promoted by hand when it was ready, and so not in spite of missing replicas."""
     sent_config: str = field(default="", name="sent")

@@ -90,3 +90,15 @@ def test_a_rollback_says_so_if_the_cluster_with_the_last_good_config_is_gone():
     service.remove_cluster(service.old)
     service.wait(20)
     assert f"RayCluster {service.old} is gone, so revert the edit" in service.up_to_date()
+
+
+@both_strategies
+def test_a_cluster_that_was_rolled_back_does_not_return_without_a_promotion(way):
+    service = Busy(way)
+    service.release("bad")
+    service.wait_for(lambda: service.running.get(service.new) and service.running[service.new].closing)
+    service.annotate("operator.ray.io/promotion", "Manual")
+    for _ in range(15):
+        service.wait(2)
+        assert service.shares() == {service.old: 100}
+    assert service.says("AwaitingPromotion")()

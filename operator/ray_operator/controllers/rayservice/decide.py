@@ -116,7 +116,7 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
 
     # Which cluster is active and which is pending? This starts an upgrade, turns it back and ends it.
     roles = assign_roles(ctx, records, state)
-    records = revert.taken_back(records, roles)
+    records = revert.with_roles(records, roles, state.release)
     selector, route = Selector(ctx), Route(ctx)
     traffic, unused = (route, selector) if route.is_wanted or roles.incremental else (selector, route)
 

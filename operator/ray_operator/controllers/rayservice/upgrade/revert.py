@@ -32,7 +32,7 @@ def roles_after_revert(
     """Takes back a retired cluster that runs just what the spec asks for, if neither of `roles` does."""
     if not upgrades_enabled(ctx.service, ctx.settings) or ctx.suspends_clusters:
         return None
-    running = [name for name, record in records.items() if desired.is_run_by(record)]
+    running = [name for name, record in records.items() if desired.is_run_by(record) and not record.rejected]
     if roles.active in running:
         return None
     if roles.pending in running:
@@ -84,14 +84,15 @@ def roles_after_rollback(
     return Roles(roles.active, pending, target, blocker, returning=bool(pending))
 
 
-def taken_back(records: _Records, roles: Roles) -> dict[str, ClusterRecord]:
-    """Returns the records, with a retired cluster that has a role again marked to end its drain."""
-    return {
-        name: replace(record, retired_at=0, returns=record.returns + 1, closes_connections=True)
-        if record.retired_at and name in roles[:2]
-        else record
-        for name, record in records.items()
-    }
+def with_roles(records: _Records, roles: Roles, release: Release | None) -> dict[str, ClusterRecord]:
+    """Marks a retired cluster that has a role again, and one that has lost its role to a rollback."""
+    marked = dict(records)
+    for name, record in records.items():
+        if name in roles[:2] and record.retired_at:
+            marked[name] = replace(record, retired_at=0, returns=record.returns + 1, closes_connections=True)
+        elif name not in roles[:2] and release and release.rolled_back and name == release.cluster:
+            marked[name] = replace(record, rejected=True)
+    return marked
 
 
 def with_previous_config(ctx: DecisionContext, records: _Records, release: Release | None) -> DecisionContext:
