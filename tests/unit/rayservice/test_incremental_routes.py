@@ -200,7 +200,7 @@ def test_a_suspension_spares_a_referenced_gateway_that_the_operator_once_created
 
 
 def test_a_referenced_gateway_that_is_missing_is_reported_and_holds_the_upgrade():
-    service = Service()
+    service = Service(annotations={"operator.ray.io/hostnames": "a.example"})
     service.edit(upgradeStrategy=referring(name="public"))
     service.wait(2)
     assert service.up_to_date().startswith("GatewayNotReady: Gateway ns/public does not exist; create it")
