@@ -19,6 +19,7 @@ HOST_INDEX: Final = "ray.io/replica-host-index"
 HEADLESS_WORKER_SERVICE: Final = "ray.io/headless-worker-svc"
 ORIGINATED_FROM_CRD: Final = "ray.io/originated-from-crd"
 ORIGINATED_FROM_NAME: Final = "ray.io/originated-from-cr-name"
+ORIGIN: Final = (ORIGINATED_FROM_CRD, ORIGINATED_FROM_NAME)
 SUBMISSION_MODE: Final = "ray.io/job-submission-mode"
 CRON_JOB_NAME: Final = "ray.io/cronjob-name"
 GANG_SCHEDULING: Final = "ray.io/gang-scheduling-enabled"

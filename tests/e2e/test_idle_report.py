@@ -7,8 +7,8 @@ import uuid
 
 import pytest
 
-from ray_operator.controllers.rayservice.drain.close_connections import IDLE_EXIT_CODE
-from ray_operator.controllers.rayservice.drain.job import job_request
+from ray_operator.controllers.rayservice.jobs.close_connections import IDLE_EXIT_CODE
+from ray_operator.controllers.rayservice.jobs.requests import close_connections
 from tests.e2e.serve.harness import answer, echo_cluster, release
 from tests.support.client_pod import ClientPod
 from tests.support.kube import condition
@@ -80,7 +80,7 @@ def head(shared):
 
 def test_a_cluster_that_gets_only_health_checks_is_reported_idle_once_its_delay_ends(head):
     due = time.time() + 15
-    job = head.submit(job_request(due))
+    job = head.submit(close_connections(due))
     patiently(lambda: "Watching" in head.log(job))
     assert head.client.request(f"http://{HOST}:8000/-/healthz").status == 200
     code, log = head.result(job)
@@ -89,7 +89,7 @@ def test_a_cluster_that_gets_only_health_checks_is_reported_idle_once_its_delay_
 
 
 def test_one_short_request_during_the_delay_prevents_the_report(head):
-    job = head.submit(job_request(time.time() + 60))
+    job = head.submit(close_connections(time.time() + 60))
     patiently(lambda: "Watching" in head.log(job))
     assert answer(head.client, HOST) == "hello 1"
     code, log = head.result(job)
@@ -99,7 +99,7 @@ def test_one_short_request_during_the_delay_prevents_the_report(head):
 def test_a_call_through_a_handle_prevents_the_report(head):
     caller = head.submit({"entrypoint": f"python -c '{CALL_THROUGH_A_HANDLE}'"})
     assert head.result(head.submit({"entrypoint": f"python -c '{WAIT_FOR_THE_CALL}'"}))[0] == 0
-    code, log = head.result(head.submit(job_request(due=0)))
+    code, log = head.result(head.submit(close_connections(due=0)))
     assert (code, "may still have clients" in log) == (0, True), log
     release(head.kube, head.pod)
     assert head.result(caller)[0] == 0
@@ -110,5 +110,5 @@ def test_a_grpc_proxy_prevents_the_report(shared):
     assert shared.send("serve/applications/", "DELETE").status == 200
     servicer = "ray.serve.generated.serve_pb2_grpc.add_UserDefinedServiceServicer_to_server"
     shared.serve(grpc_options={"grpc_servicer_functions": [servicer]})
-    code, log = shared.result(shared.submit(job_request(due=0)))
+    code, log = shared.result(shared.submit(close_connections(due=0)))
     assert (code, "gRPC" in log) == (0, True), log

@@ -5,7 +5,7 @@ import functools
 
 import requests
 
-from ray_operator.controllers.rayservice.drain import job as keep_alive
+from ray_operator.controllers.rayservice.jobs.requests import close_connections, closing_id
 from tests.e2e.serve.harness import Load, echo_cluster, hold_a_request, release
 from tests.support.kube import condition
 from tests.support.manifests import ray_cluster
@@ -56,8 +56,8 @@ def test_the_job_closes_keep_alive_connections_and_spares_a_request_in_flight(ku
     patiently(lambda: load.answers("keep-alive", "hello 1") > 200)
     assert load.totals()["keep-alive"]["connections"] == 4
 
-    assert head.dashboard("POST", JOBS_PATH, json=keep_alive.job_request(due=0)).ok
-    job = JOBS_PATH + keep_alive.SUBMISSION_ID
+    assert head.dashboard("POST", JOBS_PATH, json=close_connections(due=0)).ok
+    job = JOBS_PATH + closing_id()
     patiently(lambda: head.dashboard("GET", job).json()["status"] in ("SUCCEEDED", "FAILED"))
     assert head.dashboard("GET", job).json()["status"] == "SUCCEEDED", head.dashboard(
         "GET", f"{job}/logs"

@@ -129,6 +129,11 @@ class ServeDetails(msgspec.Struct, frozen=True):
         return exact_digest([self.app_configs, self.target_capacity])
 
     @property
+    def all_built(self) -> bool:
+        """Ray lists an application's deployments only once it has built it."""
+        return all(app.deployments for app in self.applications.values())
+
+    @property
     def all_running(self) -> bool:
         return all(app.status == "RUNNING" for app in self.applications.values())
 

@@ -102,7 +102,7 @@ def serve_service(
         return DesiredService(
             name=name,
             labels={**origin_labels(*owner), labels.SERVE: f"{owner[1]}-serve"},
-            identity=(labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME),
+            identity=labels.ORIGIN,
             user_labels=base.labels,
             annotations=base.annotations,
             body={"spec": body},

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from ray_operator.controllers.rayservice.drain import job as keep_alive
-from ray_operator.controllers.rayservice.drain.close_connections import IDLE_EXIT_CODE
+from ray_operator.controllers.rayservice.jobs import requests
+from ray_operator.controllers.rayservice.jobs.close_connections import IDLE_EXIT_CODE
 from tests.support import jobs_model
 from tests.support.waiting import consistently
 
@@ -25,9 +25,9 @@ def test_the_deletion_delay_is_a_minimum_that_a_restart_does_not_renew(own_world
     world.operator.start()
     service = world.serving(rayClusterDeletionDelaySeconds=3600, annotations={DRAIN_TIMEOUT: "0s"})
     old = retire(world, service)
-    service.wait(lambda: list(old.jobs), [keep_alive.SUBMISSION_ID])
-    command, _, due = old.jobs[keep_alive.SUBMISSION_ID]["entrypoint"].rpartition(" ")
-    assert command == keep_alive.job_request()["entrypoint"]
+    service.wait(lambda: list(old.jobs), [requests.closing_id()])
+    command, _, due = old.jobs[requests.closing_id()]["entrypoint"].rpartition(" ")
+    assert command == requests.close_connections()["entrypoint"]
     assert float(due) == pytest.approx(time.time() + 3600, abs=120)
     assert world.ray.cluster(service.active()).jobs == {}
     consistently(lambda: old.name in service.clusters(), duration=4)
@@ -69,10 +69,10 @@ def test_a_cluster_that_the_job_reports_idle_is_deleted_without_its_gauges(world
     service = world.serving(rayClusterDeletionDelaySeconds=0, annotations={DRAIN_TIMEOUT: "1h"})
     world.ray.cluster(service.active()).set(holding_jobs=True, metrics="refusing")
     old = retire(world, service)
-    service.wait(lambda: list(old.jobs), [keep_alive.SUBMISSION_ID])
+    service.wait(lambda: list(old.jobs), [requests.closing_id()])
     assert old.name in service.clusters()
 
-    jobs_model.end(old.jobs[keep_alive.SUBMISSION_ID], IDLE_EXIT_CODE)
+    jobs_model.end(old.jobs[requests.closing_id()], IDLE_EXIT_CODE)
     service.wait(lambda: old.name not in service.clusters())
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from controller_runtime.transport import Reply
 from ray_api.raycluster import RayCluster
-from ray_operator.controllers.rayservice.drain import close_connections as job
+from ray_operator.controllers.rayservice.jobs import close_connections as job
 from ray_operator.controllers.rayservice.model import ManagedCluster
 from ray_operator.controllers.rayservice.release.counts import Counts, add_scrape
 from ray_operator.controllers.rayservice.release.monitor import ReplyMonitor

@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from ray_api.raycluster import RayCluster
-from ray_operator.controllers.rayservice.drain.close_connections import IDLE_EXIT_CODE, actor_names
 from ray_operator.controllers.rayservice.drain.decide import retire
 from ray_operator.controllers.rayservice.drain.monitor import DrainMonitor
+from ray_operator.controllers.rayservice.jobs.close_connections import IDLE_EXIT_CODE, actor_names
 from ray_operator.controllers.rayservice.model import ManagedCluster, ServeObservation
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.views import Pod

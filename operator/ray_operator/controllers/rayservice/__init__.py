@@ -1,4 +1,4 @@
 """The RayService controller. Start at `decide`.
 
-Only `controller`, `observe`, `serve.poller` and `drain.monitor` do I/O.
+Only `controller`, `observe`, `scrape`, `serve.poller` and the `monitor` modules do I/O. `jobs` run in Ray.
 """

@@ -34,6 +34,7 @@ from ray_operator.controllers.rayservice.model import (
     Observed,
     Phase,
     RayCall,
+    Records,
     Roles,
     ServiceDecision,
     named_in,
@@ -69,8 +70,6 @@ from ray_operator.state.stored import ClusterRecord, ServiceState, Takeover
 _POLL_WHILE_STEADY, _POLL_WHILE_CHANGING = RequeueAfter(STEADY_POLL_SECONDS), RequeueAfter(2.0)
 _POLL_WHILE_STARTING, _STARTING_SECONDS = RequeueAfter(0.5), 30.0
 _RECHECK = RequeueAfter(RECHECK_SECONDS)  # A CRD or a permission that is missing may be added.
-
-_Records = Mapping[str, ClusterRecord]
 
 
 def decide(observed: Observed, settings: Settings) -> ServiceDecision:
@@ -108,7 +107,7 @@ def decide(observed: Observed, settings: Settings) -> ServiceDecision:
     return _run(while_replacing(ctx, records, state.release), records, state, timeout.plan)
 
 
-def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
+def _run(ctx: DecisionContext, records: Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
     """Takes a running service one step further, under either strategy."""
     # Has the last release had too many errors? Then the version before it overrules the spec.
     state = replace(state, release=judge(ctx, records, state.release))
@@ -137,7 +136,7 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     # Drain and delete each cluster that has neither a role nor traffic, and end the drain of one that has.
     retired = _retire_others(ctx, roles, records, (traffic, unused))
     reopened = {
-        name: keep_connections(ctx.clusters[name], records[name]) for name in records.keys() & roles[:2]
+        name: keep_connections(ctx.clusters[name], records[name]) for name in records.keys() & roles.both
     }
 
     records = _records_after(records, retired | reopened)
@@ -164,7 +163,7 @@ def _run(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: 
     return updated(decision, routes_traffic=traffic is route, incremental=progress.incremental)
 
 
-def _hold(ctx: DecisionContext, records: _Records, state: ServiceState) -> ServiceDecision:
+def _hold(ctx: DecisionContext, records: Records, state: ServiceState) -> ServiceDecision:
     """Keeps the clusters serving, and the traffic where it is, while the spec is not supported."""
     roles = assign_roles(ctx, records, state)
     plans = sync_clusters(ctx, roles, records) | _retire_others(ctx, roles, records, [Selector(ctx)])
@@ -172,7 +171,7 @@ def _hold(ctx: DecisionContext, records: _Records, state: ServiceState) -> Servi
     return updated(decision, finalizers={}, phase=Phase.UNSUPPORTED, incremental=state.incremental)
 
 
-def _give_up(ctx: DecisionContext, records: _Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
+def _give_up(ctx: DecisionContext, records: Records, state: ServiceState, timeout: Plan) -> ServiceDecision:
     """Deletes the clusters of a first deployment that timed out. They had no endpoint, so none is drained."""
     roles, unserved = Roles("", ""), {name: replace(each, served=False) for name, each in records.items()}
     plans = _retire_others(ctx, roles, unserved, ())
@@ -181,7 +180,7 @@ def _give_up(ctx: DecisionContext, records: _Records, state: ServiceState, timeo
 
 
 def _retire_others(
-    ctx: DecisionContext, roles: Roles, records: _Records, ways: Sequence[Traffic]
+    ctx: DecisionContext, roles: Roles, records: Records, ways: Sequence[Traffic]
 ) -> dict[str, ClusterPlan]:
     """Retires each cluster that has no role, that status no longer names, and that gets no traffic."""
     in_use = {roles.active, roles.pending, *named_in(ctx.service.status)}
@@ -189,7 +188,7 @@ def _retire_others(
     return {name: retire(ctx, ctx.clusters[name], records[name]) for name in records if name not in in_use}
 
 
-def _records_after(records: _Records, plans: Mapping[str, ClusterPlan]) -> dict[str, ClusterRecord]:
+def _records_after(records: Records, plans: Mapping[str, ClusterPlan]) -> dict[str, ClusterRecord]:
     """Returns the records as the plans leave them, without those of the clusters that they delete."""
     merged = {**records, **{name: each.record for name, each in plans.items()}}
     return {name: record for name, record in merged.items() if record is not None}
@@ -199,7 +198,7 @@ def _decision(
     ctx: DecisionContext,
     roles: Roles,
     state: ServiceState,
-    records: _Records,
+    records: Records,
     clusters: Mapping[str, ClusterPlan],
     reports: Plan,
     traffic: Plan,
@@ -222,7 +221,7 @@ def _decision(
         finalizers={SERVICE_FINALIZER: True},
         state=state,
         # A cluster's first record is derived from KubeRay's status.
-        before_status=[step.key for name, step in writes.items() if not ctx.clusters[name].stored_record()],
+        before_status=[step.key for name, step in writes.items() if not ctx.stored_record(name)],
         stage=stage,
         active=roles.active,
         pending=roles.pending,

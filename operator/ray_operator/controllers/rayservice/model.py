@@ -1,7 +1,7 @@
 """The input and the output of deciding about one RayService."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
@@ -29,6 +29,9 @@ from ray_operator.state import stored
 from ray_operator.state.stored import ClusterRecord, IncrementalUpgrade, ServiceState
 
 STEADY_POLL_SECONDS = 5.0
+
+Records = Mapping[str, ClusterRecord]
+"""By the cluster's name."""
 
 
 class DeployAttempt(NamedTuple):
@@ -181,6 +184,16 @@ class DecisionContext:
         """None while the spec is invalid."""
         return self.observed.validated.desired
 
+    def stored_record(self, name: str) -> ClusterRecord | None:
+        """Returns what the cluster has stored, without what this reconcile is about to write."""
+        return self.clusters[name].stored_record() if name in self.clusters else None
+
+    def asking_for(self, desired: DesiredCluster, service: RayService | None = None) -> "DecisionContext":
+        """Returns the context as if the spec asked for this. That counts as no edit."""
+        validated = replace(self.observed.validated, problems=(), desired=desired)
+        observed = replace(self.observed, service=service or self.service, validated=validated)
+        return replace(self, observed=observed)
+
 
 class Roles(NamedTuple):
     """The names of the active and the pending cluster. Any other cluster is retired."""
@@ -197,6 +210,10 @@ class Roles(NamedTuple):
     event: Event | None = None
     returning: bool = False
     """A rollback gives the pending cluster the traffic, although the spec does not ask for it."""
+
+    @property
+    def both(self) -> tuple[str, str]:
+        return self.active, self.pending
 
 
 def named_in(status: RayServiceStatus) -> tuple[str, str]:
@@ -272,8 +289,8 @@ class ServiceDecision(Decision):
     """By the status that was observed. A change of its clusters brings the next reconcile at once."""
     active: str = ""
     pending: str = ""
-    records: Mapping[str, ClusterRecord] = field(default_factory=dict)
-    """By name, for each cluster that stays."""
+    records: Records = field(default_factory=dict)
+    """One for each cluster that stays."""
     routes_traffic: bool = False
     """Requests go through a Gateway."""
     incremental: IncrementalUpgrade | None = None

@@ -1,7 +1,5 @@
 """Creates the pending cluster, and syncs it and the active one: head, Serve config and in-place edits."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
 from ray_operator.controllers.rayservice.clusters import edits, suspend
@@ -14,6 +12,7 @@ from ray_operator.controllers.rayservice.model import (
     ClusterPlan,
     DecisionContext,
     ManagedCluster,
+    Records,
     Roles,
     RunJob,
 )
@@ -29,9 +28,7 @@ from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import ClusterRecord
 
 
-def sync_clusters(
-    ctx: DecisionContext, roles: Roles, records: Mapping[str, ClusterRecord]
-) -> dict[str, ClusterPlan]:
+def sync_clusters(ctx: DecisionContext, roles: Roles, records: Records) -> dict[str, ClusterPlan]:
     """Returns the plans for the active and the pending cluster, by name."""
     plans = {}
     if record := records.get(roles.active):
@@ -65,9 +62,7 @@ def _with_patient_stops(ctx: DecisionContext, roles: Roles, name: str, plan: Clu
     return plan._replace(ray_calls=[*plan.ray_calls, job])
 
 
-def _create(
-    ctx: DecisionContext, desired: DesiredCluster, roles: Roles, records: Mapping[str, ClusterRecord]
-) -> ClusterPlan:
+def _create(ctx: DecisionContext, desired: DesiredCluster, roles: Roles, records: Records) -> ClusterPlan:
     """Creates the pending cluster once status names it and nothing is in its way."""
     observed, name = ctx.observed, roles.pending
     step, reason, why = None, ServiceReason.UPGRADING, "it is being created"
@@ -95,7 +90,7 @@ def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: C
     record = edits.noting_held(ctx, desired, managed.cluster, record) if desired else record
     config = sync_config(ctx, managed, suspend.noting_suspension(ctx, managed, record), desired)
     if desired and not is_active:
-        config = warming.warm_up(ctx, roles, managed, config)
+        config = warming.warm_up(ctx, roles, config)
     plan = Plan.of(label_head(ctx, managed), config.plan, holding)
     suspension = suspend.suspend(ctx, config.record)
     if desired is None:

@@ -3,8 +3,6 @@
 On a running cluster those fields need an upgrade. A cluster without Pods can simply take them.
 """
 
-from collections.abc import Mapping
-
 import msgspec
 from msgspec.structs import replace
 
@@ -12,7 +10,7 @@ from controller_runtime.patches import merge_patch
 from ray_api.meta import Json
 from ray_api.raycluster import RayClusterSpec
 from ray_operator.controllers.rayservice.clusters.hashes import GROUPS, upgrade_hashes
-from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster
+from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster, Records
 from ray_operator.resources.cluster_spec import spec_as_json
 from ray_operator.state.stored import ClusterRecord
 
@@ -40,7 +38,7 @@ def find_admission(
     return ClusterUpdate(patch, admitted, why) if ctx.desired.fits(admitted) else None
 
 
-def after_admission(ctx: DecisionContext, records: Mapping[str, ClusterRecord]) -> dict[str, ClusterRecord]:
+def after_admission(ctx: DecisionContext, records: Records) -> dict[str, ClusterRecord]:
     """Returns the records as they will be, so that no new cluster is started for those fields."""
     found = ((name, find_admission(ctx, ctx.clusters[name], record)) for name, record in records.items())
     return {**records, **{name: admission.record for name, admission in found if admission}}

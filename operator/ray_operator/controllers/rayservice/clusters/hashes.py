@@ -82,9 +82,8 @@ def in_place_fields(
         for path, value in _unknown(spec)
         if not any(path[:length] in found for length in range(len(path)))
     )
-    origin = (labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME)
     found.update(
-        (("metadata", "labels", key), value) for key, value in own_labels.items() if key not in origin
+        (("metadata", "labels", key), value) for key, value in own_labels.items() if key not in labels.ORIGIN
     )
     for key, value in stored.cluster_annotations(own_annotations).items():
         if key not in POD_ANNOTATIONS:

@@ -8,7 +8,7 @@ from controller_runtime.events import Event
 from ray_api import annotations
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.clusters.records import delete_cluster
-from ray_operator.controllers.rayservice.drain.job import reopening_id
+from ray_operator.controllers.rayservice.jobs.requests import reopening_id
 from ray_operator.controllers.rayservice.model import (
     ClusterPlan,
     DecisionContext,
@@ -82,11 +82,8 @@ def keep_connections(managed: ManagedCluster, record: ClusterRecord) -> ClusterP
         f"Some proxies of RayCluster {managed.name} may still close each connection after one request, "
         f"until their Pods are replaced; the log of the Ray job {reopening_id(record.returns)} says why"
     )
-    event = (
-        Event("KeepAliveNotRestored", "Reconcile", note, warning=True)
-        if drain.reopening == "failed"
-        else None
-    )
+    failed = drain.reopening == "failed"
+    event = Event("KeepAliveNotRestored", "Reconcile", note, warning=True) if failed else None
     return ClusterPlan(Plan.of(event), replace(record, closes_connections=False))
 
 

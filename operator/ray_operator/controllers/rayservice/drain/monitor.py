@@ -7,10 +7,10 @@ import logging
 from collections.abc import Callable
 
 from ray_api.versions import job_can_hang_agent
-from ray_operator.controllers.rayservice.drain import job as closing_job
-from ray_operator.controllers.rayservice.drain.close_connections import IDLE_EXIT_CODE
 from ray_operator.controllers.rayservice.drain.decide import IDLE_SECONDS, is_recent
 from ray_operator.controllers.rayservice.drain.idle import Readings, add_scrape, idle_for
+from ray_operator.controllers.rayservice.jobs import requests
+from ray_operator.controllers.rayservice.jobs.close_connections import IDLE_EXIT_CODE
 from ray_operator.controllers.rayservice.model import DrainProgress, ManagedCluster
 from ray_operator.controllers.rayservice.scrape import scrape
 from ray_operator.kube.pod_health import is_running
@@ -88,7 +88,7 @@ class DrainMonitor:
         try:
             if job_can_hang_agent(await self._version(managed, dashboard)):
                 return DrainProgress(reopening="done")  # It was never told to close them.
-            job = await self._ray.job(dashboard, closing_job.reopening_id(self.returns))
+            job = await self._ray.job(dashboard, requests.reopening_id(self.returns))
         except RayError:
             return DrainProgress()
         if job is None:
@@ -100,9 +100,11 @@ class DrainMonitor:
     async def submit_job(self, dashboard: PodEndpoint | None, record: ClusterRecord | None) -> None:
         """Submits the job that closes connections, or for a cluster that is not retired the other."""
         if record and not record.retired_at:
-            self._reopening_submitted_at, request = self._clock(), closing_job.reopening_request(self.returns)
+            request = requests.keep_connections(self.returns)
+            self._reopening_submitted_at = self._clock()
         else:
-            self._job_submitted_at, request = self._clock(), closing_job.job_request(self._due, self.returns)
+            request = requests.close_connections(self._due, self.returns)
+            self._job_submitted_at = self._clock()
         try:
             if dashboard:
                 await self._ray.submit_job(dashboard, request)
@@ -122,7 +124,7 @@ class DrainMonitor:
             return "GIVEN_UP"
         asked_at = self._clock()
         try:
-            job = await self._ray.job(dashboard, closing_job.closing_id(self.returns))
+            job = await self._ray.job(dashboard, requests.closing_id(self.returns))
         except RayError:
             return "GIVEN_UP"
         status = job.status if job else None

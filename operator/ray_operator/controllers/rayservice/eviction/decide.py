@@ -5,7 +5,7 @@ what the active cluster runs, so the copy is an ordinary upgrade that takes up n
 and the copy's record are all the state there is.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace as updated
 
 from msgspec.structs import replace
@@ -16,7 +16,13 @@ from ray_api.annotations import PROMOTION, UPGRADE_TIMEOUT
 from ray_api.rayservice import RayService
 from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Roles, named_in
+from ray_operator.controllers.rayservice.model import (
+    DecisionContext,
+    ManagedCluster,
+    Records,
+    Roles,
+    named_in,
+)
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled, validate
 from ray_operator.reconcile.conditions import is_true
@@ -27,9 +33,7 @@ from ray_operator.state.stored import ClusterRecord, Release
 _FOR_RELEASES = (UPGRADE_TIMEOUT, PROMOTION, *POD_ANNOTATIONS)
 
 
-def while_replacing(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], release: Release | None
-) -> DecisionContext:
+def while_replacing(ctx: DecisionContext, records: Records, release: Release | None) -> DecisionContext:
     """Returns the context with the active cluster in place of the spec, if that cluster needs a copy."""
     (name, pending), config = named_in(ctx.service.status), ctx.observed.config_to_copy
     active = ctx.clusters.get(name)
@@ -37,19 +41,17 @@ def while_replacing(
     if not (active and config and _needs_copy(ctx, active, records.get(pending), traffic_returns=returns)):
         return ctx
     service, record = _describing(ctx.service, active, config), records[name]
-    validated = validate(service, ctx.settings)
-    if validated.desired is None:
+    if (described := validate(service, ctx.settings).desired) is None:
         return ctx
     # With the old cluster's hashes, the copy differs from the real spec exactly as that one did.
     desired = updated(
-        validated.desired,
+        described,
         upgrade_hashes=record.upgrade_hashes,
         in_place_hashes=record.in_place_hashes,
         config=config,
         replaces=name,
     )
-    validated = updated(validated, digest=ctx.observed.validated.digest, desired=desired)
-    return updated(ctx, observed=updated(ctx.observed, service=service, validated=validated))
+    return ctx.asking_for(desired, service)
 
 
 def _needs_copy(
@@ -77,10 +79,10 @@ def _describing(service: RayService, active: ManagedCluster, config: ServeConfig
 
 
 def roles_for_copy(
-    desired: DesiredCluster, current: Roles, records: Mapping[str, ClusterRecord], new_name: Callable[[], str]
+    desired: DesiredCluster, current: Roles, records: Records, new_name: Callable[[], str]
 ) -> Roles | None:
     """Makes a copy that is due the pending cluster. An upgrade that it displaces starts again afterwards."""
-    active, pending = current[:2]
+    active, pending = current.both
     if desired.replaces != active or not active:
         return current if desired.replaces else None  # It has just taken over, or none is due.
     if not pending or (pending in records and records[pending].replaces != active):
@@ -89,7 +91,7 @@ def roles_for_copy(
     return Roles(active, pending, pending, Blocker(ServiceReason.REPLACING_HEAD, message))
 
 
-def without_needless_copy(current: Roles, records: Mapping[str, ClusterRecord]) -> Roles:
+def without_needless_copy(current: Roles, records: Records) -> Roles:
     """Drops a copy once the cluster that it was to replace serves again, or is being suspended."""
     record = records.get(current.pending)
     needless = current.active and record and record.replaces and not record.served
@@ -104,9 +106,7 @@ def started_event(active: str, copy: str) -> Event:
     return Event(ServiceReason.REPLACING_HEAD, "Create", note)
 
 
-def inherited(
-    ctx: DecisionContext, record: ClusterRecord, records: Mapping[str, ClusterRecord]
-) -> ClusterRecord:
+def inherited(ctx: DecisionContext, record: ClusterRecord, records: Records) -> ClusterRecord:
     """Tells a copy that has taken over which Serve config failed on the old cluster, before it gets that."""
     if not record.replaces or (ctx.desired and ctx.desired.replaces):
         return record

@@ -1,6 +1,6 @@
 """Scrapes Serve's request counters from one cluster's Pods, in the background and only when told to."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,6 @@ from ray_operator.controllers.rayservice.model import ManagedCluster
 from ray_operator.controllers.rayservice.release.counts import Counts, add_scrape
 from ray_operator.controllers.rayservice.scrape import scrape
 from ray_operator.kube.pod_health import ray_is_ready
-from ray_operator.kube.views import Pod
 from ray_operator.rayclient.client import RayClient
 from ray_operator.rayclient.errors import RayError
 from ray_operator.rayclient.http import PodEndpoint
@@ -35,14 +34,10 @@ class ReplyMonitor:
         finally:
             self.counts = replace(self.counts, reading=False)
         read = {uid: each for uid, each in answers.items() if not isinstance(each, str)}
-        unread = [pod for pod in pods if pod.metadata.uid not in read]
-        why = ""
-        if unread:
-            first = min(unread, key=lambda pod: pod.name)
-            why = _describe(
-                managed, unread, pods, f"{first.name}: {answers.get(first.metadata.uid, 'timed out')}"
-            )
-        scraped = {pod.metadata.uid: read.get(pod.metadata.uid) for pod in pods}
+        uids = {pod.name: pod.metadata.uid for pod in pods}
+        unread = {name: answers.get(uid, "timed out") for name, uid in uids.items() if uid not in read}
+        why = _describe(managed, unread, len(pods)) if unread else ""
+        scraped = {uid: read.get(uid) for uid in uids.values()}
         self.counts = add_scrape(self.counts, period, scraped, self._clock(), why)
 
     async def _read(self, metrics: PodEndpoint) -> Counters | str:
@@ -53,8 +48,10 @@ class ReplyMonitor:
             return f"port {metrics.port}: {error}"
 
 
-def _describe(managed: ManagedCluster, unread: Sequence[Pod], pods: Sequence[Pod], example: str) -> str:
-    why = f"the metrics of {len(unread)} of the {len(pods)} Pods of RayCluster {managed.name} cannot be read"
+def _describe(managed: ManagedCluster, unread: Mapping[str, object], pods: int) -> str:
+    """Says how many of the Pods could not be read, and why not for one of them."""
+    example = f"{min(unread)}: {unread[min(unread)]}"
+    why = f"the metrics of {len(unread)} of the {pods} Pods of RayCluster {managed.name} cannot be read"
     policy = managed.cluster.spec.network_policy
     remedy = (
         "; check that networkPolicy admits the operator's Pods to that port on the head and the workers, "

@@ -5,28 +5,32 @@ serving cluster, watched for a minute. `upgrade/revert.py` carries out a rollbac
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from controller_runtime.events import Event
 from ray_api.annotations import max_error_percent
-from ray_operator.controllers.rayservice.model import CountReplies, DecisionContext, ManagedCluster, Roles
+from ray_operator.controllers.rayservice.model import (
+    CountReplies,
+    DecisionContext,
+    ManagedCluster,
+    Records,
+    Roles,
+)
 from ray_operator.controllers.rayservice.release.counts import LEAST_REQUESTS, Counts
 from ray_operator.controllers.rayservice.serve.scaling import unscaled_digest
 from ray_operator.controllers.rayservice.spec import DesiredCluster
 from ray_operator.rayclient.replies import Tally
 from ray_operator.rayclient.serve import application_names
 from ray_operator.reconcile.plan import Part, Plan, Remark, RequeueAfter
-from ray_operator.state.stored import ClusterRecord, Release, RolledBack
+from ray_operator.state.stored import Release, RolledBack
 
 IN_PLACE_SECONDS = 60
 REPORT_SECONDS = 10
 """How often Ray's processes report their counters, and so how far those lag."""
 _SCRAPE_SECONDS, _SCRAPES_A_SECOND = 2.0, 20
-
-_Records = Mapping[str, ClusterRecord]
 
 
 class Watch(NamedTuple):
@@ -35,7 +39,7 @@ class Watch(NamedTuple):
     ray_calls: Sequence[CountReplies] = ()
 
 
-def judge(ctx: DecisionContext, records: _Records, release: Release | None) -> Release | None:
+def judge(ctx: DecisionContext, records: Records, release: Release | None) -> Release | None:
     """Returns the release, rolled back if its errors call for that, or no longer so after an edit."""
     desired, digest = ctx.desired, ctx.observed.validated.digest
     if release is None or desired is None:
@@ -67,7 +71,7 @@ def judge(ctx: DecisionContext, records: _Records, release: Release | None) -> R
     return release
 
 
-def watch(ctx: DecisionContext, roles: Roles, records: _Records, release: Release | None) -> Watch:
+def watch(ctx: DecisionContext, roles: Roles, records: Records, release: Release | None) -> Watch:
     """Returns the release to store, and the scrapes that are due. `records` are as just decided."""
     if ctx.desired is None or (release and release.rolled_back):
         return Watch(release)
@@ -75,18 +79,14 @@ def watch(ctx: DecisionContext, roles: Roles, records: _Records, release: Releas
     release = _current(ctx.desired, roles, records, release) if limit < 100 else None
     if release is None:
         return Watch(None)
-    now, new, old = (
-        ctx.observed.now,
-        ctx.clusters.get(release.cluster),
-        ctx.clusters[release.previous_cluster],
-    )
+    new, old = ctx.clusters.get(release.cluster), ctx.clusters[release.previous_cluster]
+    now, counts = ctx.observed.now, old.serve.counts
     release = replace(release, counts_from=_counts_from(release, new, records, now))
-    if old.serve.counts.period == _before(release) and old.serve.counts.counters:
-        release = replace(release, failing_before=_failing(old.serve.counts, release.failing_before, limit))
-    counted = _counted(release, roles, new, old, now)
-    counts = old.serve.counts
+    if counts.period == _before(release) and counts.counters:
+        release = replace(release, failing_before=_failing(counts, release.failing_before, limit))
     if counts.period == _after(release) and counts.read_at >= counts.began_at + IN_PLACE_SECONDS:
         return Watch(None)
+    counted = _counted(release, roles, new, old, now)
     waits = {call: _until_scrape(ctx.clusters[call.cluster], call, release, now) for call in counted}
     parts: list[Part] = [RequeueAfter(min(wait, REPORT_SECONDS)) for wait in waits.values() if wait > 0]
     parts.append(RequeueAfter(release.counts_from - now) if now < release.counts_from else None)
@@ -99,7 +99,7 @@ def watch(ctx: DecisionContext, roles: Roles, records: _Records, release: Releas
     return Watch(release, Plan.of(*parts), [call for call, wait in waits.items() if wait <= 0])
 
 
-def _following_copies(release: Release, records: _Records) -> Release | None:
+def _following_copies(release: Release, records: Records) -> Release | None:
     """Names the copy that has replaced either cluster after an eviction. It has no config to go back to."""
     copies = {record.replaces: name for name, record in records.items() if record.replaces and record.served}
     if release.cluster in copies and release.previous_config and not release.rolled_back:
@@ -109,7 +109,7 @@ def _following_copies(release: Release, records: _Records) -> Release | None:
 
 
 def _current(
-    desired: DesiredCluster, roles: Roles, records: _Records, known: Release | None
+    desired: DesiredCluster, roles: Roles, records: Records, known: Release | None
 ) -> Release | None:
     """Returns the release that is under way. One that an edit overtakes passes on what it replaced."""
     if desired.replaces:  # A copy is no release.
@@ -126,14 +126,12 @@ def _current(
     if roles.pending:
         return release
     edited = config not in (active.last_good_config, unscaled_digest(active.sent_config))
-    return (
-        replace(release, previous_config=active.last_good_config)
-        if edited and active.last_good_config
-        else None
-    )
+    if edited and active.last_good_config:
+        return replace(release, previous_config=active.last_good_config)
+    return None
 
 
-def _counts_from(release: Release, new: ManagedCluster | None, records: _Records, now: float) -> int:
+def _counts_from(release: Release, new: ManagedCluster | None, records: Records, now: float) -> int:
     """Returns from when on the cluster's counters are the new version's, or 0 while that is not known."""
     if release.counts_from:
         return min(release.counts_from, math.ceil(now) + REPORT_SECONDS)
@@ -174,11 +172,8 @@ def _counted(
     else:
         # An upgrade may wait for its Pods for days.
         before = release.failing_before is None or bool(roles.pending and new and new.serve.details)
-    wanted = {
-        CountReplies(old.name, _before(release)): before,
-        CountReplies(release.cluster, _after(release)): after,
-    }
-    return [call for call, is_wanted in wanted.items() if is_wanted]
+    calls = [CountReplies(old.name, _before(release))] if before else []
+    return [*calls, CountReplies(release.cluster, _after(release))] if after else calls
 
 
 def _until_scrape(managed: ManagedCluster, call: CountReplies, release: Release, now: float) -> float:

@@ -34,10 +34,9 @@ from ray_operator.reconcile.wording import listing
 from ray_operator.state.stored import ClusterRecord, Rollback
 
 _FIRST_DELAY, _LONGEST_DELAY = 1.0, 60.0
-_REBUILD_DELAY = (
-    60.0  # Sending a config again cancels its build, so one that has worked before is given time.
-)
-_BEING_SENT = Blocker(ServiceReason.DEPLOYING, "the Serve config is being sent")
+# Sending a config again cancels its build, so one that has worked before is given time.
+_REBUILD_DELAY = 60.0
+BEING_SENT = Blocker(ServiceReason.DEPLOYING, "the Serve config is being sent")
 
 
 class ConfigPlan(NamedTuple):
@@ -85,7 +84,7 @@ class _ConfigDecider:
                 ServiceReason.RAY_UNREACHABLE, why, quote=self._managed.serve.quote
             )
         if self._attempt and self._attempt.outcome == "running":
-            return self._rolled_back() or _BEING_SENT
+            return self._rolled_back() or BEING_SENT
         if details.http_options:
             self._record = with_proxy(self._record, details.http_options)
         if desired and not self._record.sent_config:
@@ -110,12 +109,8 @@ class _ConfigDecider:
         if desired and record.rollback and record.rollback.config_text_digest != desired.config_text_digest:
             record = replace(record, rollback=None)
         record = updates.without_failed_surge(desired.config, record) if desired else record
-        if (
-            desired
-            and attempt
-            and attempt.outcome == "refused"
-            and attempt.text_digest == desired.config_text_digest
-        ):
+        is_of_spec = desired and attempt and attempt.text_digest == desired.config_text_digest
+        if is_of_spec and attempt and attempt.outcome == "refused":
             cause = f"Ray refused it: {attempt.error}: {attempt.quote}"
             record = replace(record, rollback=Rollback(config_text_digest=attempt.text_digest, cause=cause))
         self._record = record
@@ -159,11 +154,11 @@ class _ConfigDecider:
                     may_pass=True,
                     quote=self._attempt.quote,
                 )
-            return _BEING_SENT
+            return BEING_SENT
         if without_surge := updates.after_failed_surge(self._ctx, self._managed, config, self._record):
             self._record = without_surge
             self._parts.append(RequeueAfter(0))
-            return _BEING_SENT
+            return BEING_SENT
         if details.deploy_failed and self._last_good and self._last_good.digest != config.digest:
             return self._start_rollback(desired, details)
         if details.deploy_failed and self._edited_since_sent(desired):
@@ -219,10 +214,9 @@ class _ConfigDecider:
     def _save_running_config(self, details: ServeDetails) -> bool:
         """Returns False while the running config has yet to be saved, and so must not be replaced."""
         secret, cluster = self._managed.serve.secret, self._managed.cluster
-        running = (
-            self._running_config(details) if self._managed.serve.secret_read and details.all_running else None
-        )
-        if running is None:
+        if not (self._managed.serve.secret_read and details.all_running):
+            return True
+        if (running := self._running_config(details)) is None:
             return True
         if self._last_good and self._last_good.digest == running.digest:
             self._record = replace(

@@ -49,9 +49,8 @@ def code_key(app: Json) -> str:
 
 def count_key(entry: Json) -> str:
     """Returns a digest of what the user's entry says about the number of replicas."""
-    return exact_digest({key: entry[key] for key in ("num_replicas", "autoscaling_config") if key in entry})[
-        :8
-    ]
+    counts = {key: entry[key] for key in ("num_replicas", "autoscaling_config") if key in entry}
+    return exact_digest(counts)[:8]
 
 
 def with_addition(

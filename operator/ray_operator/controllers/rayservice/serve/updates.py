@@ -210,10 +210,10 @@ def after_failed_surge(
         return None
     grows = not _only_in_place(ctx) and any(_is_joining(pod, ctx.observed.now) for pod in managed.pods.active)
     for application, app in entries.applications(config).items():
-        live, named = details.applications.get(application), entries.deployments(app)
-        for name in _surged(record, app) if live else ():
-            assert live is not None
-            if name not in named and f"Deployment '{name}' does not exist" in live.message:
+        if (live := details.applications.get(application)) is None:
+            continue
+        for name in _surged(record, app):
+            if name not in entries.deployments(app) and f"Deployment '{name}' does not exist" in live.message:
                 cause = f"the new code has no deployment {application}/{name}, which Ray would stop at once"
             elif not grows and live.deployments.get(name, Deployment()).lacks_room_to_surge:
                 cause = f"there is no room to start a replica of {application}/{name} beside the old ones"
@@ -243,9 +243,8 @@ def describe(config: ServeConfig, record: ClusterRecord, details: ServeDetails |
     if details is None:
         return "Ray may restart replicas", True
     found = list(restarts(config, record, details))
-    if gone := _replaced_application(config, details) or min(
-        details.app_configs.keys() - entries.applications(config).keys(), default=None
-    ):
+    removed = details.app_configs.keys() - entries.applications(config).keys()
+    if gone := _replaced_application(config, details) or min(removed, default=None):
         return f"Ray stops serving application {gone}", True
     if not found:
         return "no replica restarts", False
@@ -256,7 +255,5 @@ def describe(config: ServeConfig, record: ClusterRecord, details: ServeDetails |
         f"{math.ceil(each.live.target_num_replicas * percent / 100)} more of {each}"
         for each, percent in zip(found, percents, strict=True)
     ]
-    return (
-        f"Ray starts each new replica before it stops an old one, which needs room for {listing(spare)}",
-        False,
-    )
+    room = listing(spare)
+    return f"Ray starts each new replica before it stops an old one, which needs room for {room}", False

@@ -25,7 +25,7 @@ from ray_api.serve_config import ServeConfig
 from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import entries, scaling
-from ray_operator.controllers.rayservice.serve.config import ConfigPlan
+from ray_operator.controllers.rayservice.serve.config import BEING_SENT, ConfigPlan
 from ray_operator.rayclient.errors import summarize
 from ray_operator.rayclient.serve import Autoscaling, Deployment, ServeDetails
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
@@ -133,13 +133,13 @@ def forecast(config: ServeConfig, active: ManagedCluster, pending: str) -> Itera
         yield f"RayCluster {pending} takes all traffic once it has room for {listing(counts)}, and runs them"
 
 
-def warm_up(ctx: DecisionContext, roles: Roles, pending: ManagedCluster, config: ConfigPlan) -> ConfigPlan:
+def warm_up(ctx: DecisionContext, roles: Roles, config: ConfigPlan) -> ConfigPlan:
     """Adds warming to what was decided about the pending cluster's config."""
-    active, details, desired = ctx.clusters.get(roles.active), pending.serve.details, ctx.desired
-    if active is None or details is None or desired is None or config.record.rollback:
+    details, desired = ctx.clusters[roles.pending].serve.details, ctx.desired
+    if roles.active not in ctx.clusters or details is None or desired is None or config.record.rollback:
         return config
     # A config that is sent during a build starts that build again.
-    built = all(app.deployments for app in details.applications.values()) and not details.deploy_failed
+    built = details.all_built and not details.deploy_failed
     has_config = scaling.unscaled_digest(config.record.sent_config) == desired.config.digest
     if not (built and has_config and details.deployed_hash == config.record.deployed_hash):
         return config
@@ -161,8 +161,8 @@ class _Warmer:
         self._ctx, self._active, self._pending, self._details = ctx, active, pending, details
         self._config, self._decided, record = config, decided, decided.record
         external = _scaled_externally(active.serve.details, active.stored_record())
-        # Once it may have traffic, its counts are final, and an addition would restart replicas that serve.
         waits_to_return = record.returns and not (roles.incremental and roles.incremental.pending_weight)
+        # Once it may have traffic, its counts are final, and an addition would restart replicas that serve.
         self._is_final = record.served and not waits_to_return
         self._additions = (
             record.additions if self._is_final else _with_all_bounds(config, record, details, external)
@@ -186,7 +186,7 @@ class _Warmer:
             problem = why.adding(f"to go on with fewer, set the annotation {PROMOTE} to {self._pending.name}")
         record, plan = self._record(), self._decided.plan
         if not scaling.is_sent(record):  # The record is stored now, and the next reconcile sends the config.
-            problem = problem or Blocker(ServiceReason.DEPLOYING, "the Serve config is being sent")
+            problem = problem or BEING_SENT
             plan = Plan.of(plan, RequeueAfter(0) if scaling.is_sent(before) else None)
         return self._decided._replace(plan=plan, record=record, problem=problem)
 
@@ -211,21 +211,15 @@ class _Warmer:
         """Raises the floors to these counts, and stops waiting for replicas that are no longer needed."""
         crowded = all(needed[each.key] == each.least for each in self._deployments) and self._is_crowded()
         for each in self._deployments:
-            live, need, floor = (
-                each.on(self._details),
-                needed[each.key],
-                self._floors.get(each.key, each.least),
-            )
+            need, floor = needed[each.key], self._floors.get(each.key, each.least)
+            live = each.on(self._details)
             has = live.running if self._promoted else live.placed
+            has_enough = need == each.least or has >= self._at_capacity(need)
             if need > floor:
                 self._floors[each.key] = self._in_gangs(each, need, up=True)
             elif need < floor and crowded:
                 self._cap(each, need)
-            elif (
-                need < floor
-                and has < self._at_capacity(floor)
-                and (self._at_capacity(need) <= has or need == each.least)
-            ):
+            elif need < floor and has_enough and has < self._at_capacity(floor):
                 fits = math.floor(has * 100 / (self._details.target_capacity or 100))
                 self._cap(each, self._in_gangs(each, max(fits, need), up=False))
 
@@ -258,12 +252,11 @@ class _Warmer:
             why = active.serve.error or "Ray has not answered yet"
             message = f"it waits to learn how many replicas RayCluster {active.name} runs: {why}"
             return Blocker(ServiceReason.DEPLOYING, message, quote=active.serve.quote)
-        short = {
-            f"{each} has {live.running} of {floor}": live
-            for each in self._deployments
-            if (live := each.on(self._details)).running
-            < (floor := self._at_capacity(self._floors.get(each.key, 0)))
-        }
+        short = {}
+        for each in self._deployments:
+            live, floor = each.on(self._details), self._at_capacity(self._floors.get(each.key, 0))
+            if live.running < floor:
+                short[f"{each} has {live.running} of {floor}"] = live
         if short:
             message = f"it is starting as many replicas as RayCluster {active.name} runs: {listing([*short])}"
         elif self._is_crowded():
@@ -276,10 +269,8 @@ class _Warmer:
         return Blocker(ServiceReason.DEPLOYING, message, quote=summarize(quote))
 
     def _record(self) -> ClusterRecord:
-        record, warmed = (
-            self._decided.record,
-            [each for each in self._deployments if each.key in self._floors],
-        )
+        record = self._decided.record
+        warmed = [each for each in self._deployments if each.key in self._floors]
         # Putting back `initial_replicas`, or a lower `num_replicas`, would make Ray drop to it under traffic.
         afterwards = {
             each.key: self._floors[each.key] if each.entry.scaled_externally else each.least
@@ -326,10 +317,8 @@ def _keeping_external_counts(record: ClusterRecord, details: ServeDetails | None
     if details is None or not record.sent_config or scaling.capacity_in(record.sent_config) is not None:
         return record
     for application, name in _scaled_externally(details, record):
-        app, target = (
-            details.app_configs.get(application, {}),
-            details.deployment(application, name).target_num_replicas,
-        )
+        app = details.app_configs.get(application, {})
+        target = details.deployment(application, name).target_num_replicas
         code, own = entries.code_key(app), entries.count_key(entries.deployments(app).get(name, {}))
         before = record.additions.get(code, {}).get(name, Addition())
         addition = Addition(

@@ -25,7 +25,6 @@ from ray_operator.resources.pods.context import PodContext
 from ray_operator.state.stored import ClusterRecord
 
 _GRPC_PORT = 9000
-_ORIGIN = (labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME)
 NO_SERVE_PORT = Blocker(
     ServiceReason.NO_SERVE_PORT,
     "the serve Service would have no port; declare one named serve in "
@@ -123,7 +122,7 @@ def desired_head_service(ctx: DecisionContext, managed: ManagedCluster) -> Desir
         name=names.default_head_service(name),
         cluster=managed.name,
         own_labels=own_labels,
-        identity=_ORIGIN,
+        identity=labels.ORIGIN,
         guard=_guard(ctx, managed),
         live=ctx.observed.services.get(names.default_head_service(name)),
         as_kuberay=ctx.owner.awaiting_edit,

@@ -39,11 +39,7 @@ def advance(
     if not roles.pending or not (ctx.desired or roles.incremental):
         return Progress({roles.active: 100} if roles.active else {})
     timeout = upgrade_timeout(ctx, roles)
-    if (
-        (managed := ctx.clusters.get(roles.pending))
-        and (record := managed.stored_record())
-        and record.retired_at
-    ):
+    if (record := ctx.stored_record(roles.pending)) and record.retired_at:
         pending = pending._replace(not_ready=_TAKEN_BACK)
     may_serve = not (pending.not_ready or timeout.expired)
     if not (may_serve and pending.served):

@@ -33,21 +33,13 @@ def with_promotion(
 def _only_lacks_replicas(ctx: DecisionContext, roles: Roles, health: Health, record: ClusterRecord) -> bool:
     """Whether the pending cluster answers for each application, with the version that it is meant to run."""
     details = ctx.clusters[roles.pending].serve.details
-    if (
-        health.failure
-        or not health.has_capacity
-        or (health.not_ready and health.not_ready.reason in NEEDS_THE_USER)
-    ):
+    needs_the_user = health.not_ready and health.not_ready.reason in NEEDS_THE_USER
+    if details is None or health.failure or needs_the_user or not health.has_capacity:
         return False
     # Replicas of a config that ran there before may still be the ones that answer.
-    configs = {
-        unscaled_digest(record.sent_config),
-        record.last_good_config or unscaled_digest(record.sent_config),
-    }
-    current = roles.returning or bool(
-        ctx.desired and roles.target == roles.pending and configs == {ctx.desired.config.digest}
-    )
-    return current and details is not None and all(app.deployments for app in details.applications.values())
+    sent = unscaled_digest(record.sent_config)
+    is_current = ctx.desired and sent == ctx.desired.config.digest and record.last_good_config in ("", sent)
+    return bool(roles.returning or (is_current and roles.target == roles.pending)) and details.all_built
 
 
 def _awaiting(ctx: DecisionContext, managed: ManagedCluster, record: ClusterRecord) -> Blocker:

@@ -1,14 +1,11 @@
 """Finds the roles of the clusters that a restore or `--cascade=orphan` left, which no status names."""
 
-from collections.abc import Mapping
-
 from controller_runtime.objects import controller_of
 from ray_api.annotations import NUM_WORKER_GROUPS
-from ray_operator.controllers.rayservice.model import DecisionContext, Roles, named_in
-from ray_operator.state.stored import ClusterRecord
+from ray_operator.controllers.rayservice.model import DecisionContext, Records, Roles, named_in
 
 
-def with_restored_clusters(ctx: DecisionContext, records: Mapping[str, ClusterRecord], roles: Roles) -> Roles:
+def with_restored_clusters(ctx: DecisionContext, records: Records, roles: Roles) -> Roles:
     """Gives each role that has no cluster to a restored one. Those that get no role are retired."""
     named = any(named_in(ctx.service.status))
     # Clusters are adopted before status is written, so without a status those that we own count too.

@@ -1,11 +1,9 @@
 """Finds the step that an incremental upgrade has reached, and gives its clusters their capacities."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
 from ray_api.rayservice import ClusterServeStatus
-from ray_operator.controllers.rayservice.model import DecisionContext, Roles, named_in
+from ray_operator.controllers.rayservice.model import DecisionContext, Records, Roles, named_in
 from ray_operator.controllers.rayservice.serve import scaling
 from ray_operator.controllers.rayservice.traffic.route.route import Route
 from ray_operator.controllers.rayservice.upgrade.pacing import is_under_way
@@ -21,11 +19,11 @@ def until_status_follows(
     return stored if stored and stored.finished and (stored.active, stored.pending) == named else None
 
 
-def with_capacities(records: Mapping[str, ClusterRecord], roles: Roles) -> dict[str, ClusterRecord]:
+def with_capacities(records: Records, roles: Roles) -> dict[str, ClusterRecord]:
     """Gives the active and the pending cluster their planned capacities, or none outside an upgrade."""
     upgrade, updated = roles.incremental, dict(records)
     if upgrade is None:
-        in_use = records.keys() & roles[:2]
+        in_use = records.keys() & roles.both
         return updated | {name: replace(records[name], capacity=None) for name in in_use}
     if pending := records.get(upgrade.pending):
         served = pending.served or upgrade.pending_weight > 0
@@ -53,7 +51,7 @@ def _with_counts(active: ClusterRecord, pending: ClusterRecord | None) -> Cluste
 
 def current_step(
     ctx: DecisionContext,
-    records: Mapping[str, ClusterRecord],
+    records: Records,
     roles: Roles,
     stored: IncrementalUpgrade | None,
 ) -> IncrementalUpgrade | None:
@@ -64,7 +62,7 @@ def current_step(
     routed = route.shares().get(roles.pending, 0) if route.live else None
     status = ctx.service.status
     by_kuberay = written_by_kuberay(status.conditions, status.observed_generation)
-    is_stored = stored and (stored.active, stored.pending) == roles[:2] and not by_kuberay
+    is_stored = stored and (stored.active, stored.pending) == roles.both and not by_kuberay
     upgrade = stored if stored and is_stored else _as_found(ctx, records, roles, routed)
     if not route.is_wanted:
         # After a change of strategy, an upgrade that has moved traffic ends first, at the pace that it had.
@@ -76,9 +74,7 @@ def current_step(
     return upgrade
 
 
-def _as_found(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], roles: Roles, routed: int | None
-) -> IncrementalUpgrade:
+def _as_found(ctx: DecisionContext, records: Records, roles: Roles, routed: int | None) -> IncrementalUpgrade:
     """Returns a new upgrade, or the one that KubeRay began. Its status can be a step behind route and Ray."""
     status = ctx.service.status
     active, pending = status.active_service_status, status.pending_service_status

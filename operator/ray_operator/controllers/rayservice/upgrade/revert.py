@@ -4,59 +4,58 @@ A retired cluster becomes the pending one again, and gets the traffic as any pen
 config takes the place of the spec's until it runs again.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace as updated
 
 from msgspec.structs import replace
 
 from ray_api.annotations import MAX_ERROR_PERCENT, max_error_percent
-from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Roles
+from ray_operator.controllers.rayservice.model import DecisionContext, ManagedCluster, Records, Roles
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import last_good
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
 from ray_operator.kube.times import seconds
 from ray_operator.reconcile.plan import Blocker
-from ray_operator.state.stored import ClusterRecord, Release
-
-_Records = Mapping[str, ClusterRecord]
-
-
-def _can_serve_again(managed: ManagedCluster) -> bool:
-    """Whether it has a head that is to stay."""
-    return managed.pods.head is not None and not (managed.head_is_leaving or managed.cluster.spec.suspend)
+from ray_operator.state.stored import ClusterRecord, Release, TimedOutUpgrade
 
 
 def roles_after_revert(
-    ctx: DecisionContext, desired: DesiredCluster, roles: Roles, records: _Records
+    ctx: DecisionContext,
+    desired: DesiredCluster,
+    roles: Roles,
+    records: Records,
+    timed_out: TimedOutUpgrade | None,
 ) -> Roles | None:
     """Takes back a retired cluster that runs just what the spec asks for, if neither of `roles` does."""
-    if not upgrades_enabled(ctx.service, ctx.settings) or ctx.suspends_clusters:
+    if timed_out or ctx.suspends_clusters or not upgrades_enabled(ctx.service, ctx.settings):
         return None
     running = [name for name, record in records.items() if desired.is_run_by(record) and not record.rejected]
     if roles.active in running:
         return None
     if roles.pending in running:
         # One that was taken back stays. If the rules for a new cluster dropped it, it would be taken again.
-        record = records[roles.pending]
-        return Roles(*roles[:2], roles.pending) if record.returns or record.retired_at else None
-    retired = (name for name in running if records[name].served and _can_serve_again(ctx.clusters[name]))
+        was_retired = records[roles.pending].returns or records[roles.pending].retired_at
+        return Roles(roles.active, roles.pending, target=roles.pending) if was_retired else None
+    retired = (name for name in running if records[name].served and _keeps_its_head(ctx.clusters[name]))
     return next((Roles(roles.active, name, name) for name in retired), None)
+
+
+def _keeps_its_head(managed: ManagedCluster) -> bool:
+    return managed.pods.head is not None and not (managed.head_is_leaving or managed.cluster.spec.suspend)
 
 
 def is_going_back(ctx: DecisionContext, roles: Roles, release: Release | None) -> bool:
     """Whether the traffic moves to a version that had it before, which need not be tried step by step."""
     if release and release.rolled_back:
         return True
-    active, pending = (ctx.clusters.get(name) for name in roles[:2])
-    record = pending.stored_record() if pending else None
-    if not (active and pending and record and record.returns) or roles.target != roles.pending:
+    record = ctx.stored_record(roles.pending)
+    if not (record and record.returns) or roles.target != roles.pending:
         return False
-    older, newer = (seconds(each.cluster.metadata.creation_timestamp) for each in (pending, active))
-    return older < newer
+    active, pending = (seconds(ctx.clusters[name].cluster.metadata.creation_timestamp) for name in roles.both)
+    return pending < active
 
 
 def roles_after_rollback(
-    ctx: DecisionContext, roles: Roles, records: _Records, release: Release | None
+    ctx: DecisionContext, roles: Roles, records: Records, release: Release | None
 ) -> Roles | None:
     """Returns the roles that keep the version before a release that was rolled back, or bring it back."""
     if not (release and release.rolled_back and (roles.active or release.previous_cluster in records)):
@@ -84,18 +83,18 @@ def roles_after_rollback(
     return Roles(roles.active, pending, target, blocker, returning=bool(pending))
 
 
-def with_roles(records: _Records, roles: Roles, release: Release | None) -> dict[str, ClusterRecord]:
+def with_roles(records: Records, roles: Roles, release: Release | None) -> dict[str, ClusterRecord]:
     """Marks a retired cluster that has a role again, and one that has lost its role to a rollback."""
     marked = dict(records)
     for name, record in records.items():
-        if name in roles[:2] and record.retired_at:
+        if name in roles.both and record.retired_at:
             marked[name] = replace(record, retired_at=0, returns=record.returns + 1, closes_connections=True)
-        elif name not in roles[:2] and release and release.rolled_back and name == release.cluster:
+        elif name not in roles.both and release and release.rolled_back and name == release.cluster:
             marked[name] = replace(record, rejected=True)
     return marked
 
 
-def with_previous_config(ctx: DecisionContext, records: _Records, release: Release | None) -> DecisionContext:
+def with_previous_config(ctx: DecisionContext, records: Records, release: Release | None) -> DecisionContext:
     """Returns the context, told which config to keep, and with that in the spec's place during a rollback."""
     if release is None or not release.previous_config or release.cluster not in ctx.clusters:
         return ctx
@@ -104,7 +103,4 @@ def with_previous_config(ctx: DecisionContext, records: _Records, release: Relea
     config = last_good.find(managed.serve.secret, managed.cluster, digest)
     if config is None or ctx.desired is None or ctx.desired.replaces:
         return ctx
-    desired = updated(ctx.desired, config=config, config_text_digest=config.digest)
-    return updated(
-        ctx, observed=updated(ctx.observed, validated=updated(ctx.observed.validated, desired=desired))
-    )
+    return ctx.asking_for(updated(ctx.desired, config=config, config_text_digest=config.digest))

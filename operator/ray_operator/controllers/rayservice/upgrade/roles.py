@@ -1,6 +1,5 @@
 """Decides which cluster is active and which is pending, and so whether an upgrade starts, goes on or ends."""
 
-from collections.abc import Mapping
 from functools import partial
 from itertools import count
 
@@ -18,6 +17,7 @@ from ray_operator.controllers.rayservice.model import (
     DecisionContext,
     ManagedCluster,
     Observed,
+    Records,
     Roles,
     named_in,
 )
@@ -35,10 +35,10 @@ from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.resources import names
 from ray_operator.resources.pods import redis
-from ray_operator.state.stored import ClusterRecord, IncrementalUpgrade, ServiceState, TimedOutUpgrade
+from ray_operator.state.stored import IncrementalUpgrade, ServiceState, TimedOutUpgrade
 
 
-def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], state: ServiceState) -> Roles:
+def assign_roles(ctx: DecisionContext, records: Records, state: ServiceState) -> Roles:
     """Returns the roles as they are now, changed as far as the spec calls for.
 
     A pending cluster that has traffic is never just dropped. It keeps its role until a rollback has moved the
@@ -57,9 +57,7 @@ def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], sta
     wanted = (
         roles_for_copy(ctx.desired, current, records, partial(_new_name, ctx.observed))
         or revert.roles_after_rollback(ctx, current, records, state.release)
-        or (
-            None if state.timed_out_upgrade else revert.roles_after_revert(ctx, ctx.desired, current, records)
-        )
+        or revert.roles_after_revert(ctx, ctx.desired, current, records, state.timed_out_upgrade)
         or _roles_for_spec(ctx, ctx.desired, current, records, state.timed_out_upgrade)
     )
     if step is None:
@@ -75,12 +73,10 @@ def assign_roles(ctx: DecisionContext, records: Mapping[str, ClusterRecord], sta
         return wanted
     # A third spec gets a cluster of its own afterwards. Until then, both keep their own Serve configs.
     target = current.active if wanted.target == current.active else ""
-    return Roles(*current[:2], target, wanted.blocker, replace(step, rolling_back=True))
+    return Roles(*current.both, target, wanted.blocker, replace(step, rolling_back=True))
 
 
-def _current_roles(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], stored: IncrementalUpgrade | None
-) -> Roles:
+def _current_roles(ctx: DecisionContext, records: Records, stored: IncrementalUpgrade | None) -> Roles:
     """Returns the roles in status, corrected for a lost cluster, a restore and a switch just made."""
     active, pending = named_in(ctx.service.status)
     live = {name for name, record in records.items() if not record.retired_at}
@@ -92,14 +88,14 @@ def _current_roles(
     # Between the steps of an incremental upgrade, a Service that was kept only follows the larger share.
     in_steps = stored and (stored.active, stored.pending) == (active, pending)
     for selected in () if in_steps else Selector(ctx).shares().keys() & live:
-        if records[selected].served or ctx.clusters[selected].stored_record() is None:
+        if records[selected].served or ctx.stored_record(selected) is None:
             active, pending = (selected, "") if selected == pending else (active or selected, pending)
     return with_restored_clusters(ctx, records, Roles(active, pending))
 
 
 def _has_taken_over(
     ctx: DecisionContext,
-    records: Mapping[str, ClusterRecord],
+    records: Records,
     roles: Roles,
     step: IncrementalUpgrade | None,
     stored: IncrementalUpgrade | None,
@@ -117,7 +113,7 @@ def _roles_for_spec(
     ctx: DecisionContext,
     desired: DesiredCluster,
     current: Roles,
-    records: Mapping[str, ClusterRecord],
+    records: Records,
     timed_out: TimedOutUpgrade | None,
 ) -> Roles:
     """Returns the roles that the spec calls for: keep the pending cluster, drop it, or name a new one."""
@@ -156,7 +152,7 @@ def _roles_for_spec(
 
 
 def _pending_hashes(
-    ctx: DecisionContext, desired: DesiredCluster, current: Roles, records: Mapping[str, ClusterRecord]
+    ctx: DecisionContext, desired: DesiredCluster, current: Roles, records: Records
 ) -> tuple[str, ...] | None:
     """Returns the pending cluster's upgrade hashes: None if there is none, and empty if it is of no use."""
     if (record := records.get(current.pending)) is None:
@@ -164,16 +160,12 @@ def _pending_hashes(
     # Neither a running Serve nor the workers' probes can change to new options.
     unfit = not (desired.fits_start_of(record) and desired.fits_auth_of(record))
     needless = current.active and updates.is_called_off(ctx, current.active, records[current.active])
-    return (
-        ()
-        if unfit or needless or updates.why_new_cluster(ctx, current.pending, record)
-        else record.upgrade_hashes
-    )
+    if unfit or needless or updates.why_new_cluster(ctx, current.pending, record):
+        return ()
+    return record.upgrade_hashes
 
 
-def _keeping_kuberays_capacity(
-    ctx: DecisionContext, records: Mapping[str, ClusterRecord], roles: Roles
-) -> Roles:
+def _keeping_kuberays_capacity(ctx: DecisionContext, records: Records, roles: Roles) -> Roles:
     """Holds back a Serve config whose own `target_capacity` KubeRay replaced with 100, until an edit."""
     if not (ctx.desired and ctx.owner.awaiting_edit and Route(ctx).is_wanted) or roles.target != roles.active:
         return roles

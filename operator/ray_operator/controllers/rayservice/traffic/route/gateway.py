@@ -20,7 +20,6 @@ from ray_operator.resources import names
 from ray_operator.resources.services import origin_labels
 from ray_operator.state.stored import Applied
 
-IDENTITY = (labels.ORIGINATED_FROM_CRD, labels.ORIGINATED_FROM_NAME)
 _LISTENER = {"name": "http", "protocol": "HTTP", "port": 80}
 _FIRST_ANSWER_SECONDS = 60
 
@@ -82,7 +81,7 @@ def sync_gateway(ctx: DecisionContext, objects: GatewayObjects) -> Plan:
         desired = DesiredGateway(
             name=names.gateway(metadata.name),
             labels=origin_labels(rayservice.KIND, metadata.name),
-            identity=IDENTITY,
+            identity=labels.ORIGIN,
             body={"spec": {"gatewayClassName": options.gateway_class_name, "listeners": [_LISTENER]}},
         )
         parts.append(sync_child(ctx.owner, desired, objects.gateway))

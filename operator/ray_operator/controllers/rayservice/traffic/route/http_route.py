@@ -9,14 +9,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ray_api import rayservice
+from ray_api import labels, rayservice
 from ray_api.meta import Json
 from ray_api.queries import GatewayReference
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.model import Observed, belongs_to_service
 from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, own_names
 from ray_operator.controllers.rayservice.traffic.route.gateway import (
-    IDENTITY,
     DesiredGatewayObject,
     own_gateway,
     why_not_true,
@@ -112,7 +111,7 @@ def desired_route(
     desired = DesiredRoute(
         name=names.http_route(name),
         labels=origin_labels(rayservice.KIND, name),
-        identity=IDENTITY,
+        identity=labels.ORIGIN,
         body={"spec": spec},
         user_spec=tuple(applied),
         service=service,

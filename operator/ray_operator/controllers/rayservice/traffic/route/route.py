@@ -85,12 +85,9 @@ class Route(Traffic):
         # An invalid spec only has a missing object created again, and only if it still says where.
         may_create = self.is_wanted and is_gateway_valid(ctx)
         parent = self._parent()
-        plan = Plan.of(
-            backends.sync_backends(ctx, clusters, http_route.weights(ctx.observed, live)),
-            sync_gateway(ctx, self._objects)
-            if self._follows_spec or (may_create and not self._objects.gateway)
-            else None,
-        )
+        plan = backends.sync_backends(ctx, clusters, http_route.weights(ctx.observed, live))
+        if self._follows_spec or (may_create and not self._objects.gateway):
+            plan = Plan.of(plan, sync_gateway(ctx, self._objects))
         problem = gateway_problem(ctx, self._objects, parent)
         desired = self._desired(clusters, shares, parent)
         # Without hostnames, a new route would take all the traffic of somebody else's Gateway.
@@ -99,13 +96,10 @@ class Route(Traffic):
         has_own = parent == own_gateway(ctx.service) and self._objects.gateway
         if live is None and not (may_create or (self.is_wanted and has_own)):
             return Move(plan, problem=_CANNOT_CREATE)
-        only_weights = not self._follows_spec or desired.step_key in ctx.observed.failing
-        writing = Plan.of(
-            sync_child(ctx.owner, desired, self._objects.route)
-            if self._follows_spec or live is None
-            else None,
-            self._set_weights(desired) if only_weights else None,
-        )
+        syncs = self._follows_spec or live is None
+        writing = sync_child(ctx.owner, desired, self._objects.route) if syncs else Plan()
+        if not self._follows_spec or desired.step_key in ctx.observed.failing:
+            writing = Plan.of(writing, self._set_weights(desired))
         move = Move(Plan.of(plan, writing), problem=problem, children=[desired])
         if live is None or problem or _changes_spec(writing):
             return move
