@@ -7,6 +7,8 @@ from tests.support.objects import is_ready
 from tests.support.real_ray import load_sample
 from tests.support.waiting import eventually
 
+RAYS_USER = 1000  # As in Ray's published images. One that is built locally names no user.
+
 
 def test_the_samples_run_under_restricted(kube):
     enforce_restricted(kube)
@@ -15,7 +17,7 @@ def test_the_samples_run_under_restricted(kube):
         kube.create(obj)
     eventually(lambda: is_ready(kube.get("Pod", "durable-redis")), timeout=PATIENCE)
     # One cluster has the autoscaler, Redis with a literal password, a worker and the clean-up Job.
-    manifest = hardened(sample("autoscaler")[0])
+    manifest = hardened(sample("autoscaler")[0], runAsUser=RAYS_USER)
     password = {"redisPassword": {"value": redis[0]["stringData"]["password"]}}
     manifest["spec"]["gcsFaultToleranceOptions"] = durable["spec"]["gcsFaultToleranceOptions"] | password
     cluster = start(kube, manifest)
@@ -26,7 +28,7 @@ def test_the_samples_run_under_restricted(kube):
 
     assert keys() > 0
     kube.delete("RayCluster", cluster.name)
-    for obj in hardened([*load_sample("rayjob"), *load_sample("rayservice")]):
+    for obj in hardened([*load_sample("rayjob"), *load_sample("rayservice")], runAsUser=RAYS_USER):
         kube.create(obj)
     eventually(lambda: kube.find("RayCluster", cluster.name), None, timeout=PATIENCE)
     assert keys() == 0
