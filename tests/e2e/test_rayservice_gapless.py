@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.e2e.serve.harness import Load, create_echo, echo_cluster
+from tests.e2e.serve.harness import Load, answer, create_echo, echo_cluster
 from tests.support.manifests import ray_container
 from tests.support.ray_stand_in import SERVE_PATH
 from tests.support.real_ray import RAY_VERSION, needs_ray, token_header
@@ -46,6 +46,9 @@ class Served:
             kube, cluster=cluster, serveConfigV2=text, rayClusterDeletionDelaySeconds=5
         )
         self.first = self.service.wait_until_settled()
+        self.service.wait(
+            lambda: answer(client), "one 1"
+        )  # kube-proxy learns of a new Service a little later.
         self.load = Load(client, {"paced": 1})
         self.note("serving")
 
@@ -103,7 +106,7 @@ def test_an_edit_of_a_slow_model_loses_no_request_even_if_its_constructor_raises
 @needs_ray("2.60.0", "max_surge_percent")
 @pytest.mark.parametrize(
     ("edit", "cause"),
-    [({"name": "Renamed"}, "the new code has no deployment"), ({}, "there is no room")],
+    [({"deployment": "Renamed"}, "the new code has no deployment"), ({}, "there is no room")],
     ids=["renamed", "full"],
 )
 def test_an_edit_that_a_surge_cannot_make_gets_a_new_cluster(kube, client, edit, cause):

@@ -20,8 +20,8 @@ class Model:
 
 
 def build(args):
-    """`args` has the `word` to answer with, and may have `load_seconds`, `name` and `autoscaled`."""
-    options = {"name": args.get("name", "Model"), "ray_actor_options": {"num_cpus": 0.5}}
+    """`args` has the `word` to answer with, and may have `load_seconds`, `deployment` and `autoscaled`."""
+    options = {"name": args.get("deployment", "Model"), "ray_actor_options": {"num_cpus": 0.5}}
     options["max_ongoing_requests"] = 100  # With Ray's 5, one replica would fall behind the paced client.
     if args.get("autoscaled"):
         # A replica handles three requests at a time, so it can answer half of two 3 s requests a second.
