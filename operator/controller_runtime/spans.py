@@ -154,7 +154,8 @@ class RecordingTracer(ABC):
             recording.set({"reconcile.caused_by_trace": f"{causes[-1].trace_id:032x}"})
         token = _current.set(recording)
         try:
-            with _failing_on_exception(recording):
+            # A reconcile is cancelled only when the operator stops, which is no failure of the resource.
+            with _failing_on(Exception, recording):
                 yield recording
         finally:
             _current.reset(token)
@@ -180,7 +181,7 @@ def _call(recording: Recording, name: str, attributes: Attributes) -> Iterator[S
         span.parent_id, span.may_fail = outer.span_id, outer.may_fail
     token = _outer_call.set(span)
     try:
-        with _failing_on_exception(span):
+        with _failing_on(BaseException, span):
             yield span
     finally:
         _outer_call.reset(token)
@@ -189,10 +190,10 @@ def _call(recording: Recording, name: str, attributes: Attributes) -> Iterator[S
 
 
 @contextmanager
-def _failing_on_exception(span: Span) -> Iterator[None]:
+def _failing_on(errors: type[BaseException], span: Span) -> Iterator[None]:
     """Fail the span with an exception's type. Its text is left out, as it may quote a request."""
     try:
         yield
-    except BaseException as error:
+    except errors as error:
         span.fail(type(error).__name__)
         raise

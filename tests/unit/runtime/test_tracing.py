@@ -100,7 +100,7 @@ def test_an_exporter_that_cannot_be_set_up_costs_neither_the_process_nor_the_oth
 
 
 RECONCILES = """
-import asyncio, contextvars
+import asyncio, contextlib, contextvars
 from controller_runtime import tracing
 tracing.install("unit")
 
@@ -115,7 +115,12 @@ def reconcile(name, act, trace_id=1):
         call("GET", 503)
         return act(span)
 
+def cancel(span):
+    raise asyncio.CancelledError
+
 reconcile("idle", lambda span: None)
+with contextlib.suppress(asyncio.CancelledError):
+    reconcile("idle until the operator stops", cancel)
 reconcile("writes", lambda span: call("PATCH"))
 reconcile("fails", lambda span: span.fail("why"))
 reconcile("logs", lambda span: tracing.trace_id())
