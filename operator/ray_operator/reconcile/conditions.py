@@ -51,6 +51,13 @@ def validation_events(
     return []
 
 
+def not_yet_told(events: Iterable[Event], conditions: Iterable[Condition]) -> list[Event]:
+    """Leaves out the events that repeat a remark of UpToDate, so that a settled resource causes no writes."""
+    found = find(conditions, types.UP_TO_DATE)
+    remarks = found.message.splitlines() if found and found.status == "True" else []
+    return [event for event in events if event.note not in remarks]
+
+
 def describe(problems: Sequence[Problem]) -> str:
     return "\n".join(map(str, problems[:_MOST_PROBLEMS]))
 

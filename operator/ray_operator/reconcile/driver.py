@@ -16,7 +16,7 @@ from controller_runtime.objects import Kind, Object, Request, key_of
 from controller_runtime.patches import merge_patch
 from controller_runtime.reconcile import Context, Result
 from ray_api.raycluster import MANAGER
-from ray_operator.reconcile.conditions import Causes
+from ray_operator.reconcile.conditions import Causes, not_yet_told
 from ray_operator.reconcile.dropped_conditions import DroppedConditions
 from ray_operator.reconcile.edit_timer import EditTimer
 from ray_operator.reconcile.executor import Executor, StepFailure
@@ -67,7 +67,7 @@ class _Memory:
 
 
 class _Observation(NamedTuple):
-    resource: Object
+    resource: Any
     memory: _Memory
     observed: Any
 
@@ -151,7 +151,8 @@ class Driver:
 
     async def _act(self, context: Context, found: _Observation, decision: Decision) -> Result:
         memory, observed, plan = found.memory, found.observed, decision.plan
-        with _recording(context, found.resource, plan.events):
+        events = not_yet_told(plan.events, found.resource.status.conditions)
+        with _recording(context, found.resource, events):
             resource = await self._store_state(context, found.resource, decision)
         deleted = resource.metadata.deletion_timestamp is not None
         if deleted and self._finalizer not in resource.metadata.finalizers:

@@ -63,6 +63,7 @@ def test_a_takeover_restarts_nothing_and_then_writes_nothing(own_site, proxy):
         own_site.operator.kubeconfig = proxy.kubeconfig
         own_site.operator.restart()
         eventually(lambda: own_site.operator.metric("controller_runtime_reconcile_total") >= len(clusters))
+        own_site.operator.stop()  # It sends the events that still wait.
         assert proxy.writes_and_events() == []
     assert pods.names("ADDED") == pods.names("DELETED") == []
     assert [without_selector(cluster.service()) for cluster in clusters] == services
