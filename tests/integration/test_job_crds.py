@@ -65,6 +65,7 @@ def test_a_rayjob_gets_its_defaults_and_kubectl_get_shows_its_state(kube):
         0,
     ]
     status = {"jobStatus": "FAILED", "jobDeploymentStatus": "Failed", "reason": "AppFailed"}
-    assert kube.set_status("RayJob", "demo", status)["status"] == status | {"succeeded": 0, "failed": 0}
+    defaults = {"succeeded": 0, "failed": 0, "observedGeneration": 0}
+    assert kube.set_status("RayJob", "demo", status)["status"] == status | defaults
     row = kube.kubectl("get", "rayjob", "-o=wide", "--no-headers").split()
     assert (row[:3], row[-1]) == (["demo", "FAILED", "Failed"], "AppFailed")

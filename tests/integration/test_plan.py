@@ -129,7 +129,8 @@ def test_taking_over_from_kuberay_deletes_only_a_cluster_that_it_was_replacing(k
     forecast = by_resource(plan(kube))
     assert len(forecast) == sum(each["apiVersion"] == "ray.io/v1" for each in restored)
     lines = [line for block in forecast.values() for line in block]
-    drastic = [line.split()[:3] for line in lines if not line.startswith(("keep", "change", "report"))]
+    harmless = ("keep", "change", "report", "note")
+    drastic = [line.split()[:3] for line in lines if not line.startswith(harmless)]
     assert drastic == [["delete", "RayCluster", name] for name in replaced]
 
 

@@ -82,18 +82,28 @@ def test_an_old_role_gains_the_right_to_delete_its_own_cluster_only_while_the_po
 
 @pytest.mark.parametrize(
     "edit",
-    [{}, {"autoscalerOptions": {"version": "v1"}}, {"tlsOptions": {"enabled": True}}],
+    [{}, {"autoscalerOptions": {"idleTimeoutSeconds": -1}}, {"tlsOptions": {"enabled": True}}],
     ids=["valid", "invalid", "unsupported"],
 )
 def test_a_cluster_that_ray_deletes_goes_with_an_event(cluster, edit):
     cluster.start(**idle("Delete")).patch(**edit).reaches("Accepted", "False" if edit else "True")
+    eventually(lambda: may_delete(cluster))
     delete_as_ray(cluster)
     eventually(lambda: cluster.kube.find("RayCluster", cluster.name) is None)
     assert cluster.event("DeletedIdleRayCluster")["type"] == "Normal"
 
 
+def test_options_that_were_refused_cost_ray_the_right_to_delete(cluster):
+    cluster.start(**idle("Delete"))
+    eventually(lambda: may_delete(cluster))
+    cluster.patch(autoscalerOptions={"version": "v1"}).reaches("Accepted", "False", saying=["autoscaler v2"])
+    eventually(lambda: not may_delete(cluster))
+
+
 def test_the_redis_clean_up_still_follows(cluster):
-    delete_as_ray(cluster.start(**idle("Delete"), gcsFaultToleranceOptions={"redisAddress": "redis:6379"}))
+    cluster.start(**idle("Delete"), gcsFaultToleranceOptions={"redisAddress": "redis:6379"})
+    eventually(lambda: may_delete(cluster))
+    delete_as_ray(cluster)
     eventually(lambda: cluster.kube.names("Job", cluster.selector))
     assert cluster.get()["metadata"]["finalizers"] == [REDIS_FINALIZER]
 
