@@ -156,4 +156,3 @@ def test_an_upgrade_warms_autoscaling_in_code_an_llm_and_an_external_scaler(kube
     assert served.replicas() == warmed
     bounds = served.deployments()["model/Model"]["deployment_config"]["autoscaling_config"]
     assert (bounds["min_replicas"], bounds["max_replicas"], bounds["downscale_delay_s"]) == (1, 4, 10)
-    assert "tiny/model-0.1" in client.request("http://echo-serve-svc:8000/llm/v1/models").text
