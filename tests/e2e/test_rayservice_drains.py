@@ -14,7 +14,8 @@ from tests.support.gateways import strategy
 from tests.support.objects import name_of
 from tests.support.waiting import consistently, eventually
 
-CLIENTS = {"fresh": 1, "keep-alive": 1}
+# A keep-alive client stays with one Pod, so it takes several to have one on the worker.
+CLIENTS = {"fresh": 1, "keep-alive": 4}
 # Half of the grace period, so a Pod that only waited for its end would fail the test.
 DRAIN_SECONDS, DELETE_SECONDS = 300, 45
 STAYS = "example.com/stays"

@@ -100,13 +100,24 @@ def hold_replicas(controller: Any, node: str, deadline: float, announce: bool) -
     return len(replicas)
 
 
+def end_keep_alive(proxy: Any) -> None:
+    """Inside the node's proxy: make each response the last on its connection, so that clients move on."""
+    for each in importlib.import_module("gc").get_objects():
+        if type(each) is sys.modules["uvicorn"].Server:
+            each.config.encoded_headers.append((b"connection", b"close"))
+
+
 def help_serve(address: str, node: str, deadline: float, serve_follows_drains_from: list[int]) -> None:
-    while not runs("ray::ServeReplica"):
+    while not (runs("ray::ServeReplica") or runs("ray::ProxyActor")):
         time.sleep(1)
     ray = importlib.import_module("ray")
     announce = [int(part) for part in ray.__version__.split(".")[:2]] < serve_follows_drains_from
     ray.init(address=address, log_to_driver=False)
     controller = ray.get_actor("SERVE_CONTROLLER_ACTOR", namespace="serve")
+    with contextlib.suppress(KeyError, ray.exceptions.RayError):
+        ray.get(
+            ray.get(controller.get_proxies.remote())[node].__ray_call__.remote(end_keep_alive), timeout=10
+        )
     while True:
         try:
             if not ray.get(controller.__ray_call__.remote(hold_replicas, node, deadline, announce)):
