@@ -32,7 +32,8 @@ def test_plain_kubectl_apply_installs_the_printed_crds_and_keeps_what_is_stored(
     eventually(lambda: kube.create(ray_cluster("new", headServiceCustomLabels={"a": "b"}), strict=True))
     eventually(lambda: kube.create(ray_service(), strict=True))
     if before:
-        assert kube.get("RayCluster", "demo") == before
+        # Our CRDs give a default status to a resource that has none.
+        assert kube.get("RayCluster", "demo") == before | {"status": {"observedGeneration": 0}}
 
 
 @pytest.mark.crds("bare")
