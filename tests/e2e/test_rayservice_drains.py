@@ -14,8 +14,7 @@ from tests.support.gateways import strategy
 from tests.support.objects import name_of
 from tests.support.waiting import consistently, eventually
 
-# A keep-alive client stays with one Pod, so it takes several to have one on the worker.
-CLIENTS = {"fresh": 1, "keep-alive": 4}
+CLIENTS = {"fresh": 1, "keep-alive": 1}
 # Half of the grace period, so a Pod that only waited for its end would fail the test.
 DRAIN_SECONDS, DELETE_SECONDS = 300, 45
 STAYS = "example.com/stays"
@@ -98,6 +97,22 @@ def test_draining_each_node_in_turn_loses_no_request(nodes, kube):  # noqa: F811
     with timed("deletion"):
         kube.delete("RayService", service.name)
         eventually(lambda: ray_pods(kube), [], timeout=DELETE_SECONDS)
+
+
+def test_keep_alive_clients_leave_an_evicted_worker(kube, client):
+    service = create_echo(kube, cluster=default_cluster(kube))
+    service.wait_until_settled()
+    service.wait(lambda: service.status()["numServeEndpoints"], 2)
+    [worker] = kube.list("Pod", {"ray.io/node-type": "worker"})
+    service.wait(lambda: answer(client), "hello 1")
+    load = Load(client, {"keep-alive": 8})  # Each stays with one Pod, so some are on the worker.
+    service.wait(lambda: load.answers("keep-alive", "hello 1") > 100)
+
+    kube.evict(name_of(worker))
+    service.wait(lambda: kube.find("Pod", name_of(worker)), None)
+    consistently(lambda: lost(load), [], duration=16, interval=4)
+    print(load.totals())
+    assert load.totals()["keep-alive"]["connections"] > 8
 
 
 def test_an_autoscaled_service_outlives_its_head(kube, client):
