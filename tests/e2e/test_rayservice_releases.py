@@ -82,12 +82,10 @@ def scene(shared, explain_failure):
 
 def promote_by_the_manual(service, folder):
     kube = service.kube
-    [script] = re.findall(
-        r"```sh\n(service=rayservice.*?)```", (REPO / "docs/rayservice.md").read_text(), re.S
-    )
+    [script] = re.findall(r"```sh\n(# promote.sh.*?)```", (REPO / "docs/rayservice.md").read_text(), re.S)
     kubectl = f'kubectl() {{ "{program("kubectl")}" --namespace={kube.namespace} "$@"; }}\n'
     environment = {"PATH": os.defpath, "HOME": str(folder), "KUBECONFIG": str(kube.kubeconfig)}
-    command = ["/bin/sh", "-ec", kubectl + script.replace("/model", f"/{service.name}")]
+    command = ["/bin/sh", "-c", kubectl + script.replace("/model", f"/{service.name}")]
     return subprocess.run(
         command, env=environment, check=True, stdout=subprocess.PIPE, text=True, timeout=300
     ).stdout

@@ -122,7 +122,7 @@ def _set_upgrade(conditions: Conditions, old: RayServiceStatus, decision: Servic
         message = f"RayCluster {decision.pending} is to replace {decision.active}"
         conditions.set(kind, True, types.BOTH_CLUSTERS_EXIST, message, restart=restart)
     elif decision.active:
-        conditions.set(kind, False, types.NO_PENDING_CLUSTER, "There is only the active cluster")
+        conditions.set(kind, False, types.NO_PENDING_CLUSTER, "No new cluster is pending")
     elif reason_of(old.conditions, kind) in ("", types.INITIALIZING, *_SUSPENSION_REASONS):
         conditions.set(kind, False, types.INITIALIZING, "No cluster has served yet")
     else:
