@@ -63,5 +63,5 @@ def _what_is_left(observed: Observed, reason: str) -> Blocker | None:
         return None
     first = min(pods, key=lambda pod: pod.name)
     doing = why_stuck(first) or "is not deleted yet"
-    message = f"{count(len(pods), 'Pod')} must still end: Pod {first.name} {doing}"
+    message = f"waiting for {count(len(pods), 'Pod')} to go: Pod {first.name} {doing}"
     return Blocker(reason, message, stuck=is_stuck(first), may_pass=True)
