@@ -151,6 +151,7 @@ def test_a_crash_after_any_write_of_a_warm_upgrade_changes_nothing(world, share)
     sweep(world, WarmUpgrade, Crash, itertools.count(share, 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", range(3))
 @pytest.mark.parametrize("scenario", [Promote, Revert, RollBackCluster, RollBackConfig])
 def test_a_crash_after_any_write_of_a_promotion_a_revert_or_a_rollback_changes_nothing(
