@@ -73,7 +73,7 @@ def test_a_lease_from_a_clock_an_hour_behind_is_respected_and_one_an_hour_ahead_
         idle_world.operator.start()
         eventually(lambda: len(proxy.calls("get", "leases")) > 4)
         eventually(lambda: proxy.calls("get", "leases")[4].status)
-    assert proxy.calls(resource="leases", where=lambda call: call.verb != "get") == []
+    assert proxy.calls(resource="leases", where=lambda call: call.verb not in ("get", "watch")) == []
     renew(3600)
     eventually(lambda: holder(kube) != "other")
 

@@ -55,7 +55,7 @@ def container(home):
 
 def as_the_manual_says(helm, verb, page, namespace):
     command = re.search(rf"(?m)^helm ({verb} (?:.*\\\n)*.*)", (REPO / "docs" / page).read_text())[1]
-    words = command.replace("\\\n", " ").replace("NAMESPACE", namespace).split()
+    words = command.replace("\\\n", " ").replace("KUBERAY_NAMESPACE", namespace).split()
     return helm(*(CHART if word == "config/chart" else word for word in words))
 
 
