@@ -174,6 +174,7 @@ def assert_one_cluster_serves_the_spec(model):
     history=[("lose a backend", "blue"), ("cluster", "1", 1), ("disturb", "lose the head", 0)],
     last="large steps",
 )
+@example(rounds=3, history=[("cluster", "1", 1), ("restore",), ("disturb", "delete", 0)], last="large steps")
 def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(rounds, history, last):
     model = new_model("small steps")
     run(model, 12)

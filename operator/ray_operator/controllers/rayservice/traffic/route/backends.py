@@ -7,7 +7,6 @@ KubeRay's `<cluster>-serve-svc` keeps that instead, and it is never changed.
 import re
 from collections.abc import Mapping, Sequence
 
-from controller_runtime.objects import is_controlled_by
 from ray_api import labels
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.model import (
@@ -116,7 +115,5 @@ def unused_backends(observed: Observed, routed: Mapping[str, int]) -> list[Child
     return [
         each
         for each in own_backends(observed)
-        if is_controlled_by(each, observed.service)
-        and each.metadata.name not in routed
-        and cluster_selected_by(each) not in observed.clusters
+        if each.metadata.name not in routed and cluster_selected_by(each) not in observed.clusters
     ]
