@@ -14,7 +14,7 @@ from ray_operator.kube.views import Pod
 from ray_operator.reconcile.cluster_readiness import why_not_ready
 from ray_operator.reconcile.conditions import Conditions
 from ray_operator.reconcile.edit_timer import EditTimer
-from ray_operator.reconcile.plan import Blocker, failed_read
+from ray_operator.reconcile.plan import Blocker, Stuck, failed_read
 from ray_operator.reconcile.reasons import IN_PROGRESS
 from ray_operator.reconcile.transitions import failures, is_in_effect, new_failures
 from tests.support.manifests import ray_cluster
@@ -57,7 +57,7 @@ def test_a_stuck_pod_is_a_failure_unless_its_cluster_is_going(reason, status, is
     conditions = msgspec.to_builtins([condition("Ready", reason)])
     cluster = msgspec.convert(ray_cluster() | {"status": {"conditions": conditions}}, RayCluster)
     assert is_stuck(pod) == is_failure
-    assert why_not_ready(cluster, [pod]).stuck == (is_failure and reason == "HeadNotReady")
+    assert bool(why_not_ready(cluster, [pod]).stuck) == (is_failure and reason == "HeadNotReady")
 
 
 def reported(kind, *blockers):
@@ -67,17 +67,17 @@ def reported(kind, *blockers):
     return conditions.result(), conditions.causes
 
 
-@pytest.mark.parametrize("stuck", [False, True])
+@pytest.mark.parametrize("stuck", Stuck)
 @pytest.mark.parametrize(("kind", "reason"), [("Ready", "HeadNotReady"), ("UpToDate", "Upgrading")])
 def test_the_decider_says_what_is_a_failure_and_no_words_do(kind, reason, stuck):
     blockers = Blocker(reason, "could not wait: Pod p has ended"), Blocker("Other", "more", stuck=stuck)
-    assert bool(failures(*reported(kind, *blockers))) == stuck
+    assert bool(failures(*reported(kind, *blockers))) == bool(stuck)
 
 
 def test_a_condition_turns_bad_once_however_its_message_changes():
     starting = reported("Ready", Blocker("HeadNotReady", "head: Pod p is starting"))
     pulling, backing_off = (
-        reported("Ready", Blocker("HeadNotReady", reason, stuck=True))
+        reported("Ready", Blocker("HeadNotReady", reason, stuck=Stuck.FOR_GOOD))
         for reason in ("ErrImagePull", "ImagePullBackOff")
     )
     [failure] = new_failures(*starting, *pulling)

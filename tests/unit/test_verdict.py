@@ -8,14 +8,14 @@ from ray_api.raycluster import RayCluster
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.cluster_readiness import passed_on, why_not_ready
 from ray_operator.reconcile.conditions import Conditions
-from ray_operator.reconcile.plan import Blocker, Plan, failed_read
+from ray_operator.reconcile.plan import Blocker, Plan, Stuck, failed_read
 from tests.support.manifests import ray_cluster
 from tests.unit.rayjob.situations import SEEN, Result, silent
 from tests.unit.test_transitions import condition, container, unscheduled
 
 STARTING = Blocker("HeadNotReady", "head: Pod p is starting")
-BAD_IMAGE = STARTING._replace(stuck=True)
-NO_NODE = BAD_IMAGE._replace(may_pass=True)
+BAD_IMAGE = STARTING._replace(stuck=Stuck.FOR_GOOD)
+NO_NODE = BAD_IMAGE._replace(stuck=Stuck.FOR_NOW)
 
 
 def because(*reasons):
@@ -115,7 +115,7 @@ def test_a_pod_that_lacks_a_node_or_a_secret_or_has_crashed_once_may_still_start
     spec = {"containers": [{"name": "ray"}]}
     pod = msgspec.convert({"metadata": {"name": "p"}, "spec": spec, "status": status}, Pod)
     blocker = why_not_ready(cluster_with(condition("Ready", "HeadNotReady")), [pod])
-    assert (blocker.stuck, blocker.needs_user) == (True, needs_user)
+    assert blocker.stuck is (Stuck.FOR_GOOD if needs_user else Stuck.FOR_NOW)
 
 
 @pytest.mark.parametrize("kind", ["Reconciling", "Stalled"])

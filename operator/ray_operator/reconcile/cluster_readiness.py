@@ -9,7 +9,7 @@ from ray_api.raycluster import RayCluster, RayClusterStatus
 from ray_operator.kube.pod_health import cannot_run, is_stuck, why_stuck
 from ray_operator.kube.views import Pod
 from ray_operator.reconcile.conditions import find, is_true, reason_of
-from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.plan import Blocker, Stuck
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state import stored
 
@@ -21,11 +21,17 @@ def is_suspended(status: RayClusterStatus) -> bool:
     )
 
 
+def how_stuck(pod: Pod) -> Stuck:
+    if cannot_run(pod):
+        return Stuck.FOR_GOOD
+    return Stuck.FOR_NOW if is_stuck(pod) else Stuck.NO
+
+
 def passed_on(cluster: RayCluster, condition: Condition) -> Blocker:
     """Returns one of the cluster's false conditions as a blocker, which stalls only if the cluster does."""
     stalled = reason_of(cluster.status.conditions, types.STALLED) == condition.reason
-    stuck = stalled or condition.reason == Reason.STEP_FAILED
-    return Blocker(condition.reason, condition.message, stuck=stuck, may_pass=not stalled)
+    stuck = Stuck.FOR_NOW if condition.reason == Reason.STEP_FAILED else Stuck.NO
+    return Blocker(condition.reason, condition.message, stuck=Stuck.FOR_GOOD if stalled else stuck)
 
 
 def why_not_ready(cluster: RayCluster, pods: Iterable[Pod]) -> Blocker | None:
@@ -37,13 +43,13 @@ def why_not_ready(cluster: RayCluster, pods: Iterable[Pod]) -> Blocker | None:
         return Blocker("Suspended", "The cluster is suspended") if is_suspended(cluster.status) else None
     if bad.type == types.ACCEPTED or bad.reason in ("Deleting", "Suspended"):
         return Blocker(bad.reason, bad.message)
-    may_pass = not is_true(conditions, types.STALLED)
+    reported = Stuck.FOR_GOOD if is_true(conditions, types.STALLED) else Stuck.NO
     # The cluster's status may not name this Pod yet.
     if stuck := list(filter(is_stuck, pods)):
         pod = min(stuck, key=lambda each: (not cannot_run(each), each.node_type, each.name))
         role = "head" if pod.node_type == labels.HEAD else f"group {pod.group}"
         message = f"{role}: Pod {pod.name} {why_stuck(pod)}"
-        return Blocker(bad.reason, message, stuck=True, may_pass=may_pass and not cannot_run(pod))
+        return Blocker(bad.reason, message, stuck=max(reported, how_stuck(pod)))
     state = stored.read(cluster.metadata.annotations, stored.STATE, stored.ClusterState)
     keeps_failing = is_true(conditions, types.REPLICA_FAILURE) or bool(state and state.failures)
-    return Blocker(bad.reason, bad.message, stuck=keeps_failing or not may_pass, may_pass=may_pass)
+    return Blocker(bad.reason, bad.message, stuck=max(reported, Stuck.FOR_NOW if keeps_failing else Stuck.NO))

@@ -70,8 +70,7 @@ def combined(blockers: Sequence[Blocker]) -> Blocker:
     """Returns one blocker for all of these, with the reason of the first."""
     return blockers[0]._replace(
         message="\n".join(each.message for each in blockers)[:_LONGEST_MESSAGE],
-        stuck=any(each.stuck for each in blockers),
-        may_pass=not any(each.needs_user for each in blockers),
+        stuck=max(each.stuck for each in blockers),
         quote="\n".join(each.quote for each in blockers if each.quote),
     )
 

@@ -22,6 +22,7 @@ from ray_operator.reconcile.plan import (
     Plan,
     Step,
     StepKey,
+    Stuck,
     target_name,
 )
 from ray_operator.reconcile.reasons import Reason
@@ -50,7 +51,7 @@ class StepFailure(NamedTuple):
     undone: str = ""
     """A digest of the writes, if admission control undid them. Only the same writes are held back."""
     over_quota: bool = False
-    may_pass: bool = False
+    stuck: Stuck = Stuck.FOR_GOOD
 
     @property
     def message(self) -> str:
@@ -82,7 +83,7 @@ class Outcome:
             return plan
         return Plan.of(
             *(
-                Blocker(Reason.STEP_FAILED, each.message, stuck=True, has_event=True, may_pass=each.may_pass)
+                Blocker(Reason.STEP_FAILED, each.message, stuck=each.stuck, has_event=True)
                 for each in self.failures.values()
             ),
             plan,
@@ -237,6 +238,7 @@ class Executor:
     def _remember(
         self, step: Step, error: RequestError | UndoneWrite, failures: int, *, delay: float
     ) -> StepFailure:
+        is_invalid = isinstance(error, ApiError) and error.status == 422
         failure = StepFailure(
             key=step.key,
             error=str(error),
@@ -246,7 +248,7 @@ class Executor:
             generation=self._owner.metadata.generation,
             cause=error.cause if isinstance(error, ApiError) else "",
             over_quota=isinstance(error, ApiError) and error.over_quota,
-            may_pass=delay < _STALLED_AFTER and not (isinstance(error, ApiError) and error.status == 422),
+            stuck=Stuck.FOR_GOOD if delay >= _STALLED_AFTER or is_invalid else Stuck.FOR_NOW,
             undone=_digest(step) if isinstance(error, UndoneWrite) else "",
         )
         self._outcome.failures[step.key] = failure

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import Any, Literal, NamedTuple
 
 from controller_runtime.events import Event
@@ -88,24 +88,31 @@ class Step:
     """The reason that the ReplicaFailure condition gets if this step fails."""
 
 
+class Stuck(IntEnum):
+    """Whether a blocker is a failure, even under a reason that stands for progress. Higher is worse."""
+
+    NO = 0
+    FOR_NOW = 1
+    """A retry or a new node may end it. So it is reported, and stalls nothing."""
+    FOR_GOOD = 2
+    """Only the user can end it."""
+
+
 class Blocker(NamedTuple):
     """Why a part of the spec is not in effect. It makes the UpToDate condition false."""
 
     reason: str
     message: str
     """The operator's own words, which may go to events, logs and spans."""
-    stuck: bool = False
-    """Waiting will not help. That makes it a failure even under a reason that stands for progress."""
+    stuck: Stuck = Stuck.NO
     quote: str = ""
     """What Ray said, or stored text that may contain that. It can hold a secret, so only status gets it."""
     has_event: bool = False
     """Whatever found it has recorded a warning already."""
-    may_pass: bool = False
-    """It is `stuck`, but a retry or a new node may end that. So it is reported, and stalls nothing."""
 
     @property
     def needs_user(self) -> bool:
-        return self.stuck and not self.may_pass
+        return self.stuck is Stuck.FOR_GOOD
 
     @property
     def text(self) -> str:
@@ -122,8 +129,7 @@ class Blocker(NamedTuple):
 
     def caused_by(self, cause: "Blocker") -> "Blocker":
         """Returns the blocker with the cause's message after its own, and as stuck as either."""
-        needs_user = self.needs_user or cause.needs_user
-        return self.adding(cause.message)._replace(stuck=self.stuck or cause.stuck, may_pass=not needs_user)
+        return self.adding(cause.message)._replace(stuck=max(self.stuck, cause.stuck))
 
 
 class Remark(NamedTuple):
@@ -183,5 +189,5 @@ Part = Plan | Step | Blocker | Remark | Event | RequeueAfter | None
 
 def failed_read(what: str, error: str) -> Plan:
     """Returns the plan that reports a failed read and tries it again soon."""
-    blocker = Blocker(Reason.STEP_FAILED, f"could not read {what}: {error}", stuck=True, may_pass=True)
+    blocker = Blocker(Reason.STEP_FAILED, f"could not read {what}: {error}", stuck=Stuck.FOR_NOW)
     return Plan.of(blocker, RequeueAfter(_READ_AGAIN_SECONDS))

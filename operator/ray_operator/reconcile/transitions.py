@@ -56,7 +56,7 @@ def failures(conditions: Sequence[Condition], causes: Causes) -> list[Failure]:
     return [
         Failure.of(each.type, each.reason, causes.get(each.type))
         for each in conditions
-        if _is_failure(each, stuck=each.type in causes and causes[each.type].stuck)
+        if _is_failure(each, stuck=each.type in causes and bool(causes[each.type].stuck))
     ]
 
 

@@ -76,4 +76,4 @@ def verdict(
 
 
 def _is_final(blocker: Blocker) -> bool:
-    return blocker.reason not in IN_PROGRESS | _MAY_RECOVER
+    return blocker.reason not in IN_PROGRESS and blocker.reason not in _MAY_RECOVER

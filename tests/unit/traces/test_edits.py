@@ -10,7 +10,7 @@ from controller_runtime.objects import Request
 from controller_runtime.spans import RecordingTracer
 from ray_operator.kube.kinds import POD, RAY_CLUSTER, RAY_CRON_JOB, RAY_JOB, RAY_SERVICE
 from ray_operator.kube.times import timestamp
-from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.plan import Blocker, Stuck
 from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import new_failures
 from ray_operator.state import stored
@@ -77,7 +77,11 @@ class World(RecordingTracer):
                 self._write(conditions, status)
                 new = self.typed().status
                 causes = {
-                    type_: Blocker(reason, message.removesuffix(QUOTE), stuck=message == BAD_IMAGE)
+                    type_: Blocker(
+                        reason,
+                        message.removesuffix(QUOTE),
+                        stuck=Stuck.FOR_GOOD if message == BAD_IMAGE else Stuck.NO,
+                    )
                     for type_, (holds, reason, message) in conditions.items()
                     if not holds
                 }

@@ -15,7 +15,17 @@ from ray_operator.kube.pod_health import ray_status
 from ray_operator.kube.times import is_plausible, seconds
 from ray_operator.kube.views import Pod, Secret
 from ray_operator.reconcile.ownership import belongs_to, name_conflict
-from ray_operator.reconcile.plan import Blocker, Delete, Part, Plan, Remark, RequeueAfter, Step, failed_read
+from ray_operator.reconcile.plan import (
+    Blocker,
+    Delete,
+    Part,
+    Plan,
+    Remark,
+    RequeueAfter,
+    Step,
+    Stuck,
+    failed_read,
+)
 from ray_operator.reconcile.wording import listing
 from ray_operator.resources import names, secrets
 from ray_operator.resources.pods.auth import RAY_TOO_OLD
@@ -79,7 +89,7 @@ def _name_is_taken(ctx: DecisionContext, name: str, plan: Plan) -> TokenPlan:
     )
     if ctx.pod_context.auth is AuthMode.OFFERED:
         return TokenPlan(Plan.of(plan, Remark(message)), in_use=True, usable=True)
-    blocker = Blocker(ClusterReason.TOKEN_MISSING, message, stuck=True)
+    blocker = Blocker(ClusterReason.TOKEN_MISSING, message, stuck=Stuck.FOR_GOOD)
     return TokenPlan(Plan.of(plan, blocker, _POLL_WHILE_BLOCKED), in_use=True, blocks_pods=ctx.pods.empty)
 
 

@@ -13,7 +13,6 @@ from ray_operator.controllers.raycluster.pods.replicas import HealthCheck
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.pod_health import (
-    cannot_run,
     condition,
     has_ended,
     is_ready,
@@ -23,9 +22,10 @@ from ray_operator.kube.pod_health import (
     why_stuck,
 )
 from ray_operator.kube.views import Pod
+from ray_operator.reconcile.cluster_readiness import how_stuck
 from ray_operator.reconcile.conditions import combined, describe, unsupported
 from ray_operator.reconcile.executor import StepFailure
-from ray_operator.reconcile.plan import Blocker, StepKey
+from ray_operator.reconcile.plan import Blocker, StepKey, Stuck
 from ray_operator.reconcile.wording import count, listing
 from ray_operator.resources.pods.auth_mode import mode_in, token_in
 from ray_operator.state.stored import AuthMode, CrashBackoff
@@ -162,12 +162,11 @@ def _cause(
     parts = [failed_step.message] if failed_step else []
     if unready:
         parts.append(_describe(unready))
+    stuck = max(map(how_stuck, unready), default=Stuck.NO)
     if failure:
         parts.append(f"replaced {count(failure.count, 'time')} in a row, last because {failure.cause}")
-    stuck = failure is not None or any(map(is_stuck, unready))
-    crashes = failure.count if failure else 0
-    keeps_failing = crashes >= _CRASHES_TO_STALL or any(map(cannot_run, unready))
-    return Blocker("", "; ".join(parts), stuck=stuck, may_pass=not keeps_failing) if parts else None
+        stuck = max(stuck, Stuck.FOR_GOOD if failure.count >= _CRASHES_TO_STALL else Stuck.FOR_NOW)
+    return Blocker("", "; ".join(parts), stuck=stuck) if parts else None
 
 
 def _describe(group_pods: Sequence[Pod]) -> str:

@@ -9,7 +9,7 @@ from ray_operator.controllers.raycronjob.model import CronDecision, CronStep, Ob
 from ray_operator.kube.times import seconds, timestamp
 from ray_operator.reconcile.conditions import Causes, Conditions, describe, find
 from ray_operator.reconcile.executor import Outcome
-from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.plan import Blocker, Stuck
 
 
 def progress_after(decision: CronDecision, outcome: Outcome) -> Progress:
@@ -25,7 +25,7 @@ def compute(observed: Observed, decision: CronDecision, outcome: Outcome) -> tup
     refusal = outcome.failures.get(CronStep.CREATE_JOB.key(decision.run.job_name)) if decision.run else None
     if validated.problems:
         conditions.set_accepted(validated.problems)
-    elif refusal and not refusal.may_pass:
+    elif refusal and refusal.stuck is Stuck.FOR_GOOD:
         conditions.set_false(types.ACCEPTED, Blocker(types.RUN_REFUSED, refusal.message, has_event=True))
     else:
         # A RayCronJob has no UpToDate condition, so this one also says what holds up a run.

@@ -16,10 +16,10 @@ from ray_operator.controllers.rayjob.payload import http_request
 from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.result import fail, without_attempt
 from ray_operator.kube.kinds import RAY_CLUSTER, SUBMITTER
-from ray_operator.kube.pod_health import cannot_run, is_stuck, startup_progress, why_stuck
-from ray_operator.reconcile.cluster_readiness import why_not_ready
+from ray_operator.kube.pod_health import startup_progress, why_stuck
+from ray_operator.reconcile.cluster_readiness import how_stuck, why_not_ready
 from ray_operator.reconcile.ownership import name_conflict
-from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark, RequeueAfter
+from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark, RequeueAfter, Stuck
 from ray_operator.settings import Settings
 from ray_operator.state.stored import JobState
 
@@ -216,9 +216,7 @@ def _follow(observed: Observed, status: RayJobStatus, record: JobState) -> JobDe
         note = f"the job may be waiting for RayCluster {status.ray_cluster_name}: {cause.message}"
         status = replace(status, message=f"{status.message}\n{note}".strip())
         # A shared cluster may be growing for another job.
-        parts.append(
-            Remark(note) if record.shared else Blocker(JobReason.SCALING, note, stuck=True, may_pass=True)
-        )
+        parts.append(Remark(note) if record.shared else Blocker(JobReason.SCALING, note, stuck=Stuck.FOR_NOW))
     if end := _submitter_end(observed):
         note = f"the job runs on, but its logs are no longer followed: {end.how}"
         record, event = _once(record, Event("LostJobLogs", "Reconcile", note, warning=True))
@@ -259,4 +257,4 @@ def _submitter_progress(observed: Observed) -> Blocker:
     pod = observed.submitter_pods[0]
     doing = "is about to submit it" if pod.status.phase == "Running" else startup_progress(pod)
     blocker = _not_submitted(f"the submitter's Pod {pod.name} {why_stuck(pod) or doing}")
-    return blocker._replace(stuck=is_stuck(pod), may_pass=not cannot_run(pod))
+    return blocker._replace(stuck=how_stuck(pod))

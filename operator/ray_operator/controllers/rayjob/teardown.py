@@ -13,7 +13,7 @@ from ray_operator.controllers.rayjob.result import cancel_retry, with_answer, wi
 from ray_operator.controllers.rayjob.stopping import LOOK_AGAIN, stop_job
 from ray_operator.kube.pod_health import has_stopped, is_stuck, why_stuck
 from ray_operator.kube.times import timestamp
-from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Stuck
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.wording import count
 from ray_operator.settings import Settings
@@ -64,4 +64,4 @@ def _what_is_left(observed: Observed, reason: str) -> Blocker | None:
     first = min(pods, key=lambda pod: pod.name)
     doing = why_stuck(first) or "is not deleted yet"
     message = f"waiting for {count(len(pods), 'Pod')} to go: Pod {first.name} {doing}"
-    return Blocker(reason, message, stuck=is_stuck(first), may_pass=True)
+    return Blocker(reason, message, stuck=Stuck.FOR_NOW if is_stuck(first) else Stuck.NO)

@@ -26,7 +26,7 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import condition, is_ready, is_stuck, why_stuck
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter, Step
+from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter, Step, Stuck
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.wording import count, listing
 from ray_operator.state.stored import REPLICA_SIZE, Replacement, ReplicaSize, read
@@ -154,6 +154,6 @@ def _waiting(ctx: DecisionContext, kept: Sequence[Replica], new: Sequence[Worker
     pods = (pod for name in new_names for pod in ctx.pods.workers.get(name, ()))
     if pod := next((pod for pod in pods if is_stuck(pod) and not _lacks_room(pod)), None):
         message = f"{what}, but Pod {pod.name} {why_stuck(pod)}; fix or revert the edit"
-        return Blocker(Reason.REPLACING, message, stuck=True)
+        return Blocker(Reason.REPLACING, message, stuck=Stuck.FOR_GOOD)
     remedy = f"if they need more room, delete old Pods, or raise the annotation {annotations.MAX_UNAVAILABLE}"
     return Blocker(Reason.REPLACING, f"{what}; {remedy}")

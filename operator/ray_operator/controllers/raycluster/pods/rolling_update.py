@@ -23,7 +23,7 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.pod_health import condition, has_ended, is_ready, startup_progress, why_stuck
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
-from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Step
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Step, Stuck
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.reconcile.wording import count, listing
@@ -163,11 +163,11 @@ def _await_new_pods(
     for pod in awaited:
         if patience[pod.name] <= 0 and (problem := why_stuck(pod)):
             message = f"{halted}, since Pod {pod.name} {problem}; {remedy}"
-            return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message, stuck=True))
+            return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message, stuck=Stuck.FOR_GOOD))
     failure = ctx.state.failures.get(group.group_name)
     if failure and failure.count > 1 and (awaited or len(replicas) < target_replicas(group)):
         message = f"{halted}, since new Pods fail: {failure.cause}; {remedy}"
-        return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message, stuck=True))
+        return Plan.of(Blocker(ClusterReason.ROLL_HALTED, message, stuck=Stuck.FOR_GOOD))
     if not awaited:
         return None
     pod = awaited[0]

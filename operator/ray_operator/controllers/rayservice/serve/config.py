@@ -29,7 +29,7 @@ from ray_operator.rayclient.serve import (
     worst_application,
 )
 from ray_operator.reconcile.ownership import name_conflict
-from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter
+from ray_operator.reconcile.plan import Blocker, Part, Plan, RequeueAfter, Stuck
 from ray_operator.reconcile.wording import listing
 from ray_operator.state.stored import ClusterRecord, Rollback
 
@@ -150,8 +150,7 @@ class _ConfigDecider:
                 return Blocker(
                     ServiceReason.RAY_UNREACHABLE,
                     message,
-                    stuck=True,
-                    may_pass=True,
+                    stuck=Stuck.FOR_NOW,
                     quote=self._attempt.quote,
                 )
             return BEING_SENT

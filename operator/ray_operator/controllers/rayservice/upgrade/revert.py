@@ -14,7 +14,7 @@ from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import last_good
 from ray_operator.controllers.rayservice.spec import DesiredCluster, upgrades_enabled
 from ray_operator.kube.times import seconds
-from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.plan import Blocker, Stuck
 from ray_operator.state.stored import ClusterRecord, Release, TimedOutUpgrade
 
 
@@ -79,7 +79,7 @@ def roles_after_rollback(
         f"{max_error_percent(ctx.service.metadata.annotations)}% of {MAX_ERROR_PERCENT}, and the version "
         f"before did not; {state}; the next edit tries again"
     )
-    blocker = Blocker(ServiceReason.RELEASE_ROLLED_BACK, message, stuck=True)
+    blocker = Blocker(ServiceReason.RELEASE_ROLLED_BACK, message, stuck=Stuck.FOR_GOOD)
     return Roles(roles.active, pending, target, blocker, returning=bool(pending))
 
 
