@@ -19,7 +19,7 @@ from ray_operator.resources.pods.context import PodContext
 from ray_operator.settings import PodDefaults, Settings
 from tests.support.manifests import group, head, template
 from tests.support.objects import container_of, env_of
-from tests.unit.raycluster.building import cluster_of
+from tests.unit.raycluster.building import cluster_of, created, decision_for
 
 OLD, NEW, MINE = "rayproject/ray:2.60.0", "rayproject/ray:2.61.0-py312-gpu", "example.com/team/ray:3.1.0"
 GENERATED = {"secretKeyRef": {"name": "demo", "key": "auth_token"}}
@@ -155,3 +155,10 @@ async def test_the_operator_sends_the_token_of_the_running_head_whatever_the_spe
     for _ in range(2):
         await dashboard.ask(client, edited, pod, call)
     assert tokens == sent
+
+
+def test_a_token_that_is_in_place_is_not_polled():
+    cluster = cluster_of(head=head(template=template(image=NEW)), groups=[])
+    first = decision_for(cluster)
+    assert created(first, "Secret") and first.plan.requeue_after == 30
+    assert decision_for(cluster, created(first, "Pod")).plan.requeue_after is None

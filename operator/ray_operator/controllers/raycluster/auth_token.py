@@ -32,7 +32,7 @@ from ray_operator.resources.pods.auth import RAY_TOO_OLD
 from ray_operator.resources.pods.auth_mode import TOKEN_KEY, WITH_TOKEN, secret_name, token_in
 from ray_operator.state.stored import AuthMode
 
-# Secrets are not watched, so they are polled.
+# Secrets are not watched. One that is in place is read at each event and resync, and any other is polled.
 _POLL, _POLL_WHILE_BLOCKED = RequeueAfter(30.0), RequeueAfter(5.0)
 _OWN_FIELD_MANAGER = "ray-operator"  # The API server takes it from our user agent.
 
@@ -64,7 +64,7 @@ def decide(ctx: DecisionContext) -> TokenPlan:
     if secret and generated and not belongs_to(secret, ctx.cluster, {}):
         plan = Plan.of(deletion, name_conflict(SECRET, secret), _POLL_WHILE_BLOCKED)
         return TokenPlan(plan, in_use, blocks_pods=ctx.pods.empty)
-    plan = Plan.of(deletion, _create_or_check(ctx, name, generated=generated), _POLL)
+    plan = Plan.of(deletion, _create_or_check(ctx, name, generated=generated))
     return TokenPlan(plan, in_use, usable=bool(secret and secret.data.get(TOKEN_KEY)))
 
 
@@ -102,7 +102,7 @@ def _create_or_check(ctx: DecisionContext, name: str, *, generated: bool) -> Par
         create = secrets.creation(ctx.cluster, name, {TOKEN_KEY: ctx.observed.new_token.encode()})
         # Outdated Pods are replaced only once the Secret exists.
         pods_wait = ctx.outdated.names and key not in ctx.observed.failing
-        return Plan.of(Step(key, "Create", "", [create]), RequeueAfter(0) if pods_wait else None)
+        return Plan.of(Step(key, "Create", "", [create]), RequeueAfter(0) if pods_wait else _POLL)
     if secret is None or not secret.data.get(TOKEN_KEY):
         message = f"spec.authOptions.secretName: no Secret {name} holds the key {TOKEN_KEY}; create it"
         return Plan.of(Blocker(ClusterReason.TOKEN_MISSING, message), _POLL_WHILE_BLOCKED)
