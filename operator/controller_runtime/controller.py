@@ -29,7 +29,6 @@ from controller_runtime.objects import Kind, Object, Request, Undecodable, contr
 from controller_runtime.predicates import Predicate, any_change, intent_changed
 from controller_runtime.reconcile import Context, Reconciler, Result, Slot
 from controller_runtime.spans import Attributes, Span
-from controller_runtime.tasks import unless
 from controller_runtime.workqueue import Item, Priority, WorkQueue
 
 log = logging.getLogger(__name__)
@@ -86,7 +85,6 @@ class Controller:
         self._recent: dict[Request, str] | None = {}
         """Stands in for the queue until the controller starts, which a standby's may never do."""
         self._first: list[Callable[[Any], bool]] = []
-        self._early: tuple[Callable[[Any], bool], Kind[Any]] | None = None
         self._waits: dict[Request, asyncio.Task[None]] = {}
         self.watches(kind, lambda obj: [key_of(obj)], when=intent_changed)
         shared.cache.subscribe(kind, self._forget_deleted)
@@ -122,21 +120,10 @@ class Controller:
         self._first.append(is_waiting)
         return self
 
-    def early(self, is_new: Callable[[Any], bool], *, without: Kind[Any]) -> Self:
-        """At startup, reconcile the objects for which `is_new` is true while `without` is still being listed.
-
-        They read that kind from the API server, so they run one at a time.
-        """
-        self._early = (is_new, without)
-        return self
-
-    async def run(self, synced: asyncio.Event | None = None) -> None:
-        """Reconcile until `stop`, then return once the running reconciles have ended.
-
-        Pass `synced` if the cache is still being filled.
-        """
+    async def run(self) -> None:
+        """Reconcile until `stop`, then return once the running reconciles have ended."""
         async with self._tasks:
-            dispatcher = self._tasks.create_task(self._dispatch(synced))
+            dispatcher = self._tasks.create_task(self._dispatch())
             await self._stopping.wait()
             for task in (dispatcher, *self._waits.values()):
                 task.cancel()
@@ -188,31 +175,19 @@ class Controller:
         if owner and (owner.api_version.rpartition("/")[0], owner.kind) == (kind.group, kind.name):
             yield Request(obj.metadata.namespace, owner.name)
 
-    async def _dispatch(self, synced: asyncio.Event | None) -> None:
-        if synced:
-            if self._early:
-                await unless(synced, self._dispatch_early(*self._early))
-            await synced.wait()
+    async def _dispatch(self) -> None:
+        # Other controllers' kinds can take long: to list a few Pods by label, etcd may have to send them all.
+        await self._shared.cache.synced(self.watched)
         self._fill_queue()
         while True:
             await self.queue.wait(self._slots.has_room)
-            await self._start(self.queue.pop(self._slots.has_room))
-
-    async def _dispatch_early(self, is_new: Callable[[Any], bool], without: Kind[Any]) -> None:
-        await self._shared.cache.synced(self.watched - {without})
-        for obj in filter(is_new, self._shared.cache.objects(self._kind)):
-            self.queue.add(key_of(obj), "initial list")
-            if item := self.queue.take(key_of(obj)):
-                await asyncio.shield(await self._start(item))
-
-    async def _start(self, item: Item) -> asyncio.Task[None]:
-        share = self._slots.share(item.key.namespace)
-        await share.acquire()
-        slot = Slot(share)
-        task = self._tasks.create_task(self._work(item, slot))
-        self._running[task] = slot
-        task.add_done_callback(self._running.pop)
-        return task
+            item = self.queue.pop(self._slots.has_room)
+            share = self._slots.share(item.key.namespace)
+            await share.acquire()
+            slot = Slot(share)
+            task = self._tasks.create_task(self._work(item, slot))
+            self._running[task] = slot
+            task.add_done_callback(self._running.pop)
 
     async def _work(self, item: Item, slot: Slot) -> None:
         key = item.key

@@ -175,11 +175,10 @@ class Manager:
             await self._reconcile_until(stop)
 
     async def _reconcile_until(self, stop: asyncio.Event) -> None:
-        controllers, synced = self._shared.controllers.values(), asyncio.Event()
+        controllers = self._shared.controllers.values()
         async with asyncio.TaskGroup() as tasks:
-            running = [tasks.create_task(controller.run(synced)) for controller in controllers]
+            running = [tasks.create_task(controller.run()) for controller in controllers]
             if await unless(stop, self.cache.wait_for_sync()):
-                synced.set()
                 running += [tasks.create_task(self._run_deferred(stop, *each)) for each in self._deferred]
                 log.info("reconciling %s", " and ".join(kind.plural for kind in self._shared.controllers))
                 await stop.wait()

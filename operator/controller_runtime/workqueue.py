@@ -96,17 +96,7 @@ class WorkQueue:
         if (found := self._next(eligible)) is None:
             raise KeyError("no key is ready")
         priority, namespace = found
-        return self._start(self._ready[priority].pop(namespace)[1])
-
-    def take(self, key: Request) -> Item | None:
-        """Like `pop`, for one key out of its turn. Returns None if that key is not ready."""
-        item = None if key in self._running else self._waiting(key)
-        if item is None:
-            return None
-        self._ready[item.priority].discard(key.namespace, key)
-        return self._start(item)
-
-    def _start(self, item: Item) -> Item:
+        _, item = self._ready[priority].pop(namespace)
         self._running[item.key] = now = self._loop.time()
         self._metrics.queue_duration.observe(now - item.since)
         return item

@@ -101,21 +101,3 @@ def test_objects_no_longer_desired_are_deleted_although_its_edit_was_never_seen(
     world.operator.start()
     world.settle()
     assert ["-first-" in name for name in world.applied("delete", "pods")] == [True]
-
-
-def test_a_cluster_with_no_status_gets_only_its_missing_pods_before_all_pods_are_listed(world):
-    def lists_all(call):
-        return call.query["labelSelector"] == "ray.io/cluster"
-
-    world.run_cluster("old")
-    with world.proxy.when("create", "pods", skip=1, times=1).after(world.operator.kill):
-        world.kube.create(ray_cluster(groups=[group(replicas=3)]))
-        eventually(lambda: not world.operator.running)
-        eventually(lambda: len(world.live()), 2)
-    with world.proxy.when("list", "pods", where=lists_all).hold() as held:
-        world.operator.start()
-        eventually(lambda: held.calls and len(world.live()), 4)
-        assert "reconciling" not in world.operator.log().rpartition("is starting")[2]
-    world.settle()
-    created = [name for name in world.applied("create", "pods") if name.startswith("demo-")]
-    assert (len(created), world.applied("delete", "pods")) == (4, [])

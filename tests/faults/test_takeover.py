@@ -47,3 +47,17 @@ def test_a_large_kind_is_not_listed_again_and_no_foreign_object_is_touched(kube,
     assert [call.name for call in proxy.calls("write", "services")] == ["demo-head-svc"] * 2
     annotations = kube.get("Service", "demo-head-svc")["metadata"].get("annotations")
     assert annotations == before["metadata"].get("annotations")
+
+
+def test_a_cluster_does_not_wait_for_the_list_of_submitter_pods(kube, node, make_operator, proxy):
+    def lists_submitters(call):
+        return "originated-from-crd" in call.query["labelSelector"]
+
+    leader = make_operator(leader_election=True).start()
+    make_operator(kubeconfig=proxy.kubeconfig, leader_election=True).start()
+    eventually(lambda: list(filter(lists_submitters, proxy.calls("list", "pods"))))
+    with proxy.when("list", "pods", where=lists_submitters).hold() as held:
+        leader.stop()
+        eventually(lambda: held.calls)
+        kube.create(ray_cluster())
+        eventually(lambda: len(kube.names("Pod")), 2)

@@ -93,8 +93,6 @@ class ControllerDefinition:
     """A quick guess. These resources are reconciled before all others when the operator starts to lead."""
     has_new_edit: Callable[[Any], bool] | None = None
     """Resources for which this is true are reconciled next."""
-    starts_early: Callable[[Any], bool] | None = None
-    """Resources for which this is true do not wait for the list of all Pods when the operator starts."""
     metrics: Callable[[Cache], Collector] | None = None
     """Exported with `--enable-metrics`."""
     validate: Callable[[Any], Sequence[Problem]] = lambda resource: ()

@@ -15,7 +15,6 @@ from controller_runtime.manager import Manager
 from controller_runtime.metrics import REGISTRY
 from controller_runtime.objects import Kind
 from ray_operator.controllers.definition import ControllerDefinition, Dependencies
-from ray_operator.kube.kinds import POD
 from ray_operator.reconcile.optional_kinds import why_unusable
 
 log = logging.getLogger(__name__)
@@ -69,8 +68,6 @@ def _register(
         controller.first(partial(definition.needs_repair, manager.cache))
     if definition.has_new_edit:
         controller.first(definition.has_new_edit)
-    if definition.starts_early:
-        controller.early(definition.starts_early, without=POD)
     if definition.metrics and dependencies.settings.enable_metrics:
         manager.export(definition.metrics(manager.cache))
     _ENABLED.labels(definition.name).set(1)

@@ -170,7 +170,6 @@ RAY_CLUSTER_CONTROLLER = ControllerDefinition(
     required=True,
     needs_repair=pods_differ_from_status,
     has_new_edit=generation_is_new,
-    starts_early=lambda cluster: not cluster.status.conditions,
     metrics=ClusterMetrics,
     validate=validate_cluster,
     warnings=lambda cluster: cluster_warnings(cluster.spec, cluster.metadata.annotations),
