@@ -11,7 +11,7 @@ def seconds(timestamp: str | None) -> float:
         parsed = datetime.fromisoformat((timestamp or "").upper())
     except ValueError:
         return 0.0
-    return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
 
 
 def timestamp(when: float) -> str:

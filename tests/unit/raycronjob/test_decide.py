@@ -111,6 +111,13 @@ def test_a_rayjob_whose_time_was_never_recorded_counts_as_that_run(policy):
     assert (done.writes, done.times, done.events) == ([], ("02:00", "03:00"), {})
 
 
+def test_only_the_times_since_the_last_recorded_run_are_read(monkeypatch):
+    history, read = [job(f"{hour:02}:00", "Complete") for hour in range(10, 0, -1)], []
+    monkeypatch.setattr(jobs, "seconds", lambda text: read.append(text[11:16]) or seconds(text))
+    done = Reconcile(cron("09:00"), "10:10", *history)
+    assert (done.writes, done.times, set(read)) == ([], ("10:00", "11:00"), {"09:00", "10:00"})
+
+
 def test_a_run_is_not_repeated_if_its_rayjob_goes_before_the_status_can_be_written():
     done = Reconcile(cron("01:00"), "02:10", remembered=at("02:00"))
     assert (done.writes, done.times) == ([], ("02:00", "03:00"))

@@ -38,7 +38,7 @@ def decide(observed: Observed) -> CronDecision:
     if cron_job.spec.suspend:
         decision = CronDecision(plan=Plan(), progress=Progress(last))
     else:
-        decision = _follow_schedule(observed, schedule, last, [*filter(jobs.is_unfinished, own)])
+        decision = _follow_schedule(observed, schedule, last, jobs.unfinished(cron_job, own))
     skipped = Event("SkippedRun", "Schedule", decision.skipped, warning=True) if decision.skipped else None
     plan = Plan.of(decision.plan, skipped, jobs.adopt(cron_job, own), jobs.prune(cron_job, own))
     return replace(decision, plan=plan)
@@ -46,10 +46,10 @@ def decide(observed: Observed) -> CronDecision:
 
 def _last_scheduled(observed: Observed, own: Sequence[RayJob]) -> int:
     cron_job = observed.cron_job
-    created = (jobs.scheduled_time(cron_job, job) for job in own)
     noted = [time for time in (int(seconds(cron_job.status.last_schedule_time)), observed.remembered) if time]
     # A time in the future comes from a wrong clock. It does not say what has run, so nothing is caught up.
     past = [time for time in noted if is_plausible(time, observed.now)] or [int(observed.now) if noted else 0]
+    created = jobs.times_since(cron_job, own, max(past))
     return max([*past, *(time for time in created if time <= observed.now)])
 
 

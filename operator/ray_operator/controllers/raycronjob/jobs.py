@@ -1,6 +1,7 @@
 """A RayCronJob's RayJobs: what a new one looks like, which ones are its own, and which to prune."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
 from ray_api import API_VERSION, annotations, labels, rayjob, unknown_fields
@@ -16,6 +17,7 @@ from ray_operator.resources.cluster_spec import spec_as_json
 # Each write triggers another reconcile, which takes the next ones.
 _WRITES_PER_STEP = 50
 _FAILED_STATES = (rayjob.FAILED, rayjob.VALIDATION_FAILED)
+_ENDED = (rayjob.COMPLETE, *_FAILED_STATES)
 
 
 def job_name(cron_job: RayCronJob, time: int) -> str:
@@ -51,20 +53,25 @@ def scheduled_time(cron_job: RayCronJob, job: RayJob) -> int:
 
 
 def own_jobs(cron_job: RayCronJob, jobs: Iterable[RayJob]) -> list[RayJob]:
-    """Returns, oldest first, those that it controls and its runs that lost their owner, as in a restore."""
-
-    def is_own(job: RayJob) -> bool:
-        return is_controlled_by(job, cron_job) if controller_of(job) else scheduled_time(cron_job, job) > 0
-
-    def age(job: RayJob) -> tuple[float, str]:
-        return scheduled_time(cron_job, job) or seconds(job.metadata.creation_timestamp), job.metadata.name
-
-    return sorted(filter(is_own, jobs), key=age)
+    """Returns those that it controls, and its runs that lost their owner, as in a restore."""
+    uid = cron_job.metadata.uid
+    return [
+        job
+        for job in jobs
+        if (owner.uid == uid if (owner := controller_of(job)) else scheduled_time(cron_job, job) > 0)
+    ]
 
 
-def is_unfinished(job: RayJob) -> bool:
-    """Whether the run has yet to end. A suspended one counts: it is probably waiting in a queue."""
-    return job.status.job_deployment_status not in (rayjob.COMPLETE, *_FAILED_STATES)
+def times_since(cron_job: RayCronJob, jobs: Iterable[RayJob], time: int) -> list[int]:
+    """Returns the scheduled times from that minute on. Names spare it reading the times of a long history."""
+    first = job_name(cron_job, time)
+    later = (job for job in jobs if job.metadata.name >= first or len(job.metadata.name) > len(first))
+    return [scheduled_time(cron_job, job) for job in later]
+
+
+def unfinished(cron_job: RayCronJob, jobs: Iterable[RayJob]) -> list[RayJob]:
+    """Returns the runs that have yet to end. A suspended one counts: it is probably waiting in a queue."""
+    return _oldest_first(cron_job, (job for job in jobs if job.status.job_deployment_status not in _ENDED))
 
 
 def adopt(cron_job: RayCronJob, jobs: Sequence[RayJob]) -> Step | None:
@@ -81,15 +88,14 @@ def adopt(cron_job: RayCronJob, jobs: Sequence[RayJob]) -> Step | None:
 def prune(cron_job: RayCronJob, jobs: Sequence[RayJob]) -> Step | None:
     # Until the status has recorded a run, its RayJob is all that keeps it from being run again.
     recorded = seconds(cron_job.status.last_schedule_time)
-    deletions = [
+    due = (
         Delete(RAY_JOB, job)
         for job in _past_history_limits(cron_job, jobs)
         if is_controlled_by(job, cron_job) and scheduled_time(cron_job, job) <= recorded
-    ]
-    if not deletions:
+    )
+    if not (deletions := list(islice(due, _WRITES_PER_STEP))):
         return None
-    key = CronStep.PRUNE_JOBS.key()
-    return Step(key, "Delete", rayjob.KIND, deletions[:_WRITES_PER_STEP], why="past the history limit")
+    return Step(CronStep.PRUNE_JOBS.key(), "Delete", rayjob.KIND, deletions, why="past the history limit")
 
 
 def _past_history_limits(cron_job: RayCronJob, jobs: Sequence[RayJob]) -> Iterator[RayJob]:
@@ -103,4 +109,12 @@ def _past_history_limits(cron_job: RayCronJob, jobs: Sequence[RayJob]) -> Iterat
                 for job in jobs
                 if job.status.job_deployment_status in states and not job.metadata.deletion_timestamp
             ]
-            yield from kept[: max(0, len(kept) - limit)]
+            if len(kept) > limit:
+                yield from _oldest_first(cron_job, kept)[: len(kept) - limit]
+
+
+def _oldest_first(cron_job: RayCronJob, jobs: Iterable[RayJob]) -> list[RayJob]:
+    def age(job: RayJob) -> tuple[float, str]:
+        return scheduled_time(cron_job, job) or seconds(job.metadata.creation_timestamp), job.metadata.name
+
+    return sorted(jobs, key=age)
