@@ -31,9 +31,11 @@ def overdue_at(pod: Pod) -> float:
 
 
 def is_stranded(pod: Pod, now: float) -> bool:
+    if not pod.terminating or overdue_at(pod) > now or has_stopped(pod):
+        return False
     ready = condition(pod, "Ready")
     # If it is ready, nobody has missed its node, so it may well be running.
-    return overdue_at(pod) <= now and not has_stopped(pod) and not (ready and ready.status == "True")
+    return not (ready and ready.status == "True")
 
 
 def without_stranded(pods: Iterable[Pod], now: float) -> list[Pod]:

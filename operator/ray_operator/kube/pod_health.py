@@ -37,8 +37,10 @@ def is_ready(pod: Pod) -> bool:
 
 def ray_status(pod: Pod) -> ContainerStatus | None:
     """Returns the Ray container's status. It need not be first, since the kubelet sorts them by name."""
-    name = pod.ray_container.name
-    return next((each for each in pod.status.container_statuses if each.name == name), None)
+    for each in pod.status.container_statuses:
+        if each.name == pod.ray_container.name:
+            return each
+    return None
 
 
 def waits_only_for_ray_probe(pod: Pod) -> bool:

@@ -137,6 +137,7 @@ def test_a_removal_says_whether_the_workers_are_busy(replicas, work, note):
         (three()[:1], group(template=NEW), {"annotations": ROLLING}, False),
         (three(), group(replicas=0), {}, False),
         (three(), group(replicas=2, scaleStrategy={"workersToDelete": ["a"]}), {}, False),
+        (three(), group(replicas=1, scaleStrategy={"workersToDelete": ["a", "gone"]}), {}, True),
         (three(), group("renamed"), {}, False),
         (three(), group(replicas=3, template=NEW), {"upgradeStrategy": RECREATE}, False),
     ],

@@ -1,7 +1,7 @@
 """Delays the replacement of Pods that keep crashing. The back-off is stored, so it survives a restart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from controller_runtime.limits import doubling
@@ -24,7 +24,7 @@ class Backoff(NamedTuple):
     """The record to store, and when to reconcile again."""
 
 
-def check_backoff(ctx: DecisionContext, group: str, ended: Sequence[Pod], others: Sequence[Pod]) -> Backoff:
+def check_backoff(ctx: DecisionContext, group: str, ended: Sequence[Pod], others: Iterable[Pod]) -> Backoff:
     """Decides when a group's `ended` Pods are replaced. The record is kept until `others` are ready."""
     now, template = ctx.observed.now, ctx.observed.validated.template_hashes[group].pod
     last = ctx.state.failures.get(group)

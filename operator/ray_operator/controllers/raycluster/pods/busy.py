@@ -1,11 +1,11 @@
 """Which workers are busy, as Ray reports it. That decides which go first, and never holds up a deletion."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ray_api import annotations
 from ray_api.queries import target_replicas
 from ray_operator.controllers.raycluster.model import Observed
+from ray_operator.controllers.raycluster.pods.replicas import named_for_deletion
 from ray_operator.kube.pod_health import has_ended, is_running
 from ray_operator.kube.views import Pod
 from ray_operator.rayclient.nodes import Work
@@ -24,10 +24,12 @@ def amount(work: Work) -> tuple[int, bool]:
 
 def may_matter(observed: Observed) -> bool:
     """Returns whether workers may have to be chosen: a group has a surplus, or rolling updates are on."""
-    cluster, sizes = observed.cluster, Counter(pod.group for pod in observed.pods)
-    return annotations.WORKER_UPDATES in cluster.metadata.annotations or any(
-        sizes[group.group_name] > target_replicas(group) * group.num_of_hosts
-        for group in cluster.spec.worker_group_specs
+    groups, workers = observed.cluster.spec.worker_group_specs, observed.own_pods.workers
+    named = named_for_deletion(groups)
+    return annotations.WORKER_UPDATES in observed.cluster.metadata.annotations or any(
+        len({pod.name for pod in workers.get(group.group_name, ())} - named)
+        > target_replicas(group) * group.num_of_hosts
+        for group in groups
     )
 
 

@@ -1,6 +1,7 @@
 """Finds the Pods that were built from an earlier spec."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -28,8 +29,13 @@ def has_fingerprint(pod: Pod) -> bool:
 def built_from(pod: Pod, baselines: Mapping[str, Fingerprint]) -> Fingerprint | None:
     """Returns the fingerprint of the spec that the Pod was built from, or None if that is unknown."""
     if has_fingerprint(pod):
-        return stored.read(pod.metadata.annotations, FINGERPRINT, Fingerprint)
+        return _fingerprint(pod.metadata.annotations[FINGERPRINT])
     return baselines.get(_group_of(pod))
+
+
+@lru_cache(maxsize=8)  # The Pods of a group have the same one.
+def _fingerprint(text: str) -> Fingerprint | None:
+    return stored.read({FINGERPRINT: text}, FINGERPRINT, Fingerprint)
 
 
 def is_from_earlier_spec(ctx: DecisionContext, pod: Pod) -> bool:

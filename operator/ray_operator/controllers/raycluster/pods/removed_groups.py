@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from ray_api import annotations
+from ray_api.labels import REPLICA_NAME
 from ray_api.queries import max_unavailable, target_replicas
 from ray_api.raycluster import WorkerGroupSpec
 from ray_operator.controllers.raycluster import takeover
@@ -47,7 +48,8 @@ def resized(ctx: DecisionContext, group: WorkerGroupSpec) -> list[Replica]:
     """Returns the group's replicas that are complete, but were created for another `numOfHosts`."""
     if group.suspend or takeover.holds_size(ctx.state, group.group_name):
         return []
-    replicas, hosts = as_replicas(ctx.pods.workers.get(group.group_name, ())), group.num_of_hosts
+    pods, hosts = ctx.pods.workers.get(group.group_name, ()), group.num_of_hosts
+    replicas = as_replicas(pod for pod in pods if hosts > 1 or REPLICA_NAME in pod.metadata.labels)
     return [each for each in replicas if len(each) != hosts and _is_complete(each, hosts)]
 
 

@@ -35,6 +35,15 @@ def is_multi_host(replica: Replica) -> bool:
     return labels.REPLICA_NAME in replica[0].metadata.labels
 
 
+def named_for_deletion(specs: Iterable[WorkerGroupSpec]) -> frozenset[str]:
+    """Returns the names in any group's `workersToDelete`.
+
+    Ray patches a group by its position, so after a reorder it can list a worker under another group.
+    """
+    strategies = filter(None, (spec.scale_strategy for spec in specs))
+    return frozenset(name for strategy in strategies for name in strategy.workers_to_delete)
+
+
 class HealthCheck(NamedTuple):
     """Tells whether a Pod of one group counts as healthy."""
 

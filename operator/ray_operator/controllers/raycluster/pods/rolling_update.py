@@ -42,7 +42,7 @@ def _is_asked_for(ctx: DecisionContext) -> bool:
 
 
 def is_outdated(ctx: DecisionContext, replica: Replica) -> bool:
-    return any(pod.name in ctx.outdated.names for pod in replica)
+    return bool(ctx.outdated.names) and any(pod.name in ctx.outdated.names for pod in replica)
 
 
 def pods_to_roll(ctx: DecisionContext) -> list[Pod]:

@@ -1,7 +1,7 @@
 """Scales each worker group, and replaces its Pods that have ended. No group waits for another."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ray_api import conditions as types
@@ -20,6 +20,7 @@ from ray_operator.controllers.raycluster.pods.replicas import (
     delete_replicas,
     index_of,
     is_multi_host,
+    named_for_deletion,
     new_replicas,
 )
 from ray_operator.controllers.raycluster.pods.terminating import Leaving, leaving_replicas
@@ -48,7 +49,8 @@ class _Group(NamedTuple):
         return self.spec.group_name
 
     def without(self, replicas: Sequence[Replica]) -> "_Group":
-        gone = {replica[0].name for replica in replicas}
+        if not (gone := {replica[0].name for replica in replicas}):
+            return self
         return self._replace(replicas=[each for each in self.replicas if each[0].name not in gone])
 
     def delete(self, step: ClusterStep, replicas: Sequence[Replica], why: str) -> Step | None:
@@ -58,7 +60,7 @@ class _Group(NamedTuple):
 def decide_workers(ctx: DecisionContext, *, after: Sequence[StepKey], may_create: bool) -> PodPlan:
     specs = ctx.cluster.spec.worker_group_specs
     growth = Growth.of(ctx) if may_create else None
-    named = _named_for_deletion(specs)
+    named = named_for_deletion(specs)
     return PodPlan.join(
         removed_groups.decide(ctx, named),
         PodPlan(Plan.of(_named_head(ctx, named))),
@@ -103,15 +105,6 @@ def _suspend(group: _Group) -> Step | None:
     return delete_replicas(
         key, group.replicas, "the group is suspended", failed_subject="WorkerPodCollection"
     )
-
-
-def _named_for_deletion(specs: Iterable[WorkerGroupSpec]) -> frozenset[str]:
-    """Returns the names in any group's `workersToDelete`.
-
-    Ray patches a group by its position, so after a reorder it can list a worker under another group.
-    """
-    strategies = filter(None, (spec.scale_strategy for spec in specs))
-    return frozenset(name for strategy in strategies for name in strategy.workers_to_delete)
 
 
 def _delete_named(group: _Group, named: frozenset[str]) -> tuple[Part, _Group]:
@@ -212,7 +205,7 @@ def _delete_ended(ctx: DecisionContext, group: _Group, health: HealthCheck) -> t
     ended = [replica for replica in group.replicas if any(map(has_ended, replica))]
     disrupted = [replica for replica in ended if any(map(was_disrupted, replica))]
     crashed = [pod for each in ended if not any(map(was_disrupted, each)) for pod in each if has_ended(pod)]
-    unhealthy = [pod for replica in group.replicas for pod in replica if not health.passes(pod)]
+    unhealthy = (pod for replica in group.replicas for pod in replica if not health.passes(pod))
     backoff = check_backoff(ctx, group.name, crashed, unhealthy)
     due = ended if backoff.may_replace else disrupted
     if not due:
