@@ -29,6 +29,7 @@ from controller_runtime.objects import Kind, Object, Request, Undecodable, contr
 from controller_runtime.predicates import Predicate, any_change, intent_changed
 from controller_runtime.reconcile import Context, Reconciler, Result, Slot
 from controller_runtime.spans import Attributes, Span
+from controller_runtime.store import by_owner
 from controller_runtime.workqueue import Item, Priority, WorkQueue
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,8 @@ _BACKGROUND_GRACE_SECONDS = 0.3
 _STOP_CHECK_SECONDS = 0.05
 # The keys that changed last before the start are those that an earlier leader is likeliest to have missed.
 _RECENT_KEYS = 100
+# A reconcile reads every child, and more children also change more often. One owner could take the whole CPU.
+_MANY_CHILDREN, _SECONDS_PER_CHILD, _LONGEST_GATHERING = 200, 0.0001, 1.0
 
 Mapper = Callable[[Object], Iterable[Request]]
 
@@ -104,10 +107,11 @@ class Controller:
             if old is not None and new is not None and not unreadable and not when(old, new):
                 return
             verb = "created" if old is None else "deleted" if new is None else "updated"
+            delay = self._gathering_time(kind, new) if old and new else 0.0
             for obj in filter(None, (old, new)):
                 for key in mapper(obj):
                     if not change.initial:
-                        self._changed(key, f"{kind.name} {obj.metadata.name} {verb}")
+                        self._changed(key, f"{kind.name} {obj.metadata.name} {verb}", delay)
                     elif self._recent is None:
                         self.queue.add(key, "initial list", Priority.LOW)
 
@@ -137,14 +141,24 @@ class Controller:
     def stop(self) -> None:
         self._stopping.set()
 
-    def _changed(self, key: Request, cause: str) -> None:
-        if self._recent is None:
+    def _gathering_time(self, kind: Kind[Any], child: Object) -> float:
+        """Return how long an update of a child waits for others, so that one reconcile covers them all."""
+        namespace, owner = child.metadata.namespace, controller_of(child)
+        if kind is self._kind or not (owner and (informer := self._shared.cache.informer(kind, namespace))):
+            return 0.0
+        children = len(informer.store.buckets.get(by_owner(namespace, owner.uid), ()))
+        return min(children * _SECONDS_PER_CHILD, _LONGEST_GATHERING) if children >= _MANY_CHILDREN else 0.0
+
+    def _changed(self, key: Request, cause: str, delay: float) -> None:
+        if self._recent is not None:
+            self._recent.pop(key, None)
+            self._recent[key] = cause
+            if len(self._recent) > _RECENT_KEYS:
+                del self._recent[next(iter(self._recent))]
+        elif delay:
+            self.queue.add_after(key, delay, cause)
+        else:
             self.queue.add(key, cause)
-            return
-        self._recent.pop(key, None)
-        self._recent[key] = cause
-        if len(self._recent) > _RECENT_KEYS:
-            del self._recent[next(iter(self._recent))]
 
     def _fill_queue(self) -> None:
         """Queue the objects that are known to wait, then those that changed last, and then all others."""

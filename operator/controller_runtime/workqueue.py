@@ -68,10 +68,11 @@ class WorkQueue:
         """Queue the key after `delay`, unless it is already queued or scheduled for an earlier time."""
         when = self._loop.time() + delay
         timer = self._delayed.get(key)
-        if self._waiting(key) or (timer and timer.when <= when):
-            return
-        self._cancel_delay(key)
-        self._delayed[key] = _Timer(when, self._loop.call_at(when, self.add, key, cause, priority))
+        if self._waiting(key):
+            self.add(key, cause, priority)  # It may raise the priority.
+        elif not timer or timer.when > when:
+            self._cancel_delay(key)
+            self._delayed[key] = _Timer(when, self._loop.call_at(when, self.add, key, cause, priority))
 
     def retry(self, key: Request, cause: str = "", priority: Priority = Priority.NORMAL) -> None:
         """Add the key after a delay that doubles with each call, until `forget`."""

@@ -57,6 +57,26 @@ def test_a_childs_status_new_owner_and_deletion_all_trigger_a_reconcile(kube, ru
     assert reconciled_names(runtime, kube) == ["second"]
 
 
+def test_only_the_updates_of_many_children_wait_for_each_other(kube, run_toys, monkeypatch):
+    monkeypatch.setattr("controller_runtime.controller._MANY_CHILDREN", 2)
+    monkeypatch.setattr("controller_runtime.controller._SECONDS_PER_CHILD", 1000)
+    monkeypatch.setattr("controller_runtime.controller._LONGEST_GATHERING", 1000)
+    for owner, size in ((kube.create(toy("few")), 1), (kube.create(toy("many")), 3)):
+        for number in range(size):
+            kube.create(pod(f"{owner['metadata']['name']}-{number}", ownerReferences=owned_by(owner)))
+    runtime = run_toys()
+    eventually(lambda: len(runtime.reconciler.runs), 2)
+    runtime.reconciler.runs.clear()
+    kube.set_status("Pod", "many-0", {"phase": "Running"})
+    kube.set_status("Pod", "few-0", {"phase": "Running"})
+    assert reconciled_names(runtime, kube) == ["few"]
+    kube.delete("Pod", "many-2")
+    assert reconciled_names(runtime, kube) == ["many"]
+    monkeypatch.setattr("controller_runtime.controller._LONGEST_GATHERING", 0.01)
+    kube.set_status("Pod", "many-1", {"phase": "Running"})
+    eventually(lambda: [run.name for run in runtime.reconciler.runs], ["many"])
+
+
 def test_ownership_is_by_uid_and_namespace_and_labels_find_the_rest(kube, plane, run_toys):
     seen = []
 

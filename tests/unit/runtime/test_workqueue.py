@@ -43,6 +43,13 @@ async def test_a_key_waits_once_and_keeps_its_place_and_first_cause(queue):
     assert (item.key, item.cause) == (A, "first")
 
 
+async def test_a_delayed_add_raises_the_priority_of_a_key_that_waits(queue):
+    queue.add(A, priority=Priority.LOW)
+    queue.add(B, priority=Priority.LOW)
+    queue.add_after(B, 10)
+    assert drain(queue) == [B, A]
+
+
 async def test_a_key_added_while_it_runs_waits_and_runs_once_more(queue):
     queue.add(A)
     queue.pop()
