@@ -1,5 +1,6 @@
 """A client whose writes stay in memory, so that a reconcile can run without changing anything."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, cast
 
@@ -20,18 +21,18 @@ class DryRunClient(Client):
     def __init__(self, source: Client | None, existing: Iterable[tuple[Kind[Any], Object]] = ()) -> None:
         self._source = source
         # None stands for an object that was deleted.
-        self._written: dict[tuple[Kind[Any], Request], Object | None] = {
-            (kind, key_of(obj)): obj for kind, obj in existing
-        }
+        self._written = defaultdict[Kind[Any], dict[Request, Object | None]](dict)
+        for kind, obj in existing:
+            self.assume(kind, obj)
 
     def assume(self, kind: Kind[Any], obj: Object) -> None:
         """Makes later reads show this object."""
-        self._written[kind, key_of(obj)] = obj
+        self._written[kind][key_of(obj)] = obj
 
     async def get(self, kind: Kind[T], namespace: str, name: str, *, live: bool = False) -> T | None:
-        key = (kind, Request(namespace, name))
-        if key in self._written or self._source is None:
-            return cast(T | None, self._written.get(key))
+        key = Request(namespace, name)
+        if key in self._written[kind] or self._source is None:
+            return cast(T | None, self._written[kind].get(key))
         return await self._source.get(kind, namespace, name, live=live)
 
     async def owned(self, kind: Kind[T], owner: Object) -> list[T]:
@@ -59,18 +60,18 @@ class DryRunClient(Client):
         return None
 
     async def patch(self, kind: Kind[T], obj: Object, patch: Json, *, unchanged: bool = True) -> T:
-        current = self._written.get((kind, key_of(obj))) or obj
+        current = self._written[kind].get(key_of(obj)) or obj
         return self._store(kind, apply_merge_patch(msgspec.json.decode(msgspec.json.encode(current)), patch))
 
     async def patch_status(self, kind: Kind[T], obj: Object, status: Json) -> T:
         return await self.patch(kind, obj, {"status": status})
 
     async def delete(self, kind: Kind[Any], obj: Object, *, unchanged: bool = False) -> None:
-        self._written[kind, key_of(obj)] = None
+        self._written[kind][key_of(obj)] = None
 
     def _store(self, kind: Kind[T], data: Json) -> T:
         obj = decoded(kind, kind.decode(msgspec.json.encode(data)))
-        self._written[kind, key_of(obj)] = obj
+        self._written[kind][key_of(obj)] = obj
         return obj
 
     def _with_writes(self, kind: Kind[T], found: list[T], selects: Callable[[Object], bool]) -> list[T]:
@@ -78,5 +79,5 @@ class DryRunClient(Client):
 
         A reconcile writes in only one namespace, so `selects` need not check the namespace.
         """
-        written = [obj for (each, _), obj in self._written.items() if each is kind and obj and selects(obj)]
-        return [*(obj for obj in found if (kind, key_of(obj)) not in self._written), *cast(list[T], written)]
+        written = [obj for obj in self._written[kind].values() if obj and selects(obj)]
+        return [*(obj for obj in found if key_of(obj) not in self._written[kind]), *cast(list[T], written)]

@@ -96,17 +96,16 @@ class EditForecaster:
     async def fill_in(self, edits: Sequence[Edit]) -> None:
         """Adds the effects and forecasts to each edit. Each sees the file's other resources as applied."""
         stored = [each.stored() for each in edits]
+        applied = {each.namespace: DryRunClient(self._client) for each in edits}
+        for edit, resource in zip(edits, stored, strict=True):
+            if not isinstance(resource, Undecodable):
+                applied[edit.namespace].assume(edit.kind, resource)
         for edit, resource in zip(edits, stored, strict=True):
             if isinstance(resource, Undecodable):
                 problems = [decode_problem(resource.error)]
                 edit.forecasts.append(Forecast(subject=subject_of(edit.kind, resource), problems=problems))
                 continue
-            beside = [
-                (other.kind, obj)
-                for other, obj in zip(edits, stored, strict=True)
-                if other.namespace == edit.namespace and not isinstance(obj, Undecodable)
-            ]
-            client = DryRunClient(self._client, beside)
+            client = DryRunClient(applied[edit.namespace])
             await self._follow(edit, edit.kind, resource, client, is_new=edit.applied.before is None)
             edit.effects += effects.of_queue(edit.replaced(), resource)
             edit.effects.sort(key=lambda each: (not each.disruptive, each.type == "Upgrade"))

@@ -3,8 +3,9 @@
 import asyncio
 import itertools
 import random
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -12,7 +13,7 @@ from controller_runtime.cache import Cache
 from controller_runtime.client import Client
 from controller_runtime.errors import ApiError, first_of
 from controller_runtime.ledger import Ledger
-from controller_runtime.objects import Kind, Object, PartialObject
+from controller_runtime.objects import Kind, PartialObject
 from controller_runtime.tasks import alongside
 from ray_api import GROUP
 from ray_operator.command import gates
@@ -30,6 +31,8 @@ from ray_operator.settings import Settings
 
 _RESOURCES_AT_ONCE = 16
 
+_T = TypeVar("_T")
+
 
 async def forecasts(
     reader: Reader,
@@ -43,30 +46,36 @@ async def forecasts(
     if not present:
         return []
     cache = await snapshot(reader, namespaces, present)
-    client, turns = Client(reader.api, cache, Ledger()), asyncio.Semaphore(_RESOURCES_AT_ONCE)
+    client = Client(reader.api, cache, Ledger())
     dependencies = Dependencies(settings, ray, random.Random(), OptionalKinds(reader.api))
-
-    async def in_turn(definition: ControllerDefinition, obj: Object) -> Forecast:
-        async with turns:
-            return await forecast_live(definition, obj, client, dependencies)
-
-    try:
-        async with asyncio.TaskGroup() as tasks:
-            running = [
-                tasks.create_task(in_turn(definition, obj))
-                for definition in present
-                for namespace in namespaces or [""]
-                if (informer := cache.informer(definition.kind, namespace))
-                for _, obj in sorted(informer.store.objects.items())
-            ]
-    except BaseExceptionGroup as group:
-        raise first_of(group) from None
-    found = [task.result() for task in running]
+    found = await in_turns(
+        partial(forecast_live, definition, obj, client, dependencies)
+        for definition in present
+        for namespace in namespaces or [""]
+        if (informer := cache.informer(definition.kind, namespace))
+        for _, obj in sorted(informer.store.objects.items())
+    )
     notes = await _notes_on_types(reader, namespaces, [each.kind for each in present])
     for forecast in found:
         if note := notes.get(forecast.subject):
             forecast.remarks.append(note)
     return sorted(found, key=lambda forecast: not forecast.deletes_pods)
+
+
+async def in_turns(calls: Iterable[Callable[[], Awaitable[_T]]]) -> list[_T]:
+    """Make a few calls at a time, and return their results in order."""
+    turns = asyncio.Semaphore(_RESOURCES_AT_ONCE)
+
+    async def in_turn(call: Callable[[], Awaitable[_T]]) -> _T:
+        async with turns:
+            return await call()
+
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            running = [tasks.create_task(in_turn(call)) for call in calls]
+    except BaseExceptionGroup as group:
+        raise first_of(group) from None
+    return [task.result() for task in running]
 
 
 def show_all(found: Sequence[Forecast]) -> None:

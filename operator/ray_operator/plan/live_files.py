@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from controller_runtime.client import Client
 from controller_runtime.errors import ApiError
 from controller_runtime.ledger import Ledger
+from ray_api import API_VERSION
 from ray_api.meta import Json
 from ray_operator.controllers.definition import Dependencies
 from ray_operator.controllers.registry import CONTROLLERS
@@ -59,16 +61,13 @@ async def edits(
     feature_gates: Sequence[tuple[str, bool]] = (),
 ) -> list[Edit]:
     """Returns what applying each manifest would do, the disruptive ones first. Refusals go to `check`."""
-    found = []
-    for each in placed:
-        kind = _KINDS[each.manifest["kind"]]
-        if kind.plural not in await reader.api.served(kind.api_version):
-            check.error(f"{each.subject}: the cluster has no CRD for it; apply `ray-operator crds` first")
-            continue
-        try:
-            found.append(Edit(kind=kind, applied=await apply.dry_run(reader, kind, *each)))
-        except ApiError as error:
-            check.error(f"{each.subject}: the API server refuses it: {error}")
+    served, found = await reader.api.served(API_VERSION), []
+    results = await live.in_turns(partial(_dry_run, reader, served, each) for each in placed)
+    for each, result in zip(placed, results, strict=True):
+        if isinstance(result, Edit):
+            found.append(result)
+        else:
+            check.error(f"{each.subject}: {result}")
     if not found:
         return []
     namespaces, names = sorted({each.namespace for each in found}), {each.kind.name for each in found}
@@ -78,6 +77,17 @@ async def edits(
     dependencies = Dependencies(settings, ray, random.Random(), OptionalKinds(reader.api))
     await EditForecaster(reader, client, controllers, dependencies).fill_in(found)
     return sorted(found, key=lambda each: (not each.disruptive, not each.exceeds_quota))
+
+
+async def _dry_run(reader: Reader, served: set[str], placed: Placed) -> Edit | str:
+    """Returns the edit, or why it is refused."""
+    kind = _KINDS[placed.manifest["kind"]]
+    if kind.plural not in served:
+        return "the cluster has no CRD for it; apply `ray-operator crds` first"
+    try:
+        return Edit(kind=kind, applied=await apply.dry_run(reader, kind, *placed))
+    except ApiError as error:
+        return f"the API server refuses it: {error}"
 
 
 def show_text(found: Sequence[Edit], check: FileCheck) -> None:

@@ -37,14 +37,12 @@ class _Converting(Generic[T]):
 
 
 class Reader:
-    def __init__(self, api: Api, credentials: Credentials) -> None:
-        self.api = api
-        self._credentials = credentials
-
-    @property
-    def namespace(self) -> str:
+    def __init__(self, credentials: Credentials) -> None:
+        self.api = Api(Transport(credentials, user_agent=USER_AGENT, fence=refuse_writes))
+        self.namespace = credentials.namespace
         """The namespace of the kubeconfig's context."""
-        return self._credentials.namespace
+        # Connections of their own, so that the others can go on refusing all but GET.
+        self._dry_runs = Transport(credentials, user_agent=USER_AGENT)
 
     @classmethod
     @asynccontextmanager
@@ -52,12 +50,13 @@ class Reader:
         """Connect to the API server. A request that fails inside the block raises FatalError."""
         credentials = Credentials(kubeconfig)
         await credentials.load()
-        api = Api(Transport(credentials, user_agent=USER_AGENT, fence=refuse_writes))
+        reader = cls(credentials)
         try:
-            with explained(api):
-                yield cls(api, credentials)
+            with explained(reader.api):
+                yield reader
         finally:
-            await api.transport.close()
+            await reader.api.transport.close()
+            await reader._dry_runs.close()
 
     async def get(self, path: str, query: dict[str, str] | None = None) -> Json | None:
         try:
@@ -69,18 +68,13 @@ class Reader:
 
     async def dry_run(self, method: str, path: str, body: Json) -> Json:
         """Return what the API server would store for this POST or merge patch. It stores nothing."""
-        # A connection of its own, so that the other one can go on refusing all but GET.
-        transport = Transport(self._credentials, user_agent=USER_AGENT)
-        try:
-            reply = await transport.request(
-                method,
-                path,
-                query={"dryRun": "All", "fieldValidation": "Strict"},
-                body=msgspec.json.encode(body),
-                content_type="application/merge-patch+json" if method == "PATCH" else "application/json",
-            )
-        finally:
-            await transport.close()
+        reply = await self._dry_runs.request(
+            method,
+            path,
+            query={"dryRun": "All", "fieldValidation": "Strict"},
+            body=msgspec.json.encode(body),
+            content_type="application/merge-patch+json" if method == "PATCH" else "application/json",
+        )
         return _whole(reply)
 
     async def every(
