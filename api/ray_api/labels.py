@@ -59,6 +59,9 @@ _RESERVED_DOMAINS = (
 )
 _RESERVED_KEYS = {
     "app.kubernetes.io/managed-by",
+    # Services select by these, so one of an application that is deployed with Ray would send it requests.
+    *("app", "k8s-app", "component", "name", "run"),
+    *(APP_NAME, "app.kubernetes.io/instance", "app.kubernetes.io/component"),
     # Jobs and ReplicaSets find their Pods by these.
     "controller-uid",
     "job-name",

@@ -67,6 +67,8 @@ class Desired(ABC):
     """All of the manifest but `apiVersion`, `kind` and `metadata`."""
     user_spec: tuple[str, ...] = ()
     """The keys in the body's spec that are there only because the user set them."""
+    guarded: bool = False
+    """What to store as `Applied.guarded`."""
     report: Part = None
     """What to tell the user about it, such as a part of the spec that it leaves out."""
 
@@ -101,6 +103,7 @@ class Desired(ABC):
             labels=tuple(sorted(self.user_labels.keys() - self.labels.keys())),
             annotations=tuple(sorted(self.annotations)),
             spec=self.user_spec,
+            guarded=self.guarded,
         )
 
 

@@ -13,6 +13,7 @@ class Reason(StrEnum):
     RETRYING = "Retrying"
     STEP_FAILED = "StepFailed"
     SUSPENDING = "Suspending"
+    UNPUBLISHING = "Unpublishing"
 
 
 IN_PROGRESS = frozenset(
@@ -31,6 +32,7 @@ IN_PROGRESS = frozenset(
         "Scaling",
         "Stopping",
         "Suspending",
+        "Unpublishing",
         "Updating",
         "Upgrading",
     }

@@ -1,6 +1,7 @@
 """Keeps the ports on which Ray runs anybody's code inside Kubernetes, unless they need a token.
 
-The user can waive that by disabling authentication. What is published already is never taken away.
+The user can waive that by disabling authentication. Only what was published without a token before may
+stay so.
 """
 
 from collections.abc import Callable, Mapping
@@ -8,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from controller_runtime.events import Event
+from controller_runtime.objects import Object
 from ray_api.meta import Json
 from ray_api.raycluster import HeadGroupSpec
 from ray_operator.kube.views import Child
@@ -16,6 +18,7 @@ from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources import ports
 from ray_operator.resources.service_diff import UserService
+from ray_operator.state import stored
 
 STAYS_PUBLISHED = "PublishedWithoutToken"
 """The reason of the warning event."""
@@ -35,6 +38,10 @@ class Guard(NamedTuple):
     remedy: str
     """What to do before all ports may be published. Empty if they may be now."""
     reason: Reason = Reason.NOT_PUBLISHED
+    token: bool | None = None
+    """Whether the running head and the next demand a token. While that is unknown, nothing is withdrawn."""
+    had_token: bool = False
+    """The running head demands one. That stands in for the record on an object that has none yet."""
 
     def service(
         self, given: UserService, build: Callable[[UserService], Desired], live: Child | None, *, head: bool
@@ -44,7 +51,34 @@ class Guard(NamedTuple):
         Workers join through a `head` Service, so that keeps its ports and is not published. Any other
         Service loses those ports, and is.
         """
-        desired, current = build(given), live.spec if live else {}
+        current = live.spec if live else {}
+        withdraws = self._was_guarded(live) and self._published(current)
+        desired = self._limited(given, build, {} if withdraws else current, head=head)
+        spec = desired.body["spec"]
+        if withdraws:
+            desired = replace(desired, report=self._withdrawn(f"Service {desired.name}"))
+        return (
+            self._recorded(desired, live, runs_code=bool(self._published(spec))) if _ways(spec) else desired
+        )
+
+    def ingress(
+        self, desired: Desired, target: int | str, live: Object | None, *, same_port: bool
+    ) -> tuple[Desired | None, Part]:
+        """Returns the Ingress or Route, unless it must not lead to this port of the head, and a report."""
+        what = f"{desired.kind.name} {desired.name}"
+        runs_code = self._number(target) in ports.running_code(self.head)
+        desired = self._recorded(desired, live, runs_code=runs_code)
+        if not self.remedy or not runs_code:
+            return desired, None
+        if self._was_guarded(live):
+            return None, self._withdrawn(what)
+        return (desired, self._stays(what)) if same_port else (None, self._withheld(f"{what} is not created"))
+
+    def _limited(
+        self, given: UserService, build: Callable[[UserService], Desired], current: Json, *, head: bool
+    ) -> Desired:
+        """Returns the Service, publishing no more without a token than the spec `current` does."""
+        desired = build(given)
         spec, what = desired.body["spec"], f"Service {desired.name}"
         asked, published = self._published(spec), self._published(current)
         if not self.remedy or not asked:
@@ -59,11 +93,13 @@ class Guard(NamedTuple):
         report = self._withheld(f"{what} does not publish port {', '.join(map(str, sorted(asked)))} as asked")
         return replace(desired, body={"spec": {**spec, "ports": kept}}, report=report)
 
-    def ingress(self, what: str, target: int | str, *, exists: bool) -> tuple[bool, Part]:
-        """Returns whether an Ingress or a Route may lead to this port of the head, and what to report."""
-        if not self.remedy or self._number(target) not in ports.running_code(self.head):
-            return True, None
-        return exists, self._stays(what) if exists else self._withheld(f"{what} is not created")
+    def _was_guarded(self, live: Object | None) -> bool:
+        """Whether the cluster is open now, and the object has so far let nobody run code without a token."""
+        return bool(live and self.remedy and self.token is False and (self.had_token or _has_record(live)))
+
+    def _recorded(self, desired: Desired, live: Object | None, *, runs_code: bool) -> Desired:
+        token = bool(live and _has_record(live)) if self.token is None else self.token
+        return replace(desired, guarded=token or not runs_code)
 
     def _number(self, target: int | str) -> int:
         return target if isinstance(target, int) else ports.declared(self.head).get(target, 0)
@@ -81,8 +117,15 @@ class Guard(NamedTuple):
         return Plan.of(Remark(message), Event(STAYS_PUBLISHED, "Validate", message, warning=True))
 
     def _withheld(self, what: str) -> Blocker:
-        message = f"{what}, because anyone who reached it could run code; {self.remedy}"
-        return Blocker(self.reason, message)
+        return Blocker(self.reason, f"{what}, because anyone who reached it could run code; {self.remedy}")
+
+    def _withdrawn(self, what: str) -> Blocker:
+        return self._withheld(f"{what} is being withdrawn")._replace(reason=Reason.UNPUBLISHING)
+
+
+def _has_record(live: Object) -> bool:
+    record = stored.read(live.metadata.annotations, stored.APPLIED, stored.Applied)
+    return record is not None and record.guarded
 
 
 def _ways(spec: Json) -> set[str]:

@@ -18,3 +18,11 @@ class DesiredIngress(Desired):
         ours = {"rules", "tls", *self.user_spec, *applied_before.spec}
         patch = merge_patch({key: live.spec[key] for key in ours & live.spec.keys()}, self.body["spec"])
         return {"spec": patch} if patch else {}
+
+
+def backend_port(live: Child) -> object:
+    """Returns the number or name of the Service's port that the first path leads to."""
+    match live.spec.get("rules"):
+        case [{"http": {"paths": [{"backend": {"service": {"port": dict(port)}}}, *_]}}, *_]:
+            return port.get("number") or port.get("name")
+    return None

@@ -32,6 +32,8 @@ CERTIFICATE_ISSUED: Final = PREFIX + "certificate-issued"
 LONG_CERTIFICATE: Final = PREFIX + "long-certificate"
 """Marks a Pod whose certificate was requested for as long as its authority's."""
 REPLICA_SIZE: Final = PREFIX + "replica-size"
+MAY_ERASE: Final = PREFIX + "may-erase"
+"""On a Redis clean-up's Pod: its own UID, once it may erase the keys. A restored Pod has another UID."""
 EMPTY_RECORD: Final = '{"v":1}'
 
 KUBERAY_VERSION: Final = "ray-operator"
@@ -75,6 +77,8 @@ class Applied(Record, frozen=True, kw_only=True):
     labels: tuple[str, ...] = ()
     annotations: tuple[str, ...] = ()
     spec: tuple[str, ...] = ()
+    guarded: bool = False
+    """The object is published, but lets nobody run code without a token. It must stay so."""
 
 
 class Takeover(Model, frozen=True, kw_only=True):
@@ -144,6 +148,8 @@ class ClusterState(Record, frozen=True, kw_only=True):
     rolling: tuple[str, ...] = ()
     """The groups in a rolling update. Once the last old Pod is gone, nothing else shows that."""
     replacement: Replacement | None = None
+    replica_sizes: dict[str, _Count] = {}
+    """By group: the `numOfHosts` to assume for multi-host Pods that have no `ReplicaSize`."""
     takeover: Takeover | None = field(default=None, name="adoption")
     baselines: dict[str, Fingerprint] = {}
     """By group: the fingerprint to assume for Pods that another operator created, which have none."""

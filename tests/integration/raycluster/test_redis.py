@@ -55,6 +55,11 @@ def test_a_deleted_cluster_stays_until_a_job_has_erased_its_state(cluster):
         assert env["RAY_external_storage_namespace"] == metadata["uid"]
         assert (env["RAY_REDIS_ADDRESS"], env["REDIS_PASSWORD"]) == ("redis:6379", password)
     cluster.event("CreatedRedisCleanupJob")
+    [pod] = eventually(lambda: cluster.kube.list("Pod", {"job-name": name_of(job)}))
+    eventually(
+        lambda: annotations_of(cluster.kube.get("Pod", name_of(pod))).get("operator.ray.io/may-erase"),
+        pod["metadata"]["uid"],
+    )
     assert cluster.get()
     cluster.run_pods_as(lambda pod: SUCCEEDED)
     gone(cluster)

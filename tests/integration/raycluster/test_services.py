@@ -159,6 +159,17 @@ def test_a_load_balancer_waits_for_a_token_and_then_outlasts_it(cluster):
     assert cluster.service() == published
 
 
+def test_a_load_balancer_goes_with_the_token_that_protected_it(cluster):
+    cluster.start(head=head(serviceType="LoadBalancer"), authOptions={"mode": "token"})
+    assert cluster.service()["spec"]["type"] == "LoadBalancer"
+    cluster.patch(authOptions=None)
+    eventually(
+        lambda: (cluster.kube.find("Service", cluster.head_service) or {}).get("spec", {}).get("type"),
+        "ClusterIP",
+    )
+    cluster.reaches("UpToDate", "False", saying=["does not publish", "authOptions"])
+
+
 def test_undeclared_ports_are_reported_rather_than_published(cluster):
     cluster.start(head=head(serviceType="NodePort", template=declaring(serve=8000)))
     assert ports_of(cluster.service()) == {"metrics": 8080, "serve": 8000}

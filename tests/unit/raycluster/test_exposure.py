@@ -1,7 +1,11 @@
 """The ports that run code are published only with a token, or if the user has disabled authentication."""
 
-import pytest
+import json
 
+import pytest
+from msgspec.structs import replace
+
+from ray_operator.kube.kinds import POD
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, head, ray_cluster, ray_job, ray_service, template
 from tests.support.ray_services import serve_config
@@ -176,3 +180,92 @@ def test_a_new_token_has_not_changed_for_pods_that_never_read_it():
     space.reconcile()
     space.one("Secret")["metadata"]["creationTimestamp"] = "2021-01-01T00:00:00Z"
     assert reasons(space.reconcile()) == ["OutdatedPods"]
+
+
+def lose_the_head(space):
+    del space.objects["Pod", space.one("Pod")["metadata"]["name"]]
+
+
+def forget_records(space):
+    """Leaves the objects as another operator would have made them."""
+    for obj in space.objects.values():
+        obj["metadata"].get("annotations", {}).pop("operator.ray.io/applied", None)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_what_was_published_with_a_token_is_withdrawn_before_a_head_starts_without(way):
+    space = Namespace(ray_cluster(groups=[], head=head(**WAYS[way]), **TOKEN), openshift=way == "Route")
+    space.reconcile()
+    lose_the_head(space)
+    space.edit(spec={"authOptions": None})
+    created = [(type(each).__name__, each.kind.name) for each in space.reconcile().actions]
+    assert not published(space)
+    space.reconcile()
+    assert reasons(space.reconcile()) == ["NotPublished"] and space.all("Pod") and not published(space)
+    withdrawn = next(at for at, (_, kind) in enumerate(created) if kind in ("Service", "Ingress", "Route"))
+    assert ("Create", "Pod") not in created[:withdrawn]
+
+
+@pytest.mark.parametrize("way", ["LoadBalancer", "Ingress", "Route"])
+def test_the_running_head_shows_that_a_token_was_removed(way):
+    space = Namespace(ray_cluster(groups=[], head=head(**WAYS[way]), **TOKEN), openshift=way == "Route")
+    space.reconcile()
+    forget_records(space)
+    space.edit(spec={"authOptions": None})
+    space.reconcile()
+    assert not published(space)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_disabling_the_token_withdraws_nothing(way):
+    space = Namespace(ray_cluster(groups=[], head=head(**WAYS[way]), **TOKEN), openshift=way == "Route")
+    space.reconcile()
+    space.edit(spec=DISABLED)
+    lose_the_head(space)
+    space.reconcile()
+    assert published(space) and space.all("Pod")
+
+
+@pytest.mark.parametrize("openshift", [False, True])
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_live_ingress_is_not_moved_from_a_proxy_to_the_dashboard(openshift, recorded):
+    proxied = head(template=declaring(dashboard=8443), enableIngress=True)
+    space = Namespace(ray_cluster(head=proxied), openshift=openshift)
+    space.reconcile()
+    if not recorded:
+        forget_records(space)
+    space.edit(spec={"headGroupSpec": {"template": declaring(dashboard=8265)}})
+    space.reconcile()
+    assert not published(space) and "NotPublished" in reasons(space.reconcile())
+
+
+def test_the_dashboard_is_not_moved_to_a_port_that_is_published():
+    space = Namespace(ray_cluster(head=head(template=declaring(web=9000), **BALANCER)))
+    space.reconcile()
+    space.edit(spec={"headGroupSpec": {"rayStartParams": {"dashboard-port": "9000"}}})
+    space.reconcile()
+    assert not published(space)
+
+
+class ModelWithTokens(Model):
+    def pods(self, name):
+        """Gives the Pods the mode of their cluster, as the RayCluster controller does."""
+        mode = (self.clusters[name]["spec"].get("authOptions") or {}).get("mode", "")
+        ray = {"name": "ray", "env": [{"name": "RAY_AUTH_MODE", "value": mode}]}
+        spec = POD.decode(json.dumps({"metadata": {}, "spec": {"containers": [ray]}}).encode()).spec
+        return [replace(pod, spec=spec) for pod in super().pods(name)]
+
+
+def test_a_rayservice_that_loses_its_token_publishes_only_its_applications():
+    config = cluster_spec(head=head(**BALANCER))
+    model = ModelWithTokens(ray_service(cluster=config | TOKEN, serveConfigV2=serve_config("a")))
+    run(model, 12)
+    before = model.services["demo-head-svc"]["spec"]
+    assert before["type"] == "LoadBalancer"
+    model.edit(rayClusterConfig=config | {"authOptions": None})
+    for _ in range(15):
+        run(model, 1)
+        now = model.services.get("demo-head-svc", {"spec": before})["spec"]
+        assert now["type"] == "ClusterIP" or now["selector"] == before["selector"]
+    serve, own = (model.services[f"demo-{name}-svc"]["spec"] for name in ("serve", "head"))
+    assert (serve["type"], own["type"]) == ("LoadBalancer", "ClusterIP")

@@ -130,3 +130,15 @@ def test_a_route_that_every_router_rejects_is_reported():
     assert blocker.reason == "RouteNotAdmitted" and "HostAlreadyClaimed" in blocker.message
     space.one("Route")["status"]["ingress"].append({"conditions": [{"type": "Admitted", "status": "True"}]})
     assert not space.reconcile().blockers
+
+
+def test_a_new_route_carries_a_token_only_over_tls_and_a_live_one_is_left_as_it_is():
+    space = Namespace(
+        ray_cluster(head=head(enableIngress=True), authOptions={"mode": "token"}), openshift=True
+    )
+    space.reconcile()
+    tls = space.one("Route")["spec"]["tls"]
+    assert tls == {"termination": "edge", "insecureEdgeTerminationPolicy": "Redirect"}
+    assert not writes(space.reconcile(), "Route")
+    del space.one("Route")["spec"]["tls"]
+    assert not writes(space.reconcile(), "Route")

@@ -39,6 +39,11 @@ def test_a_label_that_a_program_acts_on_stays_on_the_cluster(key):
     assert labels_of(built_worker(labels={key: "x"})) == labels_of(built_worker())
 
 
+@pytest.mark.parametrize("key", ["app", "k8s-app", "component", "app.kubernetes.io/instance"])
+def test_a_label_by_which_another_applications_service_selects_stays_on_the_cluster(key):
+    assert labels_of(built_worker(labels={key: "shop"})) == labels_of(built_worker())
+
+
 def test_a_templates_label_wins():
     groups = [group(template=template(labels={"team": "data"}))]
     assert labels_of(built_worker(labels=DESCRIBING, groups=groups))["team"] == "data"

@@ -26,6 +26,31 @@ def requiring(*terms):
     return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required} if terms else {}}
 
 
+def run_script(folder, environment, *, permit):
+    """Runs the Job's command in the Pod `mine`, on a Ray that prints its call, and with no waiting."""
+    module = folder / "ray" / "_private" / "gcs_utils.py"
+    module.parent.mkdir(parents=True)
+    module.write_text(
+        "import time\n"
+        "time.sleep = lambda seconds: None\n"
+        "def cleanup_redis_storage(host, port, password, use_ssl, storage_namespace, username=''):\n"
+        "    print(host, port, repr(password), use_ssl, storage_namespace, username)\n"
+    )
+    (folder / "uid").write_text("mine")
+    (folder / "permit").write_text(permit)
+    container = job_pod()["containers"][0]
+    script = container["args"][0].replace(container["volumeMounts"][-1]["mountPath"], str(folder))
+    environment |= {"PATH": str(Path(sys.executable).parent), "RAY_external_storage_namespace": "ns"}
+    command = [*container["command"], script]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize("permit", ["", "the Pod in the backup"])
+def test_a_restored_job_or_pod_erases_nothing(tmp_path, permit):
+    result = run_script(tmp_path, {"RAY_REDIS_ADDRESS": "redis"}, permit=permit)
+    assert (result.stdout, result.returncode) == ("", 1) and "Nothing was erased" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("environment", "call"),
     [
@@ -38,18 +63,7 @@ def requiring(*terms):
     ],
 )
 def test_the_clean_up_job_reads_every_form_of_redis_address(tmp_path, environment, call):
-    module = tmp_path / "ray" / "_private" / "gcs_utils.py"
-    module.parent.mkdir(parents=True)
-    module.write_text(
-        "def cleanup_redis_storage(host, port, password, use_ssl, storage_namespace, username=''):\n"
-        "    print(host, port, repr(password), use_ssl, storage_namespace, username)\n"
-    )
-    container = job_pod()["containers"][0]
-    environment |= {"PATH": str(Path(sys.executable).parent), "RAY_external_storage_namespace": "ns"}
-    command = [*container["command"], *container["args"]]
-    result = subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
-    )
+    result = run_script(tmp_path, environment, permit="mine")
     assert (result.stdout.strip(), result.returncode) == (call, 1)
 
 

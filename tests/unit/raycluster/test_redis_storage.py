@@ -1,6 +1,7 @@
 """A head uses Redis only with keys of its own, and its Pod shows no password."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -120,3 +121,36 @@ def test_waiting_for_a_cluster_that_is_being_deleted_stalls_nothing():
     space = beside(EARLIER, runs=True)
     space.objects["RayCluster", "other"]["metadata"]["deletionTimestamp"] = LATER
     assert reasons(space.reconcile()) == ["Replacing"]
+
+
+@pytest.mark.parametrize(
+    ("given", "received"),
+    [
+        ("hunter2 x", "hunter2 x"),
+        ("hunter2&(x)", "hunter2&(x)"),
+        ("'hunter2 $x'", "hunter2 $x"),
+        ("hunter2'x", "hunter2'x"),
+        ("hunter2~é", "hunter2~é"),
+    ],
+)
+def test_a_password_that_needs_quoting_is_in_the_secret_too_and_reaches_ray_whole(given, received):
+    space = Namespace(
+        ray_cluster(groups=[], **merged(LEGACY, {"head": {"rayStartParams": {"redis-password": given}}}))
+    )
+    space.reconcile()
+    pod, data = space.one("Pod"), space.one("Secret")["data"]
+    assert "hunter2" not in json.dumps(pod)
+    command = pod["spec"]["containers"][0]["args"][0]
+    for name, source in env_of(pod).items():
+        if "secretKeyRef" in source:  # As the kubelet does.
+            command = command.replace(f"$({name})", data[source["secretKeyRef"]["key"]].decode())
+    script = f'ray() {{ printf "%s\\n" "$@"; }}; {command}'
+    result = subprocess.run(["/bin/bash", "-c", script], capture_output=True, text=True, check=True)
+    assert f"--redis-password={received}" in result.stdout.splitlines()
+
+
+@pytest.mark.parametrize("given", ["$MINE", '"${MINE}"', "$(MINE)"])
+def test_a_password_from_a_variable_needs_no_secret(given):
+    space = Namespace(ray_cluster(**merged(LEGACY, {"head": {"rayStartParams": {"redis-password": given}}})))
+    space.reconcile()
+    assert space.all("Pod") and not space.all("Secret")

@@ -132,6 +132,32 @@ def test_replicas_of_another_size_go_as_the_new_become_ready(before, after):
         assert len(cluster.old) == before * (2 - ready) and not created(decision, "Pod")
 
 
+def without_size_records():
+    """Returns a cluster that has run two replicas of two hosts which an earlier operator created."""
+    cluster, _ = resized(2, 2)
+    for pod in cluster.old:
+        pod["metadata"]["annotations"].pop(stored.REPLICA_SIZE, None)
+    cluster.reconcile([])
+    return cluster
+
+
+def test_replicas_without_a_record_of_their_size_wait_for_larger_ones_too():
+    cluster = without_size_records()
+    cluster.groups = [group("g", 2, numOfHosts=3)]
+    new = created(cluster.reconcile([]), "Pod")
+    cluster.reconcile([pod | {"status": NO_IMAGE} for pod in new])
+    assert (len(cluster.old), len(new)) == (4, 6)
+    for _ in "deletes", "forgets":
+        decision = cluster.reconcile([pod | {"status": READY} for pod in new])
+    assert not cluster.old and not decision.state.replica_sizes
+
+
+def test_a_replica_without_a_record_that_has_lost_a_host_is_not_kept():
+    cluster = without_size_records()
+    del cluster.old[1]
+    assert len(deleted(cluster.reconcile([]))) == 1
+
+
 def test_a_replica_that_has_lost_a_host_is_not_kept():
     cluster, _ = resized(3, 3)
     del cluster.old[2]

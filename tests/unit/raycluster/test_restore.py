@@ -1,5 +1,6 @@
 """A RayCluster that is restored, or created again after `--cascade=orphan`, and so has a new UID."""
 
+import dataclasses
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -169,3 +170,26 @@ def test_a_head_service_may_not_have_the_name_of_another_of_the_clusters_service
     pods = [as_pod(pod) for pod in created(decision_for(cluster_of(head=named)), "Pod")]
     [service] = created(decide(observed_of(cluster, pods=pods), Settings()), "Service")
     assert service["spec"]["selector"]["ray.io/node-type"] == "head"
+
+
+@pytest.mark.parametrize(
+    ("is_deleted", "jobs_owner", "pods_owner", "may_erase"),
+    [
+        (True, "new", "job", True),
+        (True, "new", "restored job", False),
+        (True, OLD_UID, "job", False),
+        (False, "new", "job", False),
+    ],
+)
+def test_only_the_pod_of_a_deleted_clusters_own_job_may_erase(is_deleted, jobs_owner, pods_owner, may_erase):
+    def owned(name, owner, **metadata):
+        reference = {"apiVersion": "v1", "kind": "Owner", "name": "a", "uid": owner, "controller": True}
+        return {"metadata": {"name": name, "uid": name, "ownerReferences": [reference], **metadata}}
+
+    pod = owned("pod", pods_owner, labels={"ray.io/node-type": "redis-cleanup"})
+    pod = kinds.POD.decode(msgspec.json.encode(pod | {"spec": {"containers": [{"name": "ray"}]}}))
+    job = msgspec.convert(owned("job", jobs_owner), Job)
+    cluster = deleted(with_redis("new")) if is_deleted else with_redis("new")
+    observed = dataclasses.replace(observed_of(cluster, cleanup_job=job), pods=[pod])
+    patches = [each.patch for each in actions(decide(observed, Settings()), Patch, "Pod")]
+    assert patches == [{"metadata": {"annotations": {"operator.ray.io/may-erase": "pod"}}}] * may_erase

@@ -14,6 +14,8 @@ from ray_operator.plan.dry_run import forecast_live
 from ray_operator.plan.dry_run_client import DryRunClient
 from ray_operator.reconcile.optional_kinds import OptionalKinds
 from ray_operator.reconcile.plan import Create, Delete, Patch, target_name
+from ray_operator.resources.claims import CLAIM
+from ray_operator.resources.network_policies import NETWORK_POLICY
 from ray_operator.resources.route import ROUTE
 from ray_operator.resources.schedulers import scheduler_plugins, volcano
 from ray_operator.settings import Settings
@@ -24,7 +26,7 @@ _KINDS = {
     (kind.api_version, kind.name): kind
     for kind in (
         *(kinds.RAY_CLUSTER, kinds.RAY_JOB, kinds.POD, kinds.SERVICE, kinds.INGRESS, ROUTE),
-        *(kinds.SERVICE_ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING, kinds.SECRET),
+        *(kinds.SERVICE_ACCOUNT, kinds.ROLE, kinds.ROLE_BINDING, kinds.SECRET, CLAIM, NETWORK_POLICY),
         *(each.SCHEDULER.pod_group.kind for each in (volcano, scheduler_plugins)),
     )
 }

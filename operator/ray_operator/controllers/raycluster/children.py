@@ -1,6 +1,6 @@
 """Syncs a cluster's RBAC, Services and Ingress with its spec, and deletes those that it no longer needs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from controller_runtime.events import Event
@@ -10,7 +10,7 @@ from ray_operator.controllers.raycluster.model import DecisionContext
 from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.kube import kinds
 from ray_operator.kube.views import Child
-from ray_operator.reconcile.children import Desired, can_manage, delete_children, sync_child
+from ray_operator.reconcile.children import ChildKey, Desired, can_manage, delete_children, sync_child
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources.pods.autoscaler import users_account
@@ -23,9 +23,9 @@ def has_name_conflict(ctx: DecisionContext, desired: Desired) -> bool:
     return live is not None and not can_manage(desired, live, ctx.cluster)
 
 
-def exists(ctx: DecisionContext, desired: Desired) -> bool:
+def exists(ctx: DecisionContext, desired: Desired, found: Mapping[ChildKey, Child]) -> bool:
     """Whether the child exists, is the cluster's, and is not being deleted."""
-    live = ctx.observed.children.get(desired.key)
+    live = found.get(desired.key)
     return (
         live is not None and not live.metadata.deletion_timestamp and can_manage(desired, live, ctx.cluster)
     )
@@ -64,6 +64,7 @@ def delete_others(ctx: DecisionContext, desired: Sequence[Desired], *, head_serv
     """Returns the plan that deletes the children which are not in `desired`, once no Pod needs them."""
     needed = {each.key for each in desired}
     unwanted, blockers = [], []
+    has_head_service = exists(ctx, head_service, ctx.observed.children)
     for key, live in ctx.observed.children.items():
         kind, name = key
         if key in needed or not is_controlled_by(live, ctx.cluster) or not _created_by_operator(kind, live):
@@ -74,7 +75,7 @@ def delete_others(ctx: DecisionContext, desired: Sequence[Desired], *, head_serv
             and ctx.pod_context.belongs_to_service
         ):
             continue  # The Gateway of one of KubeRay's incremental upgrades may route to it.
-        if kind is kinds.SERVICE and is_head_service(live) and not exists(ctx, head_service):
+        if kind is kinds.SERVICE and is_head_service(live) and not has_head_service:
             message = f"Service {name} stays until Service {head_service.name} is created"
             blockers.append(Blocker(Reason.REPLACING, message))
         elif _still_in_use(ctx, kind, live):

@@ -14,6 +14,7 @@ from ray_operator.controllers.raycluster import (
     auth_token,
     children,
     desired,
+    faults,
     idle,
     redis_cleanup,
     restore,
@@ -32,7 +33,7 @@ from ray_operator.controllers.raycluster.model import (
     OutdatedPods,
     PodPlan,
 )
-from ray_operator.controllers.raycluster.pods import head
+from ray_operator.controllers.raycluster.pods import head, removed_groups
 from ray_operator.controllers.raycluster.pods.adopt import adopt_orphans
 from ray_operator.controllers.raycluster.pods.decide import decide_pods, delete_all, pods_to_replace
 from ray_operator.controllers.raycluster.pods.outdated import find_outdated
@@ -43,11 +44,12 @@ from ray_operator.kube.overdue import until_next_overdue
 from ray_operator.reconcile.children import ChildStep, Desired
 from ray_operator.reconcile.conditions import is_true, unsupported
 from ray_operator.reconcile.ownership import Owner
-from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, failed_read
+from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter, Step, failed_read
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit, is_awaiting_edit, with_applied
 from ray_operator.resources import names
 from ray_operator.resources.pods.context import PodContext
+from ray_operator.resources.pods.fingerprint import fingerprints
 from ray_operator.settings import Settings
 from ray_operator.state.stored import AuthMode, ClusterState, Takeover
 
@@ -124,18 +126,21 @@ def _context(
     if token_auth and token_auth.mode == "disabled":
         token_auth = None  # The running head still has a token that no `authOptions` asked for.
     pod_context = dataclasses.replace(pod_context, chosen_auth=auth.mode, token_auth=token_auth)
-    if owner.awaiting_edit and (found := _head_service_of_another_name(observed, pod_context.head_service)):
+    hashes, bad_name = observed.validated.template_hashes, observed.validated.refuses(faults.SERVICE_NAME)
+    keeps_name = owner.awaiting_edit or bad_name
+    if keeps_name and (found := _head_service_of_another_name(observed, pod_context.head_service)):
         pod_context = dataclasses.replace(pod_context, head_service=found)
-    hashes = restore.template_hashes(pod_context, pods, observed.validated.template_hashes)
+    hashes = restore.template_hashes(pod_context, pods, fingerprints(pod_context) if bad_name else hashes)
     outdated, baselines = find_outdated(pod_context, pods, hashes, state.baselines)
     if not observed.validated.usable:
         baselines = state.baselines | baselines  # Those of the faulty groups are needed again after the fix.
+    sizes = removed_groups.assumed_sizes(cluster, pods, state.replica_sizes)
     return DecisionContext(
         observed=observed,
         pods=pods,
         pod_context=pod_context,
         owner=owner,
-        state=replace(state, baselines=baselines, auth=auth.record),
+        state=replace(state, baselines=baselines, auth=auth.record, replica_sizes=sizes),
         outdated=OutdatedPods(outdated.names | auth.outdated, outdated.need_restart | auth.outdated),
     )
 
@@ -155,7 +160,7 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
     rbac = desired.rbac(ctx.pod_context, ctx.pods.head)
     networking, cannot_create = desired.networking(ctx)
     head_service, token = networking[0], auth_token.decide(ctx)
-    can_start = token.usable and children.exists(ctx, head_service)
+    can_start = token.usable and children.exists(ctx, head_service, ctx.observed.children)
     features = decide_features(ctx, suspended=bool(suspension))
     held = features.pods_wait or bool(features.pods_after or features.held_steps)
     pod_context = dataclasses.replace(ctx.pod_context, scheduling=features.scheduling)
@@ -173,6 +178,11 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
         children.delete_others(ctx, [*rbac, *networking], head_service=head_service),
         *cannot_create,
     )
+    if any(each.reason == Reason.UNPUBLISHING for each in (*services.blockers, *features.plan.blockers)):
+        # The next head has no token, and could still be reached from outside.
+        features = dataclasses.replace(
+            features, held_steps=[*features.held_steps, ClusterStep.CREATE_HEAD.key()]
+        )
     # Pods come before Services: they are the slow part of a start, and need the Service only later.
     plan = Plan.of(
         suspension,
@@ -187,8 +197,7 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
         hold_new_pods(pod_plan.plan, features),
         services,
     )
-    if not ctx.observed.validated.usable:
-        plan = _keeping_children(plan)
+    plan = dataclasses.replace(plan, steps=[each for each in plan.steps if not _waits_for_fix(ctx, each)])
     holds_pods = any(each.reason == Reason.AWAITING_EDIT for each in pod_plan.plan.blockers)
     in_sync = not (services.steps or ctx.observed.unread_children or holds_pods) and ctx.follows_spec
     state = replace(
@@ -214,15 +223,17 @@ def _sync(ctx: DecisionContext, suspension: Plan | None) -> ClusterDecision:
     )
 
 
-def _keeping_children(plan: Plan) -> Plan:
-    """Leaves out the deletion of objects that seem unwanted. The Pods of a faulty group may need them."""
-    deleting = (ChildStep.DELETE, ClusterStep.DELETE_TOKEN)
-    return dataclasses.replace(plan, steps=[step for step in plan.steps if step.key.type not in deleting])
+def _waits_for_fix(ctx: DecisionContext, step: Step) -> bool:
+    """Whether the step deletes what a faulty group may need, or changes a Service with a faulty name."""
+    if step.key == ChildStep.SYNC.key(SERVICE.name, ctx.pod_context.head_service):
+        return step.verb != "Create" and ctx.observed.validated.refuses(faults.SERVICE_NAME)
+    return not ctx.observed.validated.usable and step.key.type in (ChildStep.DELETE, ClusterStep.DELETE_TOKEN)
 
 
 def _renamed_head_service(ctx: DecisionContext) -> Blocker | None:
     found, asked = ctx.pod_context.head_service, names.head_service(ctx.cluster)
-    return None if found == asked else awaiting_edit(f"the head Service is named {found}, not {asked}")
+    waits = ctx.owner.awaiting_edit and found != asked
+    return awaiting_edit(f"the head Service is named {found}, not {asked}") if waits else None
 
 
 def _remaining_takeover(

@@ -13,7 +13,7 @@ from ray_operator.reconcile.children import ChildKey, Desired
 from ray_operator.reconcile.plan import Blocker, Part
 from ray_operator.resources import names, ports, services
 from ray_operator.resources.exposure import Guard
-from ray_operator.resources.ingress import DesiredIngress
+from ray_operator.resources.ingress import DesiredIngress, backend_port
 from ray_operator.resources.pods import autoscaler
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.rbac import DesiredRole, DesiredRoleBinding, DesiredServiceAccount
@@ -112,10 +112,12 @@ def networking(ctx: DecisionContext) -> tuple[list[Desired], list[Part]]:
             )
             reports.append(Blocker(ClusterReason.NO_SERVE_PORT, message))
     if _gets_ingress(pod_context):
-        (port, target), name = dashboard_port(pod_context, head), names.ingress(pod_context.name)
-        exists = (kinds.INGRESS, name) in ctx.observed.children
-        allowed, report = guard.ingress(f"Ingress {name}", target, exists=exists)
-        desired += [_ingress(pod_context, port)] if allowed else []
+        port, target = dashboard_port(pod_context, head)
+        asked = _ingress(pod_context, port)
+        live = ctx.observed.children.get(asked.key)
+        same_port = live is not None and backend_port(live) in (port, target, "dashboard")
+        allowed, report = guard.ingress(asked, target, live, same_port=same_port)
+        desired += [allowed] if allowed else []
         reports.append(report)
     # Validation reports a head Service that has another Service's name. The head Service keeps it.
     return [each for each in desired if each is head or each.key != head.key], reports

@@ -6,14 +6,14 @@ from ray_api.conditions import CLUSTER_SUSPENDED
 from ray_api.problems import Problem
 from ray_api.raycluster import RayCluster
 from ray_api.validation import idle_termination
+from ray_operator.controllers.raycluster import faults
 from ray_operator.controllers.raycluster.model import Observed
 from ray_operator.reconcile.conditions import is_true
 
 
 def asks_to_suspend(observed: Observed) -> bool | None:
     """Returns `idleSuspend`. Ray also sets it under options that were refused, and that must cost no Pod."""
-    path = f"spec.{idle_termination.FIELD}"
-    refused = any(each.field.startswith(path) for each in observed.validated.problems)
+    refused = observed.validated.refuses(faults.IDLE, "spec.idleSuspend")
     done = is_true(observed.cluster.status.conditions, CLUSTER_SUSPENDED)
     return None if refused and not done else observed.cluster.spec.idle_suspend
 

@@ -1,11 +1,13 @@
 """Erases a deleted cluster's state from Redis. In any case the finalizer is removed by a deadline."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from msgspec import structs
 
 from controller_runtime.events import Event
+from controller_runtime.objects import is_controlled_by
 from ray_api import annotations
 from ray_api.meta import Json
 from ray_api.queries import uses_redis
@@ -17,13 +19,14 @@ from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.kinds import JOB, POD
 from ray_operator.kube.times import seconds
-from ray_operator.reconcile.plan import Create, Plan, RequeueAfter, Step
+from ray_operator.kube.views import Job, Pod
+from ray_operator.reconcile.plan import Create, Patch, Plan, RequeueAfter, Step
 from ray_operator.resources import names
 from ray_operator.resources.pods import redis
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.redis_cleanup import cleanup_job, fallback_job, pod_of
 from ray_operator.settings import Settings
-from ray_operator.state.stored import AuthMode
+from ray_operator.state.stored import MAY_ERASE, AuthMode
 
 _DEFAULT_TIMEOUT = 300
 
@@ -66,12 +69,8 @@ def decide(observed: Observed, pods: ClusterPods, settings: Settings) -> Cleanup
         steps.append(_start(ClusterStep.START_REDIS_CLEANUP, cleanup_job(pod_context), name))
         if ClusterStep.START_REDIS_CLEANUP.key() in observed.failing:
             steps.append(_start(ClusterStep.START_REDIS_CLEANUP_LIKE_HEAD, fallback_job(pod_context), name))
-    return CleanupPlan(Plan.of(*steps, RequeueAfter(remaining)), keep_finalizer=True)
-
-
-def head_spec_is_valid(observed: Observed) -> bool:
-    """Whether a Job can be built from the head's spec."""
-    return not any(problem.field.startswith("spec.headGroupSpec") for problem in observed.validated.problems)
+    permit = _permit(observed.pods, job) if job and not pods.heads else None
+    return CleanupPlan(Plan.of(*steps, permit, RequeueAfter(remaining)), keep_finalizer=True)
 
 
 def _start(step: ClusterStep, job: Json, other_name: str | None) -> Step:
@@ -80,6 +79,16 @@ def _start(step: ClusterStep, job: Json, other_name: str | None) -> Step:
         job = {**job, "metadata": {**job["metadata"], "name": other_name}}
     trial = Create(POD, pod_of(job))
     return Step(step.key(), "Create", "RedisCleanupJob", [Create(JOB, job)], dry_run_first=[trial])
+
+
+def _permit(pods: Iterable[Pod], job: Job) -> Step | None:
+    """Returns the step that tells the Job's Pods to go ahead, unless they have been told."""
+    patches = [
+        Patch(POD, pod, {"metadata": {"annotations": {MAY_ERASE: pod.metadata.uid}}}, unchanged=False)
+        for pod in pods
+        if is_controlled_by(pod, job) and pod.metadata.annotations.get(MAY_ERASE) != pod.metadata.uid
+    ]
+    return Step(ClusterStep.PERMIT_REDIS_CLEANUP.key(), "Update", "", patches) if patches else None
 
 
 def _needs_cleanup(cluster: RayCluster, pods: ClusterPods, settings: Settings) -> bool:
@@ -98,7 +107,7 @@ def _why_skip(observed: Observed) -> str | None:
         return f"{redis_storage.describe(other, observed.cluster)} uses the same keys"
     if observed.failing.get(ClusterStep.START_REDIS_CLEANUP.key()) == "NamespaceTerminating":
         return "the namespace is being deleted, so no Job can start in it"
-    if not head_spec_is_valid(observed):
+    if observed.validated.refuses("spec.headGroupSpec"):
         return "spec.headGroupSpec is invalid, and the Job is built from it"
     return None
 

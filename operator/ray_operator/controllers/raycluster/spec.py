@@ -49,6 +49,10 @@ class ValidatedSpec:
         """Whether `sound` has every worker group."""
         return self.totals is not None
 
+    def refuses(self, *fields: str) -> bool:
+        """Whether there is a problem in or below one of these fields."""
+        return any(each.field.startswith(fields) for each in self.problems)
+
 
 def validate(cluster: RayCluster, settings: Settings) -> ValidatedSpec:
     problems = (*needing_a_gate(cluster.spec, "spec", settings), *validate_cluster(cluster))

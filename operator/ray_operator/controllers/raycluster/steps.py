@@ -11,6 +11,7 @@ class ClusterStep(StepType):
     DELETE_ALL_PODS = "delete the Pods"
     START_REDIS_CLEANUP = "start the Redis clean-up"
     START_REDIS_CLEANUP_LIKE_HEAD = "start the Redis clean-up with the head's CPU and memory"
+    PERMIT_REDIS_CLEANUP = "let the Redis clean-up erase the keys"
 
     CREATE_TOKEN = "create the token Secret"
     DELETE_TOKEN = "delete the token Secret"

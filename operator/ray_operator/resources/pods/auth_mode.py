@@ -103,22 +103,34 @@ def token_in(pod: Pod, cluster: str) -> str | tuple[str, str] | None:
     return None
 
 
-def why_open(cluster: RayCluster, settings: Settings, mode: AuthMode, heads: Iterable[Pod]) -> str:
-    """Returns what to do so that the running heads, and the next one in `mode`, demand a token.
-
-    Empty if they do, or if the user has chosen to do without.
-    """
+def is_waived(cluster: RayCluster, settings: Settings) -> bool:
+    """Whether the user has chosen to do without a token."""
     options, own = cluster.spec.auth_options, _literal_mode(users_variables(cluster, settings))
-    if "disabled" in (own, options.mode if options else settings.default_auth_mode):
-        return ""
-    planned, version = own or mode, ray_version(cluster)
+    return "disabled" in (own, options.mode if options else settings.default_auth_mode)
+
+
+def was_given_token(pod: Pod, cluster: RayCluster) -> bool:
+    """Whether the Pod demands a token that an operator gave it. A webhook would give the next Pod one too."""
+    if not _has_token(pod):
+        return False
+    state = stored.read(cluster.metadata.annotations, stored.STATE, stored.ClusterState)
+    return bool(state and state.token_auth) or mode_in(pod, cluster.metadata.name) in WITH_TOKEN
+
+
+def why_open(cluster: RayCluster, settings: Settings, mode: AuthMode, heads: Iterable[Pod]) -> str:
+    """Returns what to do so that the running heads, and the next one in `mode`, demand a token, if any."""
+    planned, version = _literal_mode(users_variables(cluster, settings)) or mode, ray_version(cluster)
     too_old = version and not at_least(version, TOKEN_AUTH)
     if too_old or not _demands_token(planned, _head(cluster).get("image") or ""):
         return "set authOptions.mode to token, or to disabled if something else protects the cluster"
     for pod in heads:
-        if not _demands_token(_literal_mode(pod.ray_container.variables()), pod.ray_container.image):
+        if not _has_token(pod):
             return f"replace the head Pod {pod.name}, which started without the token of authOptions"
     return ""
+
+
+def _has_token(pod: Pod) -> bool:
+    return _demands_token(_literal_mode(pod.ray_container.variables()), pod.ray_container.image)
 
 
 def _demands_token(mode: str, image: str) -> bool:

@@ -59,10 +59,13 @@ class PodContext:
     def guard(self, heads: Iterable[Pod]) -> Guard:
         """Returns what decides which of the cluster's ports are published, while it has these head Pods."""
         why_open, pods = partial(auth_mode.why_open, self.cluster, self.settings, self.auth), list(heads)
-        remedy = why_open(pod for pod in pods if not pod.terminating)
-        if not remedy and why_open(pods):
-            return Guard(self.spec.head_group_spec, "wait until the old head is gone", Reason.REPLACING)
-        return Guard(self.spec.head_group_spec, remedy)
+        head, is_open = self.spec.head_group_spec, bool(why_open(pods))
+        if not is_open or auth_mode.is_waived(self.cluster, self.settings):
+            return Guard(head, "", token=not is_open)
+        if remedy := why_open(pod for pod in pods if not pod.terminating):
+            had_token = any(auth_mode.was_given_token(pod, self.cluster) for pod in pods)
+            return Guard(head, remedy, token=False, had_token=had_token)
+        return Guard(head, "wait until the old head is gone", Reason.REPLACING, token=False)
 
     @property
     def groups(self) -> tuple[ports.Group, ...]:

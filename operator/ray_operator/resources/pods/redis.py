@@ -1,6 +1,7 @@
 """Configures Pods for GCS fault tolerance, which stores the head's state in Redis."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ray_api import annotations
@@ -11,15 +12,17 @@ from ray_api.validation import shapes
 from ray_operator.resources import names
 from ray_operator.resources.pods.containers import add_missing, append, variable
 from ray_operator.resources.pods.context import PodContext
+from ray_operator.resources.pods.shell import word
 from ray_operator.state import stored
 
 _NAMESPACE = "RAY_external_storage_namespace"
 _ADDRESS = "RAY_REDIS_ADDRESS"
 _PASSWORD = "REDIS_PASSWORD"
+_QUOTED_PASSWORD = "REDIS_PASSWORD_QUOTED"
 _DEFAULT_PORT = 6379
 _UNKNOWN_SERVER = re.compile(r"\.|localhost\.|127\.|\[|.*\$\(")
 _REFERENCE = re.compile(r"\$\([A-Za-z_][\w.-]*\)")
-_NEEDS_NO_SHELL = re.compile(r"[\w%+,./:=@^!#*?-]+", re.ASCII)
+_SHELL_VARIABLE = re.compile(r'"?\$\{?[A-Za-z_]\w*\}?"?')
 
 
 class Storage(NamedTuple):
@@ -102,7 +105,8 @@ def secret_values(cluster: RayCluster) -> dict[str, bytes]:
         given[_ADDRESS] = address if "@" in address else ""
     elif env_value(ray_container(head.template), _PASSWORD) is None:
         parameter = head.ray_start_params.get("redis-password", "")
-        given[_PASSWORD] = parameter if _NEEDS_NO_SHELL.fullmatch(parameter) else ""
+        given[_PASSWORD] = "" if _SHELL_VARIABLE.fullmatch(parameter) else parameter
+        given[_QUOTED_PASSWORD] = word(parameter) if word(parameter) != parameter else ""
     # Kubernetes expands `$(NAME)` and reduces `$$` in a Pod's spec, but not in a Secret.
     return {
         name: text.replace("$$", "$").encode()
@@ -111,11 +115,13 @@ def secret_values(cluster: RayCluster) -> dict[str, bytes]:
     }
 
 
-def hidden_parameters(pod_context: PodContext) -> dict[str, str]:
+def hidden_parameters(pod_context: PodContext, quote: Callable[[str], str]) -> dict[str, str]:
     """Return what replaces a password in `rayStartParams`. Kubernetes fills it in as the container starts."""
     if not pod_context.uses_redis or pod_context.spec.gcs_fault_tolerance_options:
         return {}
-    return {"redis-password": f"$({_PASSWORD})"} if secret_values(pod_context.cluster) else {}
+    given = pod_context.spec.head_group_spec.ray_start_params.get("redis-password", "")
+    name = _PASSWORD if quote(given) == given else _QUOTED_PASSWORD
+    return {"redis-password": f"$({name})"} if name in secret_values(pod_context.cluster) else {}
 
 
 def configure_head(pod_context: PodContext, container: Json) -> None:
@@ -132,6 +138,7 @@ def configure_head(pod_context: PodContext, container: Json) -> None:
     elif (password := pod_context.spec.head_group_spec.ray_start_params.get("redis-password")) is not None:
         add_missing(container, "env", [variable(_PASSWORD, password)])
     secret, hidden = names.redis_secret(pod_context.name), secret_values(pod_context.cluster)
+    add_missing(container, "env", [{"name": name} for name in hidden])
     container["env"] = [
         {"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": name}}}
         if (name := each["name"]) in hidden

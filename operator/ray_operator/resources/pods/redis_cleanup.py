@@ -9,15 +9,24 @@ from ray_api.queries import ray_container
 from ray_operator.resources import names
 from ray_operator.resources.pods import autoscaler
 from ray_operator.resources.pods.build import head_pod
-from ray_operator.resources.pods.containers import amounts, append, cpu_and_memory, variable
+from ray_operator.resources.pods.containers import amounts, append, cpu_and_memory, mount, variable
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.state import stored
 
+_FOLDER = "/var/run/ray-redis-cleanup"
+_FILES = {"uid": "metadata.uid", "permit": f"metadata.annotations['{stored.MAY_ERASE}']"}
+# The Pod waits for the operator's word, since a Job or Pod that is restored from a backup runs again.
 _SCRIPT = """\
-import os, sys
+import os, sys, time
 from urllib.parse import urlparse
 from ray._private.gcs_utils import cleanup_redis_storage
 
+for _ in range(1200):
+    if open(sys.argv[1] + "/permit").read() == open(sys.argv[1] + "/uid").read():
+        break
+    time.sleep(0.25)
+else:
+    sys.exit("Nothing was erased: the operator has not confirmed that this cluster is being deleted.")
 address = os.environ.get("RAY_REDIS_ADDRESS", "").split(",")[0].strip()
 url = urlparse(address if "://" in address else "redis://" + address)
 user = {"username": os.environ["REDIS_USERNAME"]} if "REDIS_USERNAME" in os.environ else {}
@@ -56,6 +65,8 @@ def cleanup_job(pod_context: PodContext) -> Json:
     dropped = ("initContainers", "resourceClaims", "schedulingGates")
     pod = {key: value for key, value in head["spec"].items() if key not in dropped}
     pod.update(containers=[_container(pod_context, pod["containers"][0])], restartPolicy="Never")
+    items = [{"path": file, "fieldRef": {"fieldPath": field}} for file, field in _FILES.items()]
+    mount(pod, pod["containers"][0], {"name": "ray-redis-cleanup", "downwardAPI": {"items": items}}, _FOLDER)
     # A runtime class may exist only on the nodes with accelerators.
     if not pod.get("runtimeClassName"):
         # A v1alpha1 object can contain malformed fields. The API server then rejects the Job, which is
@@ -162,7 +173,9 @@ def _container(pod_context: PodContext, ray: Json) -> Json:
         "requests": {"cpu": "200m", "memory": "256Mi"},
         "limits": {"cpu": "200m", **({"memory": memory} if memory else {})},
     }
-    container.update(command=pod_context.shell, args=[f"python -c '{_SCRIPT}'"], resources=resources)
+    container.update(
+        command=pod_context.shell, args=[f"python -c '{_SCRIPT}' {_FOLDER}"], resources=resources
+    )
     retries = {"RAY_redis_db_connect_retries": "120", "RAY_redis_db_connect_wait_milliseconds": "500"}
     append(container, "env", [variable(*entry) for entry in retries.items()])
     return container

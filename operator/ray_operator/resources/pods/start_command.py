@@ -44,7 +44,7 @@ def for_users_command(pod_context: PodContext, group: Group) -> str:
 
 def _command(pod_context: PodContext, group: Group, quote: Callable[[str], str]) -> str:
     words = ["ray start --head " if isinstance(group, HeadGroupSpec) else "ray start "]
-    for key, value in sorted(_parameters(pod_context, group).items()):
+    for key, value in sorted(_parameters(pod_context, group, quote).items()):
         if key in _TAKE_A_BOOLEAN or value.lower() not in ("true", "false"):
             words.append(f" --{quote(key)}={quote(value)} ")
         elif value.lower() == "true":
@@ -60,14 +60,14 @@ def script(container: Json, start: str) -> str | None:
     return (f"{users} && " if users else "") + f"{_RAISE_FILE_LIMIT}; {start}"
 
 
-def _parameters(pod_context: PodContext, group: Group) -> dict[str, str]:
+def _parameters(pod_context: PodContext, group: Group, quote: Callable[[str], str]) -> dict[str, str]:
     parameters = {"metrics-export-port": "8080", "dashboard-agent-listen-port": "52365"}
     container = ray_container(group.template)
     parameters |= _sizes(container)
     forced = {"block": "true"}
     if isinstance(group, HeadGroupSpec):
         parameters["dashboard-host"] = "0.0.0.0"
-        forced |= redis.start_parameters(pod_context) | redis.hidden_parameters(pod_context)
+        forced |= redis.start_parameters(pod_context) | redis.hidden_parameters(pod_context, quote)
         forced |= {"no-monitor": "true"} if pod_context.autoscaling else {}
     else:
         parameters["address"] = pod_context.gcs_address_for_shell

@@ -8,6 +8,7 @@ from ray_api import labels
 from ray_api.alpha import RETAIN, GcsStorage
 from ray_api.quantity import parse_quantity
 from ray_api.queries import gcs_storage
+from ray_operator.controllers.raycluster import faults
 from ray_operator.controllers.raycluster.features.feature import Feature, FeaturePlan
 from ray_operator.controllers.raycluster.model import DecisionContext, FeatureObjects, Observed
 from ray_operator.controllers.raycluster.reasons import ClusterReason
@@ -53,10 +54,12 @@ class GcsClaim(Feature):
         cluster = observed.cluster
         if not (users := gcs_storage(cluster.spec).claim_name):
             yield CLAIM, names.gcs_claim(cluster.metadata.name)
-        elif not _head_runs(observed.own_pods):
+        elif not _head_runs(observed.own_pods) and not observed.validated.refuses(faults.GCS):
             yield CLAIM, users
 
     def decide(self, ctx: DecisionContext, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
+        if ctx.observed.validated.refuses(faults.GCS):
+            return FeaturePlan()
         storage, name = gcs_storage(ctx.cluster.spec), names.gcs_claim(ctx.pod_context.name)
         live: Claim | None = found.objects.get((CLAIM, name))
         if not found.wanted or storage.claim_name:

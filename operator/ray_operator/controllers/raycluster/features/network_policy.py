@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from controller_runtime.events import Event
 from ray_api import labels
+from ray_operator.controllers.raycluster import children, faults
 from ray_operator.controllers.raycluster.features.feature import Feature, FeaturePlan
 from ray_operator.controllers.raycluster.model import DecisionContext, FeatureObjects, Observed
 from ray_operator.controllers.raycluster.steps import ClusterStep
@@ -32,6 +33,10 @@ class NetworkPolicies(Feature):
 
     def decide(self, ctx: DecisionContext, found: FeatureObjects, *, suspended: bool) -> FeaturePlan:
         desired, pods = for_cluster(ctx.cluster), _pods_by_group(ctx)
+        if ctx.observed.validated.refuses(faults.NETWORK_POLICY):
+            # The last valid policies stay as they are, and only the groups that have one get Pods.
+            bare = (each for each in desired if not children.exists(ctx, each, found.objects))
+            return FeaturePlan(held_steps=[_creation_of(each.labels[labels.GROUP]) for each in bare])
         parts: list[Part] = []
         first, held = [], []
         for policy in desired:

@@ -20,6 +20,7 @@ from ray_operator.state.stored import inherited_annotations
 _OPTIONS = "spec.headGroupSpec.ingressOptions"
 _OR_INGRESS = "or start the operator with USE_INGRESS_ON_OPENSHIFT=true"
 _LONGEST_DNS_LABEL = 63
+_EDGE_TLS = {"termination": "edge", "insecureEdgeTerminationPolicy": "Redirect"}
 
 
 class DashboardRoute(Feature):
@@ -66,21 +67,13 @@ def _is_ours(cluster: RayCluster, route: Route) -> bool:
 
 def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
     options = ctx.cluster.spec.head_group_spec.ingress_options or IngressOptions()
-    if refusals := list(_refusals(options, f"{name}-{ctx.cluster.metadata.namespace}")):
-        result = f"Route {name} is left as it is" if live else "no Route is created"
-        return Plan.of(
-            *(Blocker(ClusterReason.ROUTE_NOT_MANAGED, f"{result}, since {each}") for each in refusals)
-        )
     [head_service, *_], _ = desired.networking(ctx)
     _, target = desired.dashboard_port(ctx.pod_context, head_service)
     guard = ctx.pod_context.guard(ctx.pods.heads)
-    allowed, report = guard.ingress(f"Route {name}", target, exists=live is not None)
-    if not allowed:
-        return Plan.of(report)
     chosen = {
         "host": options.host,
         "path": None if options.path == "/" else options.path,
-        "tls": {"termination": "edge", "insecureEdgeTerminationPolicy": "Redirect"} if options.tls else None,
+        "tls": _EDGE_TLS if options.tls else None,
     }
     chosen = {key: value for key, value in chosen.items() if value}
     spec = {
@@ -88,6 +81,8 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
         # A Route takes the Pod's number for a port, or the Service's name for it.
         "port": {"targetPort": target if isinstance(target, int) else "dashboard"},
         "wildcardPolicy": "None",
+        # A token must not cross the network in clear. A live Route may have clients that speak only HTTP.
+        **({"tls": _EDGE_TLS} if guard.token and live is None else {}),
     }
     route = DesiredRoute(
         name=name,
@@ -96,9 +91,18 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
         annotations=inherited_annotations(ctx.cluster.metadata.annotations),
         body={"spec": {**spec, **chosen}},
         user_spec=tuple(chosen),
-        report=report,
     )
-    return sync_child(ctx.owner, route, live)
+    same_port = live is not None and live.spec.get("port", {}).get("targetPort") in (target, "dashboard")
+    allowed, report = guard.ingress(route, target, live, same_port=same_port)
+    if not allowed:
+        own = [(ROUTE, live)] if live and _is_ours(ctx.cluster, live) else []
+        return Plan.of(report, delete_children(ctx.owner, own))
+    if refusals := list(_refusals(options, f"{name}-{ctx.cluster.metadata.namespace}")):
+        result = f"Route {name} is left as it is" if live else "no Route is created"
+        return Plan.of(
+            *(Blocker(ClusterReason.ROUTE_NOT_MANAGED, f"{result}, since {each}") for each in refusals)
+        )
+    return Plan.of(sync_child(ctx.owner, allowed, live), report)
 
 
 def _refusals(options: IngressOptions, default_host: str) -> Iterator[str]:

@@ -6,13 +6,13 @@ the Pods are deleted at once. A group with a new `numOfHosts` replaces its own r
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 from ray_api import annotations
 from ray_api.labels import REPLICA_NAME
 from ray_api.queries import max_unavailable, target_replicas
-from ray_api.raycluster import WorkerGroupSpec
+from ray_api.raycluster import RayCluster, WorkerGroupSpec
 from ray_operator.controllers.raycluster import takeover
 from ray_operator.controllers.raycluster.model import DecisionContext, PodPlan
 from ray_operator.controllers.raycluster.pods.busy import can_have_work
@@ -24,6 +24,7 @@ from ray_operator.controllers.raycluster.pods.replicas import (
     is_multi_host,
 )
 from ray_operator.controllers.raycluster.steps import ClusterStep
+from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.pod_health import condition, is_ready, is_stuck, why_stuck
 from ray_operator.kube.times import seconds
 from ray_operator.kube.views import Pod
@@ -50,13 +51,23 @@ def resized(ctx: DecisionContext, group: WorkerGroupSpec) -> list[Replica]:
         return []
     pods, hosts = ctx.pods.workers.get(group.group_name, ()), group.num_of_hosts
     replicas = as_replicas(pod for pod in pods if hosts > 1 or REPLICA_NAME in pod.metadata.labels)
-    return [each for each in replicas if len(each) != hosts and _is_complete(each, hosts)]
+    assumed = ctx.state.replica_sizes.get(group.group_name, hosts)
+    return [each for each in replicas if len(each) != hosts and len(each) >= (_size(each) or assumed)]
 
 
-def _is_complete(replica: Replica, hosts: int) -> bool:
-    """Without a record of its size, a replica that is too small may have lost a Pod."""
+def assumed_sizes(cluster: RayCluster, pods: ClusterPods, before: Mapping[str, int]) -> dict[str, int]:
+    """Returns, for each group with Pods that do not record their size, its `numOfHosts` when first seen."""
+    sizes = {group.group_name: group.num_of_hosts for group in cluster.spec.worker_group_specs} | dict(before)
+    unrecorded = (name for name, own in pods.workers.items() if not all(_size([pod]) for pod in own))
+    return {name: sizes[name] for name in unrecorded if name in sizes}
+
+
+def _size(replica: Replica) -> int | None:
+    """Returns how many Pods the replica was created with. KubeRay and version 0.1 did not record that."""
+    if not is_multi_host(replica):
+        return 1
     size = read(replica[0].metadata.annotations, REPLICA_SIZE, ReplicaSize)
-    return len(replica) == size.hosts if size else len(replica) > hosts or not is_multi_host(replica)
+    return size.hosts if size else None
 
 
 def decide(ctx: DecisionContext, named: frozenset[str]) -> PodPlan:
