@@ -74,6 +74,11 @@ _RESERVED_KEYS = {
 }
 
 
+def for_children(cluster: str) -> dict[str, str]:
+    """Returns the labels of most objects that are created for a cluster."""
+    return {CLUSTER: cluster, APP_NAME: DEFAULT_APP_NAME, CREATED_BY: DEFAULT_CREATED_BY}
+
+
 def for_pods(resource_labels: Mapping[str, str]) -> dict[str, str]:
     """Returns the labels of a Ray resource that its new Pods get. A template's labels win over them."""
     return {key: value for key, value in resource_labels.items() if _only_describes(key)}

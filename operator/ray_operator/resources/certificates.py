@@ -156,12 +156,7 @@ def _issued_by(issuer: str) -> Json:
 def _fields(cluster: str, name: str, component: str, spec: Json) -> Json:
     return {
         "name": name,
-        "labels": {
-            labels.CLUSTER: cluster,
-            labels.APP_NAME: labels.DEFAULT_APP_NAME,
-            labels.CREATED_BY: labels.DEFAULT_CREATED_BY,
-            "app.kubernetes.io/component": component,
-        },
+        "labels": {**labels.for_children(cluster), "app.kubernetes.io/component": component},
         "identity": (labels.CLUSTER, labels.CREATED_BY),
         "body": {"spec": spec},
     }

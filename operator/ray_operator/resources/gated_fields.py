@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ray_api.conditions import UNSUPPORTED
 from ray_api.problems import Problem
+from ray_api.queries import uses_rocksdb, uses_tls
 from ray_api.raycluster import RayClusterSpec
 from ray_operator.settings import Settings
 
@@ -17,13 +18,11 @@ def needing_a_gate(spec: RayClusterSpec | None, root: str, settings: Settings) -
     """Returns a problem for each field of the spec at path `root` whose gate is off."""
     if spec is None:
         return []
-    fault_tolerance = spec.gcs_fault_tolerance_options
-    uses_rocksdb = fault_tolerance is not None and fault_tolerance.backend == "rocksdb"
     fields = (
-        ("tlsOptions", "RayClusterMTLS", spec.tls_options is not None and spec.tls_options.enabled),
+        ("tlsOptions", "RayClusterMTLS", uses_tls(spec)),
         ("networkPolicy", "RayClusterNetworkPolicy", spec.network_policy is not None),
         ("historyServerOptions", "RayClusterHistoryServer", spec.history_server_options is not None),
-        ("gcsFaultToleranceOptions.backend", "GCSFaultToleranceEmbeddedStorage", uses_rocksdb),
+        ("gcsFaultToleranceOptions.backend", "GCSFaultToleranceEmbeddedStorage", uses_rocksdb(spec)),
     )
     switched_off = [
         gate_problem(f"{root}.{name}", gate)

@@ -70,12 +70,7 @@ def _policy(
         spec["egress"] = [{"to": own_pods}, *map(_as_stored, rules.egress_rules)]
     return DesiredNetworkPolicy(
         name=name,
-        labels={
-            labels.CLUSTER: cluster,
-            labels.GROUP: selector.get(labels.GROUP, labels.HEAD_GROUP),
-            labels.APP_NAME: labels.DEFAULT_APP_NAME,
-            labels.CREATED_BY: labels.DEFAULT_CREATED_BY,
-        },
+        labels={**labels.for_children(cluster), labels.GROUP: selector.get(labels.GROUP, labels.HEAD_GROUP)},
         identity=(labels.CLUSTER, labels.CREATED_BY),
         body={"spec": spec},
     )

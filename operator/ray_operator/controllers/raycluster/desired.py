@@ -85,7 +85,11 @@ def rbac(pod_context: PodContext, head: Pod | None) -> list[Desired]:
         "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": name},
         "subjects": [{"kind": "ServiceAccount", "name": each, "namespace": namespace} for each in accounts],
     }
-    common: Json = {"name": name, "labels": _labels(pod_context), "identity": _CREATED_FOR_CLUSTER}
+    common: Json = {
+        "name": name,
+        "labels": labels.for_children(pod_context.name),
+        "identity": _CREATED_FOR_CLUSTER,
+    }
     own_account = [] if autoscaler.users_account(pod_context) else [DesiredServiceAccount(**common)]
     return [
         *own_account,
@@ -147,23 +151,15 @@ def _gets_ingress(pod_context: PodContext) -> bool:
     return bool(pod_context.spec.head_group_spec.enable_ingress) and not pod_context.settings.uses_routes
 
 
-def _labels(pod_context: PodContext) -> dict[str, str]:
-    return {
-        labels.CLUSTER: pod_context.name,
-        labels.APP_NAME: labels.DEFAULT_APP_NAME,
-        labels.CREATED_BY: labels.DEFAULT_CREATED_BY,
-    }
-
-
 def ingress_labels(pod_context: PodContext) -> dict[str, str]:
-    return {**_labels(pod_context), labels.IDENTIFIER: f"{pod_context.name}-head"}
+    return {**labels.for_children(pod_context.name), labels.IDENTIFIER: f"{pod_context.name}-head"}
 
 
 def _head_service(ctx: DecisionContext, guard: Guard) -> Desired:
     pod_context = ctx.pod_context
     template_labels = (pod_context.spec.head_group_spec.template.get("metadata") or {}).get("labels") or {}
     own_labels = {
-        **_labels(pod_context),
+        **labels.for_children(pod_context.name),
         labels.APP_NAME: template_labels.get(labels.APP_NAME, labels.DEFAULT_APP_NAME),
         labels.NODE_TYPE: labels.HEAD,
         labels.IDENTIFIER: f"{pod_context.name}-head",

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from controller_runtime.objects import controller_of
 from ray_api import annotations, labels
 from ray_operator.controllers.raycluster.model import DecisionContext, Observed
+from ray_operator.controllers.raycluster.pods.outdated import built_from
 from ray_operator.controllers.raycluster.steps import ClusterStep
 from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.views import Pod
@@ -20,7 +21,6 @@ from ray_operator.reconcile.plan import Patch, Plan, Step
 from ray_operator.resources.pods import redis
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.pods.fingerprint import fingerprint
-from ray_operator.state import stored
 from ray_operator.state.stored import Fingerprint, InheritedStorage
 
 
@@ -38,7 +38,7 @@ def inherited_storage(
     if in_use == cluster.metadata.uid:
         return None
     # An outdated head of our own may have a namespace that the user has since removed from the spec.
-    current, built = observed.validated.template_hashes.get(labels.HEAD_GROUP), _fingerprint_of(head)
+    current, built = observed.validated.template_hashes.get(labels.HEAD_GROUP), built_from(head, {})
     if controller_of(head) is None or (current and built and built.pod == current.pod):
         return InheritedStorage(namespace=in_use, cluster=redis.full_name(cluster))
     return known
@@ -56,7 +56,7 @@ def template_hashes(
     in_use = _storage_namespace_of(head)
     if head is None or in_use is None or in_use != redis.configured_namespace(cluster):
         return current
-    built = _fingerprint_of(head)
+    built = built_from(head, {})
     if built is None or built.pod == current[labels.HEAD_GROUP].pod:
         return current
     earlier = replace(cluster, metadata=replace(cluster.metadata, uid=in_use))
@@ -83,7 +83,3 @@ def adopt_others(ctx: DecisionContext) -> Plan:
 
 def _storage_namespace_of(head: Pod | None) -> str | None:
     return head.metadata.annotations.get(annotations.EXTERNAL_STORAGE_NAMESPACE) or None if head else None
-
-
-def _fingerprint_of(pod: Pod) -> Fingerprint | None:
-    return stored.read(pod.metadata.annotations, stored.FINGERPRINT, Fingerprint)

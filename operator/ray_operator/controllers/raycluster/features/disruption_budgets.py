@@ -118,6 +118,3 @@ def _had_time_to_start(ctx: DecisionContext, pod: Pod) -> bool:
     ray = ray_status(pod)
     started = seconds(ray.state.running.started_at) if ray and ray.state.running else 0.0
     return ctx.observed.now - started >= _PROXY_START_SECONDS
-
-
-FEATURE = DisruptionBudgets()

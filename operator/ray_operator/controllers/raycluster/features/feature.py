@@ -28,7 +28,7 @@ class FeaturePlan:
 
 
 class Feature(ABC):
-    kinds: ClassVar[Sequence[Kind[Any]]]
+    kinds: Sequence[Kind[Any]]
     """Its children's kinds, each declared `optional`.
 
     The objects that the cluster controls are read, and those whose index label is the cluster's name.

@@ -82,9 +82,6 @@ class GcsClaim(Feature):
         )
 
 
-FEATURE = GcsClaim()
-
-
 def _head_runs(pods: ClusterPods) -> bool:
     return pods.head is not None and is_running(pods.head)
 

@@ -62,9 +62,6 @@ class NetworkPolicies(Feature):
         return FeaturePlan(Plan.of(*parts, delete_children(ctx.owner, unwanted)), first, held_steps=held)
 
 
-FEATURE = NetworkPolicies()
-
-
 def _pods_by_group(ctx: DecisionContext) -> defaultdict[str, list[Pod]]:
     pods = defaultdict(list)
     for pod in (*ctx.pods.active, *ctx.pods.terminating):

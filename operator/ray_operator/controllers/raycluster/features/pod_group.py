@@ -1,7 +1,6 @@
 """Keeps a cluster's own PodGroup. No Pod is created before it exists."""
 
 from collections.abc import Iterable
-from typing import ClassVar
 
 from ray_operator.controllers.raycluster.features.feature import Feature, FeaturePlan
 from ray_operator.controllers.raycluster.model import DecisionContext, FeatureObjects, Observed
@@ -14,7 +13,8 @@ from ray_operator.settings import Settings
 
 
 class PodGroupFeature(Feature):
-    scheduler: ClassVar[PodGroupScheduler]
+    def __init__(self, scheduler: PodGroupScheduler) -> None:
+        self.scheduler, self.kinds = scheduler, (scheduler.pod_group.kind,)
 
     def names(self, observed: Observed, settings: Settings) -> Iterable[ChildKey]:
         return [self._key(observed)]

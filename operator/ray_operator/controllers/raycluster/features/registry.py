@@ -11,12 +11,12 @@ from ray_operator.controllers.raycluster.features import (
     gcs_claim,
     network_policy,
     route,
-    scheduler_plugins,
     scheduling,
     tls,
-    volcano,
 )
 from ray_operator.controllers.raycluster.features.feature import Feature
+from ray_operator.controllers.raycluster.features.pod_group import PodGroupFeature
+from ray_operator.resources.schedulers import scheduler_plugins, volcano
 from ray_operator.settings import SCHEDULER_PLUGINS, VOLCANO, Settings
 
 
@@ -31,9 +31,11 @@ class Entry(NamedTuple):
 
 # The keys are stored in a cluster's state, so they never change.
 FEATURES: dict[str, Entry] = {
-    "scheduling": Entry(scheduling.FEATURE, "", lambda cluster, settings: bool(settings.batch_scheduler)),
+    "scheduling": Entry(
+        scheduling.BatchScheduling(), "", lambda cluster, settings: bool(settings.batch_scheduler)
+    ),
     "volcano": Entry(
-        volcano.FEATURE,
+        PodGroupFeature(volcano.SCHEDULER),
         f"--batch-scheduler={VOLCANO}",
         # A RayJob keeps the PodGroup for its clusters.
         lambda cluster, settings: (
@@ -41,31 +43,31 @@ FEATURES: dict[str, Entry] = {
         ),
     ),
     "scheduler-plugins": Entry(
-        scheduler_plugins.FEATURE,
+        PodGroupFeature(scheduler_plugins.SCHEDULER),
         f"metadata.labels[{labels.GANG_SCHEDULING}]",
         lambda cluster, settings: (
             settings.batch_scheduler == SCHEDULER_PLUGINS and asks_for_gang(cluster.metadata)
         ),
     ),
     "disruption-budgets": Entry(
-        disruption_budgets.FEATURE,
+        disruption_budgets.DisruptionBudgets(),
         f"metadata.annotations[{annotations.DISRUPTION_BUDGET}]",
         lambda cluster, settings: bool(cluster.metadata.annotations.get(annotations.DISRUPTION_BUDGET)),
     ),
     "route": Entry(
-        route.FEATURE,
+        route.DashboardRoute(),
         "spec.headGroupSpec.enableIngress",
         lambda cluster, settings: settings.uses_routes and bool(cluster.spec.head_group_spec.enable_ingress),
         may_have_leftovers=lambda settings: settings.uses_routes,
     ),
     "networkPolicy": Entry(
-        network_policy.FEATURE,
+        network_policy.NetworkPolicies(),
         "spec.networkPolicy",
         lambda cluster, _: cluster.spec.network_policy is not None,
     ),
-    "tls": Entry(tls.FEATURE, "spec.tlsOptions", lambda cluster, _: uses_tls(cluster.spec)),
+    "tls": Entry(tls.Tls(), "spec.tlsOptions", lambda cluster, _: uses_tls(cluster.spec)),
     "gcsClaim": Entry(
-        gcs_claim.FEATURE,
+        gcs_claim.GcsClaim(),
         "spec.gcsFaultToleranceOptions.backend",
         lambda cluster, _: uses_rocksdb(cluster.spec),
     ),

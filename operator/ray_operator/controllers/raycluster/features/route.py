@@ -123,6 +123,3 @@ def _rejection(route: Route) -> Blocker | None:
         return None
     message = f"the router has rejected Route {route.metadata.name}: {found.reason}: {found.message}"
     return Blocker(ClusterReason.ROUTE_NOT_ADMITTED, message)
-
-
-FEATURE = DashboardRoute()

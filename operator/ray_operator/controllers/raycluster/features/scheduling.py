@@ -41,6 +41,3 @@ def _edited_label(ctx: DecisionContext, scheduler: Scheduler) -> Blocker | None:
             )
             return Blocker(Reason.QUEUE_CHANGED, message)
     return None
-
-
-FEATURE = BatchScheduling()

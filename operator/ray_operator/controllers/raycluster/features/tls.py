@@ -72,9 +72,6 @@ class Tls(Feature):
         return FeaturePlan(plan, pods_after=missing, pods_wait=bool(first_issue))
 
 
-FEATURE = Tls()
-
-
 def _desired(ctx: DecisionContext, found: FeatureObjects) -> list[Desired]:
     name = ctx.pod_context.name
     # A restored cluster has a new UID, but its running Pods trust only the authority that they started with.

@@ -5,6 +5,7 @@ worker that drains, that is the purpose: its work needs somewhere to go.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ray_api.queries import drains
@@ -35,17 +36,13 @@ def leaving_replicas(ctx: DecisionContext, group: str, being_deleted: Iterable[P
     """
     keeping_place: list[Replica] = []
     draining: dict[str, Replica] = {}
-    for replica in as_replicas([*still_terminating(ctx, group), *filter(_may_run, being_deleted)]):
+    for replica in as_replicas([*still_terminating(ctx, group), *filterfalse(has_stopped, being_deleted)]):
         place = index_of(replica) or replica[0].name
         if place not in draining and all(map(_is_draining, replica)):
             draining[place] = replica
         else:
             keeping_place.append(replica)
     return Leaving(keeping_place, list(draining.values()))
-
-
-def _may_run(pod: Pod) -> bool:
-    return not has_stopped(pod)
 
 
 def _is_draining(pod: Pod) -> bool:
