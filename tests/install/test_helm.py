@@ -148,6 +148,47 @@ def test_the_manuals_command_swaps_kuberays_release_in_place_and_rollback_restor
     helm("uninstall", RELEASE)
 
 
+def test_a_second_operator_for_the_same_namespaces_is_refused(major, home):
+    elsewhere = new_namespace(home)
+    first, second = Helm(major, elsewhere), Helm(major, home)
+    own = IMAGE | {"fullnameOverride": "second"}
+
+    def try_second(**values):
+        return second("install", "second", CHART, "--skip-crds", "--dry-run=server", values=own | values)
+
+    a, b = elsewhere.namespace, new_namespace(home).namespace
+    theirs = {"singleNamespaceInstall": True, "watchNamespace": [a, b]}
+    first("install", RELEASE, KUBERAY_CHART, values=theirs)
+    with pytest.raises(HelmError, match=f"{a}/{RELEASE} already watches {a}, {b}"):
+        try_second()
+    try_second(watchNamespace=["c"])
+    first("upgrade", RELEASE, CHART, values=IMAGE | theirs | {"configuration": {"enabled": True}})
+    with pytest.raises(HelmError, match=f"already watches {a}, {b}"):
+        try_second(watchNamespace=["c", b])
+    try_second(replicas=0)
+    elsewhere.patch("Deployment", RELEASE, {"spec": {"replicas": 0}})
+    try_second()
+    first("uninstall", RELEASE)
+
+
+def test_rights_in_one_namespace_are_enough_to_install_and_to_find_an_operator_there(
+    major, own_plane, home, tmp_path
+):
+    home.kubectl("create", "serviceaccount", "installer")
+    account = f"--serviceaccount={home.namespace}:installer"
+    home.kubectl("create", "rolebinding", "installer", "--clusterrole=cluster-admin", account)
+    token = home.kubectl("create", "token", "installer").strip()
+    kubeconfig = write_kubeconfig(
+        tmp_path / "own", server=home.server, certificate=own_plane.certificate, token=token
+    )
+    helm, values = Helm(major, Kube(kubeconfig, home.namespace)), IMAGE | {"singleNamespaceInstall": True}
+    helm("install", RELEASE, CHART, "--skip-crds", values=values)
+    with pytest.raises(HelmError, match=f"already watches {home.namespace}"):
+        helm("install", "second", CHART, "--skip-crds", values=values | {"fullnameOverride": "second"})
+    helm("upgrade", RELEASE, CHART, values=values | {"fullnameOverride": "renamed"})
+    helm("uninstall", RELEASE)
+
+
 def test_a_release_with_webhooks_keeps_its_certificate_through_the_swap_and_back(major, own_plane, home):
     for kind in ("Certificate", "Issuer"):
         home.apply_file(third_party_crd("cert-manager", "cert-manager.io/v1", kind))

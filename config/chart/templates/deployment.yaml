@@ -1,4 +1,5 @@
 {{- include "ray-operator.check" . }}
+{{- include "ray-operator.checkRivals" . }}
 {{- $selector := include "ray-operator.selectorLabels" . | fromYaml }}
 {{- $component := dict "app.kubernetes.io/component" (.Values.componentOverride | default "kuberay-operator" | trunc 63 | trimSuffix "-") }}
 {{- $configured := include "ray-operator.configured" . }}
