@@ -72,6 +72,14 @@ def granted(objects):
     }
 
 
+def test_no_installation_publishes_the_operators_ports_by_default():
+    for objects in (render(), kustomized(Installation())):
+        services = [obj["spec"] for obj in objects if obj["kind"] == "Service"]
+        assert {each.get("type", "ClusterIP") for each in services} == {"ClusterIP"}
+        assert not [obj for obj in objects if obj["kind"] in ("Ingress", "Route", "HTTPRoute")]
+        assert not [key for key in ("externalIPs", "hostPort", "hostNetwork") if key in json.dumps(objects)]
+
+
 def gate(name, enabled=True):
     return {"featureGates": [{"name": name, "enabled": enabled}]}
 

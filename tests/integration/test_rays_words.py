@@ -1,4 +1,4 @@
-"""What Ray says may hold a secret. It reaches status, and no event, log line or span.
+"""What Ray says may hold a secret. It reaches status, and no event, log line, span or metric.
 
 A RayCronJob never asks Ray, and copies no text from its RayJobs.
 """
@@ -26,12 +26,13 @@ def world(kube, node, make_operator):
     """Ends by checking all that the operator has told."""
     with RayStandIn(kube, node) as ray, Collector() as collector:
         env = {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.url, "OTEL_EXPORTER_OTLP_PROTOCOL": "http/protobuf"}
-        operator = make_operator(env=env).start()
+        operator = make_operator("--enable-metrics", env=env).start()
         ray.defaults = {"error_text": SAID}
 
         def assert_untold():
             operator.stop()  # It sends its last spans and events.
             told = {"events": kube.events(), "log": operator.log_records(), "spans": collector.spans()}
+            told["metrics"] = operator.metrics_text().splitlines()
             assert all(told.values())
             assert [
                 (where, each) for where, all_ in told.items() for each in all_ if SECRET in str(each)
