@@ -24,7 +24,6 @@ from ray_operator.rayclient.client import RayClient
 from ray_operator.reconcile.driver import Reconciled, other_manager
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.plan import Create, Patch, Step, StepKey, StepType, Verb
-from ray_operator.resources.exposure import STAYS_PUBLISHED
 from ray_operator.settings import Settings
 
 
@@ -108,7 +107,7 @@ def to_forecast(
     unknown = unknown_fields.warnings(spec) if isinstance(spec, Spec) else []
     remarks = [
         *forecaster.remarks(last.observed, last.decision, from_file=from_file),
-        *(each.note for each in last.decision.plan.events if each.reason == STAYS_PUBLISHED),
+        *(each.message for each in last.decision.plan.remarks if each.notice),
         *filter(None, [token]),
         *map(str, unknown),
     ]

@@ -40,22 +40,14 @@ def problem_event(kind: str, problems: Sequence[Problem]) -> Event:
 def validation_events(
     kind: str, old: Iterable[Condition], new: Iterable[Condition], problems: Sequence[Problem]
 ) -> list[Event]:
-    """Returns the events for a change of Accepted: a problem once for each edit, and a warning once."""
-    before, after = find(old, types.ACCEPTED), find(new, types.ACCEPTED)
-    if after is None or before == after:
-        return []
-    if problems:
-        return [problem_event(kind, problems)]
-    if after.message and (before is None or before.message != after.message):
-        return [Event(f"Questionable{kind}Spec", "Validate", after.message, warning=True)]
-    return []
+    """Returns the event for an invalid spec, once for each edit."""
+    has_changed = find(old, types.ACCEPTED) != find(new, types.ACCEPTED)
+    return [problem_event(kind, problems)] if problems and has_changed else []
 
 
-def not_yet_told(events: Iterable[Event], conditions: Iterable[Condition]) -> list[Event]:
-    """Leaves out the events that repeat a remark of UpToDate, so that a settled resource causes no writes."""
-    found = find(conditions, types.UP_TO_DATE)
-    remarks = found.message.splitlines() if found and found.status == "True" else []
-    return [event for event in events if event.note not in remarks]
+def warning_notice(kind: str, warnings: Sequence[Problem]) -> Event | None:
+    event = Event(f"Questionable{kind}Spec", "Validate", describe(warnings), warning=True)
+    return event if warnings else None
 
 
 def describe(problems: Sequence[Problem]) -> str:

@@ -16,7 +16,7 @@ from controller_runtime.objects import Kind, Object, Request, key_of
 from controller_runtime.patches import merge_patch
 from controller_runtime.reconcile import Context, Result
 from ray_api.raycluster import MANAGER
-from ray_operator.reconcile.conditions import Causes, not_yet_told
+from ray_operator.reconcile.conditions import Causes
 from ray_operator.reconcile.dropped_conditions import DroppedConditions
 from ray_operator.reconcile.edit_timer import EditTimer
 from ray_operator.reconcile.executor import Executor, StepFailure
@@ -24,7 +24,7 @@ from ray_operator.reconcile.large_specs import is_large, on_thread
 from ray_operator.reconcile.memo import Edit, edit_of
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.observer import NO_OBSERVER, Observer
-from ray_operator.reconcile.plan import StepKey
+from ray_operator.reconcile.plan import Plan, StepKey
 from ray_operator.reconcile.progress_delays import ProgressDelays
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.reconciler import Decision, ResourceReconciler, StatusUpdate
@@ -64,6 +64,15 @@ class _Memory:
     validated: Edit | None = None
     edit_timer: EditTimer = field(default_factory=EditTimer)
     dropped: DroppedConditions = field(default_factory=DroppedConditions)
+    notices: Sequence[Event] | None = None
+
+    def new_notices(self, plan: Plan, update: StatusUpdate) -> list[Event]:
+        """Returns the notices that the last reconcile did not have, and remembers all."""
+        before = self.notices
+        self.notices = tuple(filter(None, (update.notice, *(each.notice for each in plan.remarks))))
+        if before is None:  # If the status is as an earlier leader left it, that one has recorded them.
+            before = self.notices if update.new == update.old else ()
+        return [each for each in self.notices if each not in before]
 
 
 class _Observation(NamedTuple):
@@ -151,8 +160,7 @@ class Driver:
 
     async def _act(self, context: Context, found: _Observation, decision: Decision) -> Result:
         memory, observed, plan = found.memory, found.observed, decision.plan
-        events = not_yet_told(plan.events, found.resource.status.conditions)
-        with _recording(context, found.resource, events):
+        with _recording(context, found.resource, plan.events):
             resource = await self._store_state(context, found.resource, decision)
         deleted = resource.metadata.deletion_timestamp is not None
         if deleted and self._finalizer not in resource.metadata.finalizers:
@@ -167,6 +175,8 @@ class Driver:
         if outcome.succeeded.issuperset(decision.before_status) and (
             update := memory.reconciler.status(observed, decision, outcome)
         ):
+            for notice in memory.new_notices(plan, update):
+                context.record(resource, notice)
             delays.append(await self._write_status(context, resource, update, memory))
         delays.append(outcome.retry_in())
         result = Result(

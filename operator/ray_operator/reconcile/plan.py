@@ -136,6 +136,8 @@ class Remark(NamedTuple):
     """Something worth knowing that blocks nothing. It is the message of a true UpToDate condition."""
 
     message: str
+    notice: Event | None = None
+    """Recorded when the remark first appears, and not again while it lasts."""
 
 
 class RequeueAfter(NamedTuple):

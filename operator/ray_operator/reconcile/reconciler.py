@@ -46,6 +46,8 @@ class StatusUpdate:
     """Fields to write only along with a change, such as `lastUpdateTime`."""
     events: Sequence[Event] = ()
     """Recorded once the change is written."""
+    notice: Event | None = None
+    """Recorded when it first appears, as a remark's is."""
     may_wait: bool = False
     """The change only shows progress, so it may be merged with the next. A new failure never waits."""
     requeue: bool = False

@@ -14,14 +14,11 @@ from ray_api.meta import Json
 from ray_api.raycluster import HeadGroupSpec
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.children import Desired
-from ray_operator.reconcile.plan import Blocker, Part, Plan, Remark
+from ray_operator.reconcile.plan import Blocker, Part, Remark
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources import ports
 from ray_operator.resources.service_diff import UserService
 from ray_operator.state import stored
-
-STAYS_PUBLISHED = "PublishedWithoutToken"
-"""The reason of the warning event."""
 
 _TYPES = {"NodePort": {"NodePort"}, "LoadBalancer": {"NodePort", "LoadBalancer"}}
 # The API server accepts these only on a Service that is published.
@@ -112,9 +109,9 @@ class Guard(NamedTuple):
     def _without(self, listed: list[Json], targets: set[int]) -> list[Json]:
         return [port for port in listed if self._number(port["targetPort"]) not in targets]
 
-    def _stays(self, what: str) -> Plan:
+    def _stays(self, what: str) -> Remark:
         message = f"{what} stays published, although anyone who reaches it can run code; {self.remedy}"
-        return Plan.of(Remark(message), Event(STAYS_PUBLISHED, "Validate", message, warning=True))
+        return Remark(message, Event("PublishedWithoutToken", "Validate", message, warning=True))
 
     def _withheld(self, what: str) -> Blocker:
         return Blocker(self.reason, f"{what}, because anyone who reached it could run code; {self.remedy}")

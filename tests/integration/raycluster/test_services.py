@@ -170,6 +170,17 @@ def test_a_load_balancer_goes_with_the_token_that_protected_it(cluster):
     cluster.reaches("UpToDate", "False", saying=["does not publish", "authOptions"])
 
 
+def test_what_stays_published_is_warned_of_once_although_something_else_is_not_in_effect(cluster):
+    cluster.start(head=head(serviceType="NodePort"), authOptions=NO_AUTH)
+    cluster.patch(authOptions=None, rayVersion="2.50.1").reaches("UpToDate", "False")
+    cluster.event("PublishedWithoutToken")
+
+    # Warnings are sent in order, so a repeat of the first would arrive before this one.
+    cluster.patch(headGroupSpec={"template": declaring(serve=8000)}).event("QuestionableRayClusterSpec")
+    [warning] = cluster.kube.events(cluster.name, reason="PublishedWithoutToken")
+    assert "series" not in warning
+
+
 def test_undeclared_ports_are_reported_rather_than_published(cluster):
     cluster.start(head=head(serviceType="NodePort", template=declaring(serve=8000)))
     assert ports_of(cluster.service()) == {"metrics": 8080, "serve": 8000}

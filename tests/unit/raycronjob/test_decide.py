@@ -61,7 +61,7 @@ class Reconcile:
         self.after = msgspec.structs.replace(cron_job, status=new)
         self.times = (new.last_schedule_time[11:16], new.next_schedule_time[11:16])
         (self.accepted,) = new.conditions
-        events = [*self.plan.events, *status.events(observed, decision, new)]
+        events = [*self.plan.events, *status.events(observed)]
         self.events = {event.reason: event.note for event in events}
 
 
@@ -152,12 +152,13 @@ def test_runs_overlap_by_default():
         job("01:00", deletionTimestamp=timestamp(at("01:59"))),
     ],
 )
-def test_forbid_waits_for_an_unfinished_rayjob_and_says_so_once(earlier):
+def test_forbid_waits_for_an_unfinished_rayjob_and_says_so(earlier):
     done = Reconcile(cron("01:00", concurrencyPolicy="Forbid"), "02:00", earlier)
     assert (done.writes, done.times) == ([], ("01:00", "02:00"))
     assert name("01:00") in done.accepted.message
-    assert done.events == {"DelayedRun": done.accepted.message}
-    assert Reconcile(done.after, "02:01", earlier).events == {}
+    [remark] = done.plan.remarks
+    assert (remark.notice.reason, remark.notice.note) == ("DelayedRun", done.accepted.message)
+    assert Reconcile(done.after, "02:01", earlier).plan.remarks == [remark]
 
 
 @pytest.mark.parametrize("state", ["Complete", "Failed", "ValidationFailed"])
@@ -260,12 +261,12 @@ def test_an_interval_counts_from_creation_and_then_from_the_last_scheduled_time(
 
 
 def test_an_interval_under_a_minute_runs_once_a_minute_and_draws_a_warning():
-    cron_job, created, events = cron(schedule="@every 25s", timeZone=None), [], []
+    cron_job, created = cron(schedule="@every 25s", timeZone=None), []
     for second in range(0, 180, 5):
         done = Reconcile(cron_job, f"00:{30 + second // 60}:{second % 60:02}")
-        cron_job, created, events = done.after, created + done.writes, [*events, *done.events]
+        cron_job, created = done.after, created + done.writes
     assert created == [("Create", name(each)) for each in ("00:30", "00:31", "00:32")]
-    assert events == ["QuestionableRayCronJobSpec"]
+    assert done.accepted.message.startswith("spec.schedule: ")
 
 
 def test_the_time_zone_applies():

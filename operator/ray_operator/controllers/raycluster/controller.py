@@ -31,7 +31,7 @@ from ray_operator.kube.pod_health import is_ready
 from ray_operator.kube.times import timestamp
 from ray_operator.rayclient.dashboard import Dashboard
 from ray_operator.rayclient.errors import RayError
-from ray_operator.reconcile.conditions import validation_events
+from ray_operator.reconcile.conditions import validation_events, warning_notice
 from ray_operator.reconcile.executor import Outcome, StepFailure
 from ray_operator.reconcile.memo import SpecMemo
 from ray_operator.reconcile.plan import StepKey
@@ -125,6 +125,7 @@ class ClusterReconciler(ResourceReconciler[RayCluster, Observed, ClusterDecision
             causes=causes,
             on_change={"lastUpdateTime": timestamp(observed.now)},
             events=validation_events(KIND, old.conditions, new.conditions, observed.validated.problems),
+            notice=warning_notice(KIND, status.warnings(observed)),
             may_wait=status.only_shows_progress(old, new),
             requeue=decision.suspended,  # A suspension advances through its conditions.
         )

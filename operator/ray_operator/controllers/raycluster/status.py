@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api.meta import Json
+from ray_api.problems import Problem
 from ray_api.raycluster import HeadInfo, RayClusterStatus
 from ray_operator.controllers.raycluster import idle, readiness
 from ray_operator.controllers.raycluster.model import ClusterDecision, Observed
@@ -21,6 +22,10 @@ from ray_operator.reconcile.plan import Plan
 from ray_operator.reconcile.reasons import Reason
 
 
+def warnings(observed: Observed) -> list[Problem]:
+    return [*idle.serve_warnings(observed), *observed.validated.warnings]
+
+
 def compute(
     observed: Observed, decision: ClusterDecision, outcome: Outcome
 ) -> tuple[RayClusterStatus, Causes]:
@@ -29,9 +34,7 @@ def compute(
     pods = _pods_after(observed, decision, outcome)
     not_ready = readiness.why_not_ready(observed, decision, pods, outcome.failures)
     conditions = Conditions(old.conditions, cluster.metadata.generation, observed.now)
-    conditions.set_accepted(
-        observed.validated.problems, [*idle.serve_warnings(observed), *observed.validated.warnings]
-    )
+    conditions.set_accepted(observed.validated.problems, warnings(observed))
     suspended = decision.suspended and pods.empty
     if suspended:
         conditions.remove(types.READY)  # Helm and Flux would wait for it to turn true.

@@ -16,6 +16,7 @@ from ray_operator.controllers.raycronjob.forecast import CronForecaster
 from ray_operator.controllers.raycronjob.model import CronDecision, Observed, ValidatedSpec
 from ray_operator.controllers.raycronjob.spec import GATE, GATE_IS_OFF, all_warnings, validate
 from ray_operator.kube import kinds
+from ray_operator.reconcile.conditions import warning_notice
 from ray_operator.reconcile.executor import Outcome, StepFailure
 from ray_operator.reconcile.memo import SpecMemo
 from ray_operator.reconcile.plan import StepKey
@@ -55,11 +56,12 @@ class CronReconciler(ResourceReconciler[RayCronJob, Observed, CronDecision]):
         if observed.may_be_hidden:
             return None
         old, (new, causes) = observed.cron_job.status, status.compute(observed, decision, outcome)
-        events = [*status.events(observed, decision, new)]
+        events = [*status.events(observed)]
+        notice = warning_notice(raycronjob.KIND, observed.validated.warnings)
         self._last_scheduled = status.progress_after(decision, outcome).last
         # A finished RayJob is pruned only once its time is recorded.
         recorded = new.last_schedule_time != old.last_schedule_time
-        return StatusUpdate(old=old, new=new, causes=causes, events=events, requeue=recorded)
+        return StatusUpdate(old=old, new=new, causes=causes, events=events, notice=notice, requeue=recorded)
 
 
 class GateOffReconciler(CronReconciler):

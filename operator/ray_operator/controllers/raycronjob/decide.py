@@ -77,7 +77,8 @@ def _follow_schedule(
     skipped = _skipped(schedule, since, missed, "only the latest missed time runs") if missed else ""
     pending = Progress(missed or last, due)
     if obstacle := _obstacle(observed, unfinished):
-        remark = Remark(f"the run for {timestamp(due)} is waiting: {obstacle}")
+        note = f"the run for {timestamp(due)} is waiting: {obstacle}"
+        remark = Remark(note, Event("DelayedRun", "Schedule", note))
         expiry = None if deadline is None else _wake_at(due + deadline + 1, observed)
         return CronDecision(plan=Plan.of(remark, wake, expiry), progress=pending, skipped=skipped)
     return CronDecision(

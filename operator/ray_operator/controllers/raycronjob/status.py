@@ -46,20 +46,13 @@ def compute(observed: Observed, decision: CronDecision, outcome: Outcome) -> tup
     return new, conditions.causes
 
 
-def events(observed: Observed, decision: CronDecision, new: RayCronJobStatus) -> Iterator[Event]:
+def events(observed: Observed) -> Iterator[Event]:
     """Yields an event for each thing that the conditions had not yet reported."""
     cron_job, validated = observed.cron_job, observed.validated
     accepted = find(cron_job.status.conditions, types.ACCEPTED)
-    after = find(new.conditions, types.ACCEPTED)
-    has_news = accepted is None or after is None or accepted.message != after.message
     edited = accepted is None or accepted.observed_generation != cron_job.metadata.generation
     if validated.problems:
         if edited or (accepted and accepted.status == "True"):
             yield Event("InvalidRayCronJobSpec", "Validate", describe(validated.problems), warning=True)
-        return
-    if edited and has_news and validated.warnings:
-        yield Event("QuestionableRayCronJobSpec", "Validate", describe(validated.warnings), warning=True)
-    if edited and cron_job.spec.suspend:
+    elif edited and cron_job.spec.suspend:
         yield Event("SuspendedRayCronJob", "Suspend", "No RayJob is created while spec.suspend is true")
-    if has_news:
-        yield from (Event("DelayedRun", "Schedule", remark.message) for remark in decision.plan.remarks)

@@ -12,7 +12,7 @@ from ray_operator.controllers.rayjob.model import LONGEST_MESSAGE, JobDecision, 
 from ray_operator.controllers.rayjob.reasons import JobReason
 from ray_operator.controllers.rayjob.result import result_condition
 from ray_operator.controllers.rayjob.spec import is_finished
-from ray_operator.reconcile.conditions import Causes, Conditions, is_true, validation_events
+from ray_operator.reconcile.conditions import Causes, Conditions, is_true, validation_events, warning_notice
 from ray_operator.reconcile.executor import Outcome
 from ray_operator.reconcile.plan import Blocker, Plan
 from ray_operator.reconcile.reasons import Reason
@@ -78,6 +78,7 @@ def update(observed: Observed, decision: JobDecision, new: RayJobStatus, causes:
         causes=causes,
         on_change={"previousAttempts": attempts} if is_missing else {},
         events=events,
+        notice=warning_notice(rayjob.KIND, observed.validated.warnings),
         requeue=new_state,
         may_wait=not (new_state or news or events),
     )

@@ -38,7 +38,7 @@ from ray_operator.controllers.rayservice.spec import ValidatedSpec, all_warnings
 from ray_operator.controllers.rayservice.upgrade.timeouts import initializing_timeout_events
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
-from ray_operator.reconcile.conditions import Conditions, validation_events
+from ray_operator.reconcile.conditions import Conditions, validation_events, warning_notice
 from ray_operator.reconcile.executor import Outcome, StepFailure
 from ray_operator.reconcile.memo import SpecMemo
 from ray_operator.reconcile.plan import StepKey
@@ -149,6 +149,7 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
                 *initializing_timeout_events(old, new),
                 *upgrade_events(old, new, decision),
             ],
+            notice=warning_notice(rayservice.KIND, observed.validated.warnings),
             requeue=status.unblocks_next_step(old, new),
         )
 
