@@ -28,17 +28,10 @@ def parser() -> parsing.Parser:
         argument_default=argparse.SUPPRESS,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    flags.add_argument("--version", action="store_true", help="print the version and exit")
-    flags.add_argument("--config", metavar="FILE", help="a Configuration file, which replaces most flags")
-    _add_cluster_flags(flags)
-    _add_pod_flags(flags)
-    _add_log_flags(flags)
-    _add_compatibility_flags(flags)
-    return flags
-
-
-def _add_cluster_flags(flags: parsing.Parser) -> None:
     add = flags.add_argument
+    add("--version", action="store_true", help="print the version and exit")
+    add("--config", metavar="FILE", help="a Configuration file, which replaces most flags")
+
     add("--kubeconfig", metavar="FILE", help="default: $KUBECONFIG, the service account, ~/.kube/config")
     add("--watch-namespace", type=parsing.namespaces, metavar="A,B", help="default: all namespaces")
     flags.add_switch("--enable-leader-election", help="act only while holding the lease (default: true)")
@@ -67,9 +60,6 @@ def _add_cluster_flags(flags: parsing.Parser) -> None:
     add("--qps", type=_rate, metavar="N", help="API server requests per second (default: no limit)")
     add("--burst", type=_count, metavar="N", help="size of a burst above --qps (default: 200)")
 
-
-def _add_pod_flags(flags: parsing.Parser) -> None:
-    add = flags.add_argument
     add(
         "--default-auth-mode",
         type=lambda text: _one_of("token", "disabled")(text) or None,
@@ -83,9 +73,6 @@ def _add_pod_flags(flags: parsing.Parser) -> None:
         help=f"for history server collectors that name none (default: {Settings.collector_image})",
     )
 
-
-def _add_log_flags(flags: parsing.Parser) -> None:
-    add = flags.add_argument
     add("--log-file-path", dest="log_file", metavar="FILE", help="also log to this file, and rotate it")
     add("--log-stdout-encoder", type=_one_of(*ENCODERS), metavar="FORMAT", help="json (default) or console")
     add("--log-file-encoder", type=_one_of(*ENCODERS), metavar="FORMAT", help="json (default) or console")
@@ -93,9 +80,6 @@ def _add_log_flags(flags: parsing.Parser) -> None:
     add("--zap-encoder", type=_one_of(*ENCODERS), metavar="FORMAT", help="same as --log-stdout-encoder")
     flags.add_switch("--zap-devel", help="same as --zap-log-level=debug")
 
-
-def _add_compatibility_flags(flags: parsing.Parser) -> None:
-    add = flags.add_argument
     add("--feature-gates", type=gates.parse, action="extend", metavar="A=BOOL,B=BOOL", help="KubeRay's gates")
     flags.add_switch("--enable-batch-scheduler", help="deprecated: same as --batch-scheduler=volcano")
     flags.add_switch("--forced-cluster-upgrade", help="no effect")
@@ -105,6 +89,7 @@ def _add_compatibility_flags(flags: parsing.Parser) -> None:
         add(f"--node-event-forwarder-{name}", metavar="A,B", help="no effect")
     add("--zap-stacktrace-level", type=_one_of("info", "error", "panic"), metavar="LEVEL", help="no effect")
     add("--zap-time-encoding", type=_one_of(*_TIME_ENCODINGS), metavar="FORMAT", help="no effect")
+    return flags
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:

@@ -12,7 +12,7 @@ import uvloop
 from controller_runtime import tracing
 from controller_runtime.controller import ControllerOptions
 from controller_runtime.manager import Manager, ManagerOptions, stop_on_signals
-from ray_operator.command import discovery, flags, gates, log_output
+from ray_operator.command import discovery, flags, log_output
 from ray_operator.command.options import Options
 from ray_operator.command.parsing import UsageError
 from ray_operator.command.version import USER_AGENT, VERSION
@@ -102,17 +102,14 @@ async def _operate(options: Options, settings: Settings) -> None:
             from ray_operator.traces.tracer import EditTracer
 
             dependencies = dependencies._replace(observer=EditTracer(manager.cache))
+        limits = controller_options(options, settings)
         for definition in CONTROLLERS:
-            if definition.gate and not gates.is_on(definition.gate, dict(options.feature_gates)):
+            if definition.gate and definition.gate not in settings.gates:
                 startup.report_gate_off(definition)
                 if reporter := definition.while_gate_is_off:
-                    startup.add_gate_reporter(
-                        manager, reporter, dependencies, controller_options(options, settings)
-                    )
+                    startup.add_gate_reporter(manager, reporter, dependencies, limits)
             else:
-                startup.add_controller(
-                    manager, definition, dependencies, controller_options(options, settings)
-                )
+                startup.add_controller(manager, definition, dependencies, limits)
         if settings.enable_metrics:
             manager.export(ConditionMetrics(manager.cache, [each.kind for each in CONTROLLERS]))
         watched = ", ".join(options.watch_namespace) or "all namespaces"

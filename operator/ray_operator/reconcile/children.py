@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 from controller_runtime.events import Event
-from controller_runtime.objects import Kind, Object, controller_of, owner_reference
+from controller_runtime.objects import Kind, Object, controller_of
 from ray_api.meta import Json
 from ray_operator.reconcile.ownership import Owner, adoption_patch, belongs_to, name_conflict
 from ray_operator.reconcile.plan import (
@@ -113,17 +113,9 @@ def can_manage(desired: Desired, live: Object, owner: Object) -> bool:
 
 
 def manifest(owner: Owner, desired: Desired) -> Json:
-    metadata: Json = {
-        "name": desired.name,
-        "namespace": owner.obj.metadata.namespace,
-        "labels": {**desired.user_labels, **desired.labels},
-        "ownerReferences": [owner_reference(owner.kind, owner.obj)],
-    }
-    record = stored.write(desired.applied)
-    if annotations := {**desired.annotations, **({stored.APPLIED: record} if record else {})}:
-        metadata["annotations"] = annotations
-    kind = desired.kind
-    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, **desired.body}
+    labels, record = {**desired.user_labels, **desired.labels}, stored.write(desired.applied)
+    annotations = {**desired.annotations, **({stored.APPLIED: record} if record else {})}
+    return owner.manifest(desired.kind, desired.name, labels, annotations, **desired.body)
 
 
 def sync_child(owner: Owner, desired: Desired, live: Object | None) -> Plan:

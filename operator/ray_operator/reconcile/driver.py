@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from controller_runtime.errors import ApiError, DecodeError, RequestError
 from controller_runtime.events import Event
@@ -15,9 +16,9 @@ from controller_runtime.fairness import FairLimit
 from controller_runtime.objects import Kind, Object, Request, key_of
 from controller_runtime.patches import merge_patch
 from controller_runtime.reconcile import Context, Result
+from ray_api.meta import Condition
 from ray_api.raycluster import MANAGER
 from ray_operator.reconcile.conditions import Causes
-from ray_operator.reconcile.dropped_conditions import DroppedConditions
 from ray_operator.reconcile.edit_timer import EditTimer
 from ray_operator.reconcile.executor import Executor, StepFailure
 from ray_operator.reconcile.large_specs import is_large, on_thread
@@ -63,7 +64,8 @@ class _Memory:
     """Those of the status that the resource has."""
     validated: Edit | None = None
     edit_timer: EditTimer = field(default_factory=EditTimer)
-    dropped: DroppedConditions = field(default_factory=DroppedConditions)
+    dropped: Sequence[Condition] = ()
+    """Conditions that the CRD drops, as some of KubeRay's do. Each reconcile would write them again."""
     notices: Sequence[Event] | None = None
 
     def new_notices(self, plan: Plan, update: StatusUpdate) -> list[Event]:
@@ -137,7 +139,8 @@ class Driver:
         memory = self._memories.get(request)
         if memory is None or memory.uid != resource.metadata.uid:
             memory = self._memories[request] = _Memory(resource.metadata.uid, self._new_reconciler())
-        resource = memory.dropped.restore(resource)
+        if memory.dropped and not resource.status.conditions:
+            resource = replace(resource, status=replace(resource.status, conditions=memory.dropped))
         self._observer.saw(self._kind, resource)
         memory.edit_timer.saw(resource, context.clock())
         if memory.validated != (edit := edit_of(resource)):
@@ -226,7 +229,7 @@ class Driver:
                 if memory.dropped:  # The CRD may have been replaced by one that keeps them.
                     patch["conditions"] = update.new.conditions
                 written = await context.client.patch_status(self._kind, resource, patch | update.on_change)
-                memory.dropped.wrote(update.new.conditions, written)
+                memory.dropped = () if written.status.conditions else update.new.conditions
         for failure in turned_bad:
             if not (failure.has_event and failure.reason == Reason.STEP_FAILED):  # The executor logs those.
                 log.warning(

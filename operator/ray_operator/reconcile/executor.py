@@ -136,31 +136,26 @@ class Executor:
         first = len(self._outcome.done)
         try:
             if step.check_owner and not await self._owner_is_current():
-                self._postpone(step)
+                self._outcome.postponed.append(step.key)
                 return
             again = [each for each in step.actions[:1] if was_undone and isinstance(each, Create)]
             for create in (*step.dry_run_first, *again):
                 await self._dry_run(create, step.check)
             await self._in_batches(step.actions, step.check)
             self._outcome.succeeded.add(step.key)
-        except UndoneWrite as error:
-            self._report_failure(step, error, failures + 1)
-        except RequestError as error:
+        except (RequestError, UndoneWrite) as error:
             if not isinstance(error, ApiError):
                 self._report_failure(step, error, failures + 1)
             elif error.conflict or (error.not_found and step.verb == "Update"):
-                self._postpone(step)
+                self._outcome.postponed.append(step.key)
             elif error.already_exists and not failures:
                 # Most likely an earlier create of our own, which the next reconcile will see.
-                self._postpone(step)
+                self._outcome.postponed.append(step.key)
                 self._remember(step, error, 1, delay=0.0)
             else:
                 self._report_failure(step, error, failures + 1)
         finally:
             self._report_done(step, self._outcome.done[first:])
-
-    def _postpone(self, step: Step) -> None:
-        self._outcome.postponed.append(step.key)
 
     async def _owner_is_current(self) -> bool:
         metadata = self._owner.metadata
@@ -178,39 +173,30 @@ class Executor:
     async def _in_batches(self, actions: Sequence[Action], check: Check | None) -> None:
         start, width = 0, 1
         while batch := actions[start : start + width]:
-            if len(batch) == 1:
-                errors = [await self._apply(batch[0], check)]
-            else:
-                async with asyncio.TaskGroup() as tasks:
-                    running = [tasks.create_task(self._apply(action, check)) for action in batch]
-                errors = [task.result() for task in running]
-            for error in filter(None, errors):
+            # A write that fails does not cancel the others, so that each ends with a known outcome.
+            writes = (self._apply(action, check) for action in batch)
+            for error in filter(None, await asyncio.gather(*writes, return_exceptions=True)):
                 raise error
             start, width = start + width, min(2 * width, _LARGEST_BATCH)
 
-    async def _apply(self, action: Action, check: Check | None) -> Exception | None:
-        """Makes one write. It returns its error, so the batch's other writes end with a known outcome."""
+    async def _apply(self, action: Action, check: Check | None) -> None:
         client = self._context.client
-        try:
-            match action:
-                case Create():
-                    reply = await client.create(action.kind, action.manifest)
-                    if check and (changes := check(action.manifest, reply)):
-                        await client.delete(action.kind, reply)  # It would not be recognised as ours.
-                        raise UndoneWrite(changes)
-                    self._outcome.replies.append((action.kind, reply))
-                case Patch():
-                    reply = await client.patch(
-                        action.kind, action.target, action.patch, unchanged=action.unchanged
-                    )
-                    self._outcome.replies.append((action.kind, reply))
-                    _verify(check, action.patch, reply)
-                case Delete():
-                    await client.delete(action.kind, action.target, unchanged=action.unchanged)
-        except Exception as error:
-            return error
+        match action:
+            case Create():
+                reply = await client.create(action.kind, action.manifest)
+                if check and (changes := check(action.manifest, reply)):
+                    await client.delete(action.kind, reply)  # It would not be recognised as ours.
+                    raise UndoneWrite(changes)
+                self._outcome.replies.append((action.kind, reply))
+            case Patch():
+                reply = await client.patch(
+                    action.kind, action.target, action.patch, unchanged=action.unchanged
+                )
+                self._outcome.replies.append((action.kind, reply))
+                _verify(check, action.patch, reply)
+            case Delete():
+                await client.delete(action.kind, action.target, unchanged=action.unchanged)
         self._outcome.done.append(action)
-        return None
 
     def _report_done(self, step: Step, done: Sequence[Action]) -> None:
         if not done:

@@ -19,14 +19,6 @@ RECHECK_SECONDS = 10.0
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
 
-class _ReviewStatus(msgspec.Struct):
-    allowed: bool = False
-
-
-class _Review(msgspec.Struct):
-    status: _ReviewStatus
-
-
 class _Answer(NamedTuple):
     problem: str | None
     expires: float
@@ -98,4 +90,4 @@ async def _may(api: Api, verb: str, kind: Kind[Any], namespace: str) -> bool:
     wanted = {"verb": verb, "group": kind.group, "resource": kind.plural, "namespace": namespace}
     body = msgspec.json.encode({"spec": {"resourceAttributes": wanted}})
     reply = await api.transport.request("POST", _REVIEWS, body=body)
-    return msgspec.json.decode(reply, type=_Review).status.allowed
+    return bool(msgspec.json.decode(reply)["status"].get("allowed"))

@@ -27,6 +27,19 @@ class Owner:
         applied = takeover.applied if takeover else {}
         return cls(kind=kind, obj=obj, awaiting_edit=is_awaiting_edit(takeover), applied=applied)
 
+    def manifest(
+        self, kind: Kind[Any], name: str, labels: Mapping[str, str], annotations: Json, **body: Any
+    ) -> Json:
+        """Returns the manifest of a child that this resource controls."""
+        metadata = {
+            "name": name,
+            "namespace": self.obj.metadata.namespace,
+            "labels": labels,
+            "ownerReferences": [owner_reference(self.kind, self.obj)],
+            **({"annotations": annotations} if annotations else {}),
+        }
+        return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata, **body}
+
 
 def belongs_to(obj: Object, owner: Object, identity: Mapping[str, str]) -> bool:
     """Whether `owner` controls `obj`, or `obj` has no controller and has the labels in `identity`."""

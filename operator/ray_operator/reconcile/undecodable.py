@@ -16,7 +16,7 @@ from ray_api.problems import Problem
 from ray_api.validation import decode_problem
 from ray_operator.reconcile.conditions import Conditions, problem_event
 from ray_operator.reconcile.metadata import metadata_patch
-from ray_operator.reconcile.observer import NO_OBSERVER, Observer
+from ray_operator.reconcile.observer import Observer
 from ray_operator.reconcile.plan import Plan
 from ray_operator.reconcile.reconciler import StatusUpdate
 from ray_operator.reconcile.transitions import new_failures
@@ -31,11 +31,7 @@ class _OnlyStatus(Model, frozen=True, kw_only=True):
 
 
 async def handle_undecodable(
-    context: Context,
-    kind: Kind[Any],
-    obj: Undecodable,
-    finalizers: Sequence[str],
-    observer: Observer = NO_OBSERVER,
+    context: Context, kind: Kind[Any], obj: Undecodable, finalizers: Sequence[str], observer: Observer
 ) -> None:
     """Reports what is wrong, leaves the resource's children alone, and never blocks its deletion."""
     observer.saw(kind, obj)

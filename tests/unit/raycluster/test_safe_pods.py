@@ -27,6 +27,7 @@ OWN_IMAGE = head(template=template(image="example.com/app"))
         ),
         (CONTAINER, {"image": "example.com/runs-as-root"}, CONTAINER | {"runAsUser": 1000}),
         (CONTAINER | {"runAsUser": 7}, {"image": "example.com/other"}, CONTAINER | {"runAsUser": 7}),
+        (CONTAINER | {"runAsGroup": 0, "readOnlyRootFilesystem": True}, {}, CONTAINER | {"runAsGroup": 0}),
         (CONTAINER, {"securityContext": {"runAsUser": 0}}, {"runAsUser": 0}),
     ],
 )

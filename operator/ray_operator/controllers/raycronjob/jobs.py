@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
-from ray_api import API_VERSION, annotations, labels, rayjob, unknown_fields
+from controller_runtime.objects import controller_of, is_controlled_by
+from ray_api import annotations, labels, rayjob, unknown_fields
 from ray_api.raycronjob import RayCronJob
 from ray_api.rayjob import RayJob
 from ray_operator.controllers.raycronjob.model import CronStep
@@ -31,18 +31,13 @@ def new_job(cron_job: RayCronJob, time: int) -> Create:
     spec = unknown_fields.as_written(template)
     if template.ray_cluster_spec:
         spec["rayClusterSpec"] = spec_as_json(template.ray_cluster_spec)
-    manifest = {
-        "apiVersion": API_VERSION,
-        "kind": rayjob.KIND,
-        "metadata": {
-            "name": job_name(cron_job, time),
-            "namespace": metadata.namespace,
-            "labels": {**metadata.labels, **given.get("labels", {}), labels.CRON_JOB_NAME: metadata.name},
-            "annotations": {**given.get("annotations", {}), annotations.SCHEDULED_TIMESTAMP: timestamp(time)},
-            "ownerReferences": [owner_reference(RAY_CRON_JOB, cron_job)],
-        },
-        "spec": spec,
-    }
+    manifest = Owner(kind=RAY_CRON_JOB, obj=cron_job).manifest(
+        RAY_JOB,
+        job_name(cron_job, time),
+        {**metadata.labels, **given.get("labels", {}), labels.CRON_JOB_NAME: metadata.name},
+        {**given.get("annotations", {}), annotations.SCHEDULED_TIMESTAMP: timestamp(time)},
+        spec=spec,
+    )
     return Create(RAY_JOB, manifest)
 
 

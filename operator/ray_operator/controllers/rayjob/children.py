@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from controller_runtime.objects import controller_of, is_controlled_by, owner_reference
+from controller_runtime.objects import controller_of, is_controlled_by
 from ray_api import annotations, labels, rayjob
 from ray_api.job_queries import has_own_submitter_command
 from ray_api.meta import Json, ObjectMeta
@@ -11,7 +11,7 @@ from ray_operator.controllers.rayjob import payload
 from ray_operator.controllers.rayjob.model import Observed
 from ray_operator.controllers.rayjob.steps import JobStep
 from ray_operator.controllers.rayjob.submitter import head_with_sidecar, submitter_job
-from ray_operator.kube.kinds import RAY_CLUSTER, RAY_JOB, SECRET, SUBMITTER
+from ray_operator.kube.kinds import RAY_CLUSTER, SECRET, SUBMITTER
 from ray_operator.reconcile.children import can_manage, sync_child
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.ownership import adoption_patch, name_conflict
@@ -33,19 +33,8 @@ def create_cluster(observed: Observed, settings: Settings, mark: str = "") -> Pl
         cluster = RayCluster(metadata=planned, spec=config)
         spec["headGroupSpec"]["template"] = head_with_sidecar(job, cluster, settings)
         inherited[annotations.DISABLE_HEAD_RESTART] = "true"
-    metadata = {
-        "name": name,
-        "namespace": job.metadata.namespace,
-        "labels": {**job.metadata.labels, **observed.origin, labels.SUBMISSION_MODE: mode},
-        **({"annotations": inherited} if inherited else {}),
-        "ownerReferences": [owner_reference(RAY_JOB, job)],
-    }
-    manifest = {
-        "apiVersion": RAY_CLUSTER.api_version,
-        "kind": RAY_CLUSTER.name,
-        "metadata": metadata,
-        "spec": spec,
-    }
+    own_labels = {**job.metadata.labels, **observed.origin, labels.SUBMISSION_MODE: mode}
+    manifest = observed.owner.manifest(RAY_CLUSTER, name, own_labels, inherited, spec=spec)
     step = Step(JobStep.CREATE_CLUSTER.key(name), "Create", "RayCluster", [Create(RAY_CLUSTER, manifest)])
     if mode != rayjob.SIDECAR_MODE:
         return Plan.of(step)
@@ -62,12 +51,10 @@ def _after_secret(observed: Observed, data: dict[str, bytes], step: Step) -> Pla
     if live and live.data == data:
         return Plan.of(step)
     key = JobStep.STORE_JOB.key(name)
-    metadata: Json = {"name": name, "namespace": job.metadata.namespace}
-    metadata |= {"labels": observed.origin, "ownerReferences": [owner_reference(RAY_JOB, job)]}
     if live:
         write = Step(key, "Update", "", [Patch(SECRET, live, {"data": data})])
     else:
-        manifest = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
+        manifest = observed.owner.manifest(SECRET, name, observed.origin, {}, data=data)
         write = Step(key, "Create", "", [Create(SECRET, manifest)], failed_subject="RayJobSubmitter")
     return Plan.of(write, replace(step, after=[key]))
 

@@ -49,7 +49,7 @@ def by_rays_result(
         codes = record.failure_codes or "the job has failed"
         failure = Blocker(reason or rayjob.APP_FAILED, codes, quote=status.message)
         return fail(observed, status, record, failure, text=status.message)
-    return complete(observed, status, record, reason=reason)
+    return complete(observed, status, record, reason)
 
 
 def without_result(

@@ -46,7 +46,7 @@ def without_attempt(status: RayJobStatus, state: str) -> RayJobStatus:
     )
 
 
-def complete(observed: Observed, status: RayJobStatus, record: JobState, *, reason: str = "") -> JobDecision:
+def complete(observed: Observed, status: RayJobStatus, record: JobState, reason: str) -> JobDecision:
     finished = replace(
         status,
         job_deployment_status=rayjob.COMPLETE,

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 
-from controller_runtime.objects import owner_reference
 from ray_api import annotations, labels, rayjob
 from ray_api.job_queries import has_own_submitter_command
 from ray_api.meta import Json
@@ -11,18 +10,18 @@ from ray_api.queries import ray_container
 from ray_api.raycluster import RayCluster
 from ray_api.rayjob import RayJob
 from ray_operator.controllers.rayjob import payload
-from ray_operator.kube.kinds import RAY_JOB
+from ray_operator.kube.kinds import RAY_JOB, SUBMITTER
 from ray_operator.kube.views import Pod
+from ray_operator.reconcile.ownership import Owner
 from ray_operator.resources.pods import auth, auth_mode
 from ray_operator.resources.pods.containers import append, mount, variable
 from ray_operator.resources.pods.context import PodContext
+from ray_operator.resources.pods.restrictions import IDENTITY, unprivileged
 from ray_operator.resources.schedulers.registry import scheduler_in_use
 from ray_operator.resources.services import origin_labels
 from ray_operator.settings import Settings
 
 _DEFAULT_BACKOFF_LIMIT = 2
-_IDENTITY = ("runAsUser", "runAsGroup", "fsGroup", "supplementalGroups")
-_RESTRICTIONS = {"runAsNonRoot": True, "readOnlyRootFilesystem": True, "allowPrivilegeEscalation": False}
 # Unlike a variable, a file follows the annotation while the container runs.
 _SESSION = {"fieldPath": f"metadata.annotations['{annotations.SUBMIT_TO}']"}
 _POD_VOLUME = {
@@ -60,23 +59,14 @@ def submitter_job(
     if scheduler and (scheduling := scheduler.for_submitter(job.metadata, own)):
         template = scheduling.applied_to(template)
     limit = spec.submitter_config.backoff_limit if spec.submitter_config else None
-    return {
-        "apiVersion": "batch/v1",
-        "kind": "Job",
-        "metadata": {
-            "name": name,
-            "namespace": job.metadata.namespace,
-            "labels": {**passed_on, **own_labels},
-            "ownerReferences": [owner_reference(RAY_JOB, job)],
-        },
-        "spec": {"backoffLimit": _DEFAULT_BACKOFF_LIMIT if limit is None else limit, "template": template},
-    }
+    body = {"backoffLimit": _DEFAULT_BACKOFF_LIMIT if limit is None else limit, "template": template}
+    return Owner(kind=RAY_JOB, obj=job).manifest(SUBMITTER, name, passed_on | own_labels, {}, spec=body)
 
 
 def head_with_sidecar(job: RayJob, cluster: RayCluster, settings: Settings) -> Json:
     """Returns the head's template, with the submitter as its last container."""
     template = copy.deepcopy(cluster.spec.head_group_spec.template)
-    container = _default_container(cluster) | _unprivileged(ray_container(template))
+    container = _default_container(cluster) | _context_like(ray_container(template))
     _run_program(job, template["spec"], container, settings)
     _add_environment(job, PodContext.of(cluster, settings), template["spec"], container, "")
     append(template["spec"], "containers", [container])
@@ -109,28 +99,23 @@ def _with_heads_settings(given: Json, cluster: RayCluster) -> Json:
     pod, default = template["spec"], _default_container(cluster)
     if [{**each, "resources": None} for each in pod["containers"]] != [{**default, "resources": None}]:
         return template
-    pod["containers"][0] |= _unprivileged(ray_container(head))
-    inherited = {"imagePullSecrets": head["spec"].get("imagePullSecrets"), **_unprivileged(head["spec"])}
+    pod["containers"][0] |= _context_like(ray_container(head))
+    inherited = {"imagePullSecrets": head["spec"].get("imagePullSecrets"), **_context_like(head["spec"])}
     contexts = (each.get("securityContext") or {} for each in (inherited, pod["containers"][0]))
     account = head["spec"].get("serviceAccountName")
-    if account and not pod.get("serviceAccountName") and any(each.keys() & _IDENTITY for each in contexts):
+    if account and not pod.get("serviceAccountName") and any(each.keys() & IDENTITY for each in contexts):
         # A policy may allow these IDs to that account alone. The submitter has no use for its token.
         pod |= {"serviceAccountName": account, "automountServiceAccountToken": False}
     pod |= {key: value for key, value in inherited.items() if value and not pod.get(key)}
     return template
 
 
-def _unprivileged(source: Json) -> Json:
-    """Returns a Pod's or a container's `securityContext`, with its restrictions and no privilege."""
-    given = source.get("securityContext") or {}
-    kept = {key: given[key] for key in _IDENTITY if given.get(key)}
-    kept |= {key: value for key, value in _RESTRICTIONS.items() if given.get(key) is value}
-    if dropped := (given.get("capabilities") or {}).get("drop"):
-        kept["capabilities"] = {"drop": dropped}
-    # A profile of the head's node may be missing on the submitter's.
-    if (given.get("seccompProfile") or {}).get("type") in ("RuntimeDefault", "Localhost"):
-        kept["seccompProfile"] = {"type": "RuntimeDefault"}
-    return {"securityContext": kept} if kept else {}
+def _context_like(source: Json) -> Json:
+    """Returns the `securityContext` that the submitter takes from the head's Pod or container, if any."""
+    context = unprivileged(source)
+    if "seccompProfile" in context:  # A profile of the head's node may be missing on the submitter's.
+        context["seccompProfile"] = {"type": "RuntimeDefault"}
+    return {"securityContext": context} if context else {}
 
 
 def _run_program(job: RayJob, pod: Json, container: Json, settings: Settings) -> None:

@@ -1,10 +1,25 @@
-"""Makes the sidecars that the operator adds as restricted as Ray's own container."""
+"""Makes the containers that the operator adds as restricted as Ray's own container."""
 
 from ray_api.meta import Json
 from ray_operator.settings import Settings
 
 _RAYS_USER = 1000  # The user of Ray's own images.
-_INHERITED = ("runAsNonRoot", "runAsUser", "runAsGroup", "seccompProfile")
+IDENTITY = ("runAsUser", "runAsGroup", "fsGroup", "supplementalGroups")
+_RESTRICTIONS = {"runAsNonRoot": True, "readOnlyRootFilesystem": True, "allowPrivilegeEscalation": False}
+
+
+def unprivileged(source: Json) -> Json:
+    """Returns a Pod's or a container's security context, with its user and restrictions but no privilege."""
+    given = _mapping(source.get("securityContext"))
+    kept = {key: given[key] for key in IDENTITY if given.get(key) is not None}
+    if kept.get("runAsUser") == 0:
+        del kept["runAsUser"]
+    kept |= {key: value for key, value in _RESTRICTIONS.items() if given.get(key) is value}
+    if dropped := _mapping(given.get("capabilities")).get("drop"):
+        kept["capabilities"] = {"drop": dropped}
+    if _mapping(given.get("seccompProfile")).get("type") in ("RuntimeDefault", "Localhost"):
+        kept["seccompProfile"] = given["seccompProfile"]
+    return kept
 
 
 def restrict(sidecar: Json, given: Json | None, pod: Json, settings: Settings) -> None:
@@ -14,16 +29,12 @@ def restrict(sidecar: Json, given: Json | None, pod: Json, settings: Settings) -
     anyway, and its sidecar may need root's capabilities.
     """
     ray = pod["containers"][0]
-    own = _mapping(ray.get("securityContext"))
-    effective = {**_mapping(pod.get("securityContext")), **own}
+    effective = {**_mapping(pod.get("securityContext")), **_mapping(ray.get("securityContext"))}
     if given is not None:
         sidecar["securityContext"] = given
     if not given and effective.get("runAsNonRoot"):
-        context = {key: own[key] for key in _INHERITED if key in own}
-        if own.get("allowPrivilegeEscalation") is False:
-            context["allowPrivilegeEscalation"] = False
-        if dropped := _mapping(own.get("capabilities")).get("drop"):
-            context["capabilities"] = {"drop": dropped}
+        context = unprivileged(ray)
+        context.pop("readOnlyRootFilesystem", None)  # A sidecar lacks the volumes that Ray has to write to.
         # Another image may name root as its user. OpenShift assigns a user, and refuses any other.
         if sidecar["image"] != ray.get("image") and "runAsUser" not in effective and not settings.openshift:
             context["runAsUser"] = _RAYS_USER

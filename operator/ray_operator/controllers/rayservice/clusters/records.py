@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from controller_runtime.objects import controller_of, owner_reference
+from controller_runtime.objects import controller_of
 from ray_api import annotations, rayservice
 from ray_api import conditions as types
 from ray_api.meta import Json
@@ -23,7 +23,7 @@ from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.kube.kinds import RAY_CLUSTER, RAY_SERVICE
 from ray_operator.reconcile.conditions import is_true, reason_of
 from ray_operator.reconcile.metadata import metadata_patch
-from ray_operator.reconcile.ownership import adoption_patch
+from ray_operator.reconcile.ownership import Owner, adoption_patch
 from ray_operator.reconcile.plan import Create, Delete, Patch, Step
 from ray_operator.reconcile.takeover import written_by_kuberay
 from ray_operator.resources.cluster_spec import spec_as_json
@@ -59,21 +59,10 @@ def manifest(service: RayService, desired: DesiredCluster, name: str) -> Json:
     if is_incremental(service.spec) and service.status.active_service_status.ray_cluster_name:
         for group in spec.get(GROUPS, ()):
             group.pop("replicas", None)  # It grows from `minReplicas`, as its capacity is raised.
-    return {
-        "apiVersion": RAY_CLUSTER.api_version,
-        "kind": RAY_CLUSTER.name,
-        "metadata": {
-            "name": name,
-            "namespace": service.metadata.namespace,
-            "labels": {**service.metadata.labels, **origin_labels(rayservice.KIND, service.metadata.name)},
-            "annotations": {
-                **stored.cluster_annotations(service.metadata.annotations),
-                **{key: value for key, value in ours.items() if value is not None},
-            },
-            "ownerReferences": [owner_reference(RAY_SERVICE, service)],
-        },
-        "spec": spec,
-    }
+    own_labels = {**service.metadata.labels, **origin_labels(rayservice.KIND, service.metadata.name)}
+    annotated = stored.cluster_annotations(service.metadata.annotations)
+    annotated |= {key: value for key, value in ours.items() if value is not None}
+    return Owner(kind=RAY_SERVICE, obj=service).manifest(RAY_CLUSTER, name, own_labels, annotated, spec=spec)
 
 
 def create_cluster(service: RayService, desired: DesiredCluster, name: str) -> Step:
