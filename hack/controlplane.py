@@ -84,7 +84,7 @@ class ControlPlane:
         self.key = folder / "server.key"
         self.kubeconfig = folder / "admin.kubeconfig"
         self._crds = crds
-        self._etcd_url = f"http://{LOOPBACK}:{free_port()}"
+        self.etcd_url = f"http://{LOOPBACK}:{free_port()}"
         self._daemons: dict[str, Daemon] = {}
 
     def __enter__(self) -> Self:
@@ -124,7 +124,7 @@ class ControlPlane:
             f"--advertise-address={LOOPBACK}",
             "--endpoint-reconciler-type=none",
             f"--secure-port={self.port}",
-            f"--etcd-servers={self._etcd_url}",
+            f"--etcd-servers={self.etcd_url}",
             f"--tls-cert-file={self.certificate}",
             f"--tls-private-key-file={self.key}",
             f"--token-auth-file={self.folder / 'tokens.csv'}",
@@ -164,8 +164,8 @@ class ControlPlane:
         self._spawn(
             "etcd",
             f"--data-dir={self.folder / 'etcd'}",
-            f"--listen-client-urls={self._etcd_url}",
-            f"--advertise-client-urls={self._etcd_url}",
+            f"--listen-client-urls={self.etcd_url}",
+            f"--advertise-client-urls={self.etcd_url}",
             f"--listen-peer-urls={peer_url}",
             f"--initial-advertise-peer-urls={peer_url}",
             f"--initial-cluster=default={peer_url}",

@@ -28,8 +28,8 @@ from hack.process import run_main, say
 
 T = TypeVar("T")
 
-TABLE = ("latency", "fleet", "neighbour", "restart", "secrets")
-CHECKS = ("idle", "hung", "tenfold", "jobs", "finished", "burst", "largest", "rest", "crowded", "takeover")
+TABLE = ("latency", "fleet", "neighbour", "restart")
+CHECKS = ("hung", "jobs", "finished", "rest", "crowded", "takeover")
 _REAL_RAY = "ray"  # It needs the local cluster, so `all` leaves it out.
 _ADDRESSES = ("--metrics-addr={address}", "--health-probe-bind-address={address}")
 _OURS = (str(Path(sys.executable).with_name("ray-operator")), *_ADDRESSES)
@@ -70,20 +70,17 @@ def _in_brief(figures: object) -> str:
 def _measure_clusters(bench: Bench) -> None:
     """The programs take turns, so that a slow period on the machine affects them all."""
     bare, released, operator = [], [], []
-    measure = partial(clusters.measure, scale=bench.scale)
+    measure = partial(clusters.measure, scale=bench.scale, parts=bench.parts)
     for number in range(1, bench.repeats + 1):
         turn = f"run {number} of {bench.repeats}"
-        sample, figures = bench.run(f"Operator, {turn}", partial(measure, parts=bench.parts))
+        sample, figures = bench.run(f"Operator, {turn}", measure)
         operator.append(figures)
-        if parts := bench.parts.intersection(TABLE):
-            with tempfile.NamedTemporaryFile(prefix="bench-sample-") as file:
-                Path(file.name).write_bytes(msgspec.json.encode(sample))
-                command = [sys.executable, "-m", "hack.bench.bare", "{kubeconfig}", file.name]
-                bare.append(bench.run(f"Bare client, {turn}", partial(measure, parts=parts), command)[1])
-            if bench.release:
-                released.append(
-                    bench.run(f"Release, {turn}", partial(measure, parts=parts), bench.release)[1]
-                )
+        with tempfile.NamedTemporaryFile(prefix="bench-sample-") as file:
+            Path(file.name).write_bytes(msgspec.json.encode(sample))
+            command = [sys.executable, "-m", "hack.bench.bare", "{kubeconfig}", file.name]
+            bare.append(bench.run(f"Bare client, {turn}", measure, command)[1])
+        if bench.release:
+            released.append(bench.run(f"Release, {turn}", measure, bench.release)[1])
     rows = report.cluster_rows(bench.scale)
     _show(report.table(rows, ("Bare client", "Operator"), report.medians(bare), report.medians(operator)))
     if released:
@@ -106,50 +103,26 @@ def _alone(
     _beside_release(replace(bench, release=()), title, scenario, rows)
 
 
-def _measure_services(bench: Bench) -> None:
-    scale, parts = bench.scale, bench.parts
-    _, results = bench.run(
-        "RayServices", partial(services.measure, scale=scale, parts=parts, rounds=bench.repeats)
-    )
+def _measure_hung(bench: Bench) -> None:
+    scale = bench.scale
+    _, rounds = bench.run("RayServices", partial(services.beside_hung, scale=scale, rounds=bench.repeats))
     headings = (f"{scale.services:,} RayServices", f"{scale.hung:,} of them hung")
-    if results.idle:
-        _show(report.table(report.idle_service_rows(scale), ("", headings[0]), {}, results.idle))
-    if results.hung:
-        healthy, hung = report.medians(results.healthy), report.medians(results.hung)
-        _show(report.table(report.SERVICE_ROWS, headings, healthy, hung))
-
-
-def _measure_growth(bench: Bench) -> None:
-    sizes = (bench.scale.clusters, 10 * bench.scale.clusters)
-    headings = (f"{sizes[0]:,} clusters", f"{sizes[1]:,} clusters")
-    small, large = (
-        bench.run(heading, partial(clusters.fleet_per_pod, size=size))[1]
-        for heading, size in zip(headings, sizes, strict=True)
-    )
-    _show(report.table(report.GROWTH_ROWS, headings, small, large))
+    _show(report.table(report.SERVICE_ROWS, headings, *map(report.medians, rounds)))
 
 
 def _measure(bench: Bench) -> None:
     if _REAL_RAY in bench.parts:
         _show(real_ray.measure(repeats=bench.repeats, with_release=bool(bench.release)))
-    if bench.parts & {*TABLE, "idle"}:
+    if bench.parts.intersection(TABLE):
         _measure_clusters(bench)
-    if bench.parts & {"idle", "hung"}:
-        _measure_services(bench)
-    if "tenfold" in bench.parts:
-        _measure_growth(bench)
+    if "hung" in bench.parts:
+        _measure_hung(bench)
     _measure_once(bench)
 
 
 def _measure_once(bench: Bench) -> None:
     """Run the parts that need one run each."""
     scale = bench.scale
-    if "burst" in bench.parts:
-        title = f"{scale.clusters:,} clusters at once, with slow Pods"
-        _beside_release(bench, title, partial(clusters.burst, size=scale.clusters), report.BURST_ROWS)
-    if "largest" in bench.parts:
-        title = f"{scale.most_clusters:,} clusters"
-        _alone(bench, title, partial(clusters.largest, size=scale.most_clusters), report.LARGEST_ROWS)
     if "takeover" in bench.parts:
         measure = partial(takeover.takeover, size=scale.most_clusters, rounds=bench.repeats)
         _alone(bench, f"A standby for {scale.most_clusters:,} clusters", measure, takeover.TAKEOVER_ROWS)
@@ -215,7 +188,7 @@ def parse(arguments: Sequence[str]) -> Bench:
         help="number of RayClusters (500); the other sizes scale with it",
     )
     add("--repeats", type=_positive, default=3, metavar="N", help="runs to take each median from (3)")
-    add("--idle-seconds", type=_positive, default=15, metavar="N", help="how long to look for writes (15)")
+    add("--idle-seconds", type=_positive, default=15, metavar="N", help="how long CPU at rest is timed (15)")
     given = parser.parse_args(arguments)
     if not given.operator:
         parser.error("--operator is empty")

@@ -1,4 +1,4 @@
-"""The baseline: a minimal client that creates each cluster's Pods and Service, then writes one status.
+"""The baseline: a client that creates each cluster's Secret, Pods and Service, then writes one status.
 
 It watches RayClusters and Pods, as any operator must. It validates nothing, holds no lease, records no events
 and handles no failures.
@@ -12,10 +12,11 @@ from collections import Counter
 from pathlib import Path
 
 import msgspec
+import uvloop
 
 from hack.bench.sample import Sample, fill
 from hack.bench.views import Pod, RayCluster
-from hack.bench.wire import PODS, RAY_CLUSTERS, SERVICES, Api, Mirror
+from hack.bench.wire import PODS, RAY_CLUSTERS, SECRETS, SERVICES, Api, Mirror
 
 _CLUSTERS_AT_ONCE = 16
 
@@ -58,6 +59,8 @@ class BareClient:
         async with self._slots:
             existing = self._existing[name]
             if not existing:
+                for secret in sample.secrets:
+                    await self._api.call("POST", SECRETS, fill(secret, name=name, uid=uid))
                 await self._api.call("POST", PODS, fill(sample.head, name=name, uid=uid))
                 await self._api.call("POST", SERVICES, fill(sample.service, name=name, uid=uid))
             for number in range(existing or 1, wanted):
@@ -74,4 +77,4 @@ async def main(kubeconfig: Path, sample: Sample) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1]), msgspec.json.decode(Path(sys.argv[2]).read_bytes(), type=Sample)))
+    uvloop.run(main(Path(sys.argv[1]), msgspec.json.decode(Path(sys.argv[2]).read_bytes(), type=Sample)))

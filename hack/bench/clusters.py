@@ -1,19 +1,15 @@
 """The measurements on RayClusters. Each returns its figures under the keys that `report` uses."""
 
 import asyncio
-import re
 import statistics
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 
 from hack.bench import manifests, sample
 from hack.bench.stage import Stage
 from hack.bench.subject import control_plane_cpu_seconds
-from hack.bench.traffic import Traffic
-from hack.bench.views import Event, Lease, Service
-from hack.bench.wire import EVENTS, LEASES, RAY_CLUSTERS, SECRETS, SERVICES, Mirror, for_each
+from hack.bench.wire import RAY_CLUSTERS, for_each
 
 Figures = dict[str, float]
 
@@ -39,10 +35,6 @@ class Scale:
     @property
     def neighbour_pods(self) -> int:
         return self.clusters * 2
-
-    @property
-    def secrets(self) -> int:
-        return self.clusters * 10
 
     @property
     def services(self) -> int:
@@ -82,34 +74,26 @@ async def measure(stage: Stage, scale: Scale, parts: Collection[str]) -> Figures
     figures = {"idle_memory": stage.subject.memory_mib()}
     if "latency" in parts:
         figures |= await _first_pod_when_idle(stage)
-    if {"fleet", "neighbour", "restart", "idle"} & set(parts):
+    if {"fleet", "neighbour", "restart"} & set(parts):
         figures |= await fleet(stage, scale.clusters)
     if "neighbour" in parts or "restart" in parts:
         figures |= await _first_pod_beside_neighbour(stage, scale.neighbour_pods)
     if "restart" in parts:
         figures |= await _restart(stage)
-    if "idle" in parts:
-        figures["cluster_idle_writes"], figures["cluster_restart_writes"] = await needless_writes(
-            stage, scale
-        )
-    if "secrets" in parts:
-        figures |= await _unrelated_secrets(stage, scale.secrets)
     return figures
 
 
-async def fleet(stage: Stage, size: int, *, slow_pods: bool = False) -> Figures:
+async def fleet(stage: Stage, size: int) -> Figures:
     """Create `size` clusters and measure the cost.
 
     CPU and writes are counted until the measured process stops writing, which may be after the last cluster
-    is ready. With `slow_pods`, all are sent at once.
+    is ready.
     """
     names = [f"fleet-{number}" for number in range(size)]
     before = await stage.settle()
     cpu, server_cpu = stage.subject.cpu_seconds(), control_plane_cpu_seconds()
     started = time.monotonic()
-    await for_each(
-        names, partial(stage.create_cluster, slow_pods=slow_pods), at_once=size if slow_pods else 8
-    )
+    await for_each(names, stage.create_cluster)
     ready = await stage.until_ready(names)
     written = (await stage.settle()).since(before)
     return {
@@ -120,69 +104,6 @@ async def fleet(stage: Stage, size: int, *, slow_pods: bool = False) -> Figures:
         "writes": written.writes / size,
         "events": written.events / size,
     }
-
-
-async def burst(stage: Stage, size: int) -> Figures:
-    """Send all clusters at once, with Pods that start slowly, and count what no event names."""
-    figures = await fleet(stage, size, slow_pods=True)
-    events, services = Mirror(stage.api, EVENTS, Event), Mirror(stage.api, SERVICES, Service)
-    await stage.follow(events)
-    await stage.follow(services)
-    named = {word for event in events.objects.values() for word in re.findall(r"[\w-]+", event.message)}
-    made = {name for name in (*stage.pods.objects, *services.objects) if name.startswith("fleet-")}
-    return figures | {"unreported": len(made - named)}
-
-
-async def largest(stage: Stage, size: int) -> Figures:
-    return await fleet_per_pod(stage, size) | await _restart(stage)
-
-
-async def fleet_per_pod(stage: Stage, size: int) -> Figures:
-    """Measure CPU and memory per Pod for `size` clusters, and the gaps between lease renewals."""
-    renewals, holders = [time.monotonic()], set[str]()
-
-    def on_lease(old: Lease | None, new: Lease | None) -> None:
-        if new is not None:
-            renewals.append(time.monotonic())
-            holders.add(new.spec.holder_identity)
-
-    await stage.follow(Mirror(stage.api, LEASES, Lease, on_lease))
-    idle, pods = stage.subject.memory_mib(), size * manifests.PODS_PER_CLUSTER
-    figures = await fleet(stage, size)
-    costs = {
-        "pod_cpu": figures["fleet_cpu"] * 1000 / pods,
-        "pod_memory": (figures["fleet_memory"] - idle) * 1024 / pods,
-        "total_memory": figures["fleet_memory"],
-        "fleet_seconds": figures["fleet_seconds"],
-    }
-    if not holders:
-        return costs
-    gaps = (
-        later - earlier for earlier, later in zip(renewals, [*renewals[1:], time.monotonic()], strict=True)
-    )
-    return costs | {"lease_gap": max(gaps), "lease_losses": len(holders) - 1}
-
-
-async def needless_writes(stage: Stage, scale: Scale) -> tuple[int, int]:
-    """Return the number of writes and events while nothing changes, and the number after a restart."""
-    settled = await stage.settle()
-    await asyncio.sleep(scale.idle_seconds)
-    idle = await stage.traffic()
-    # Use a thread. The event loop also serves the simulated dashboards, which would otherwise appear hung.
-    await asyncio.to_thread(stage.subject.stop)
-    stage.subject.start()
-    # A new cluster confirms that the process is working again. The normal cost of one cluster is then
-    # subtracted.
-    restarted = await _cost_of_a_cluster(stage, "after-restart", idle, wait=scale.idle_seconds)
-    usual = await _cost_of_a_cluster(stage, "as-usual", await stage.traffic(), wait=0)
-    return sum(idle.since(settled)), sum(restarted.since(usual))
-
-
-async def _cost_of_a_cluster(stage: Stage, name: str, before: Traffic, *, wait: float) -> Traffic:
-    await stage.create_cluster(name)
-    await stage.until_ready([name])
-    await asyncio.sleep(wait)
-    return (await stage.settle()).since(before)
 
 
 async def _first_pod(stage: Stage, name: str) -> float:
@@ -230,14 +151,6 @@ async def _restart(stage: Stage) -> Figures:
     await stage.until_ready([name])
     await stage.until_idle()
     return {"restart": stage.first_pod_at[name] - started, "restart_memory": stage.subject.memory_mib()}
-
-
-async def _unrelated_secrets(stage: Stage, count: int) -> Figures:
-    await until_memory_is_steady(stage)
-    before = stage.subject.memory_mib()
-    await for_each(range(count), lambda n: stage.write("POST", SECRETS, manifests.secret(f"unrelated-{n}")))
-    await until_memory_is_steady(stage)
-    return {"secrets_memory": stage.subject.memory_mib() - before}
 
 
 async def until_memory_is_steady(stage: Stage) -> None:

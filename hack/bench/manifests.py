@@ -1,22 +1,14 @@
 """The manifests and patches that the benchmark sends."""
 
-import base64
-import os
-
-from hack.bench.views import STARTS_SLOWLY
 from hack.bench.wire import Json
 
 WORKERS = 3
 PODS_PER_CLUSTER = 1 + WORKERS
-_RAY_VERSION = "2.60.0"
-_SECRET_BYTES = 10_000
+_RAY_VERSION = "2.61.0"  # Its clusters get a token by default.
 
 
-def ray_cluster(name: str, *, slow_pods: bool = False) -> Json:
-    spec = _cluster_spec(WORKERS)
-    for group in (spec["headGroupSpec"], *spec["workerGroupSpecs"]) if slow_pods else ():
-        group["template"]["metadata"] = {"labels": {STARTS_SLOWLY: ""}}
-    return _resource("RayCluster", name, spec)
+def ray_cluster(name: str) -> Json:
+    return _resource("RayCluster", name, _cluster_spec(WORKERS))
 
 
 def resized(workers: int) -> Json:
@@ -38,13 +30,6 @@ def serving(application: str) -> Json:
 def ray_job(name: str, mode: str) -> Json:
     job = {"entrypoint": "python job.py", "submissionMode": mode, "shutdownAfterJobFinishes": True}
     return _resource("RayJob", name, {**job, "rayClusterSpec": _cluster_spec(1)})
-
-
-def secret(name: str) -> Json:
-    return {
-        "metadata": {"name": name},
-        "data": {"blob": base64.b64encode(os.urandom(_SECRET_BYTES)).decode()},
-    }
 
 
 def _resource(kind: str, name: str, spec: Json) -> Json:

@@ -6,7 +6,6 @@ Usage: python -m hack.bench.nodes KUBECONFIG
 import asyncio
 import ipaddress
 import itertools
-import random
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,7 +18,6 @@ from hack.bench.wire import PODS, Api, Json, Mirror, RefusedError
 # Pods get loopback addresses, so that a simulated dashboard can listen on a head's address.
 _FIRST_ADDRESS = ipaddress.ip_address("127.252.0.1")
 _AT_ONCE = 16
-_SLOW_SECONDS = (1, 10)
 _CONDITIONS = ("PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady", "Ready")
 
 
@@ -56,11 +54,7 @@ async def main(kubeconfig: Path) -> None:
     numbers = itertools.count()
 
     def notice(old: _Pod | None, new: _Pod | None) -> None:
-        if old is not None or new is None or views.LEFT_PENDING in new.metadata.labels:
-            return
-        if views.STARTS_SLOWLY in new.metadata.labels:
-            asyncio.get_running_loop().call_later(random.uniform(*_SLOW_SECONDS), waiting.put_nowait, new)
-        else:
+        if old is None and new and not new.ready and views.LEFT_PENDING not in new.metadata.labels:
             waiting.put_nowait(new)
 
     async def start_pods(api: Api) -> None:

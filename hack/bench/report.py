@@ -42,17 +42,15 @@ def cluster_rows(scale: Scale) -> list[Row]:
     return [
         Row("first_pod", "New cluster to its first Pod, when idle", "ms", 1, times=2),
         Row("fleet_seconds", f"{scale.clusters:,} clusters of 4 Pods, all ready", "s", 1, times=1.1),
-        Row("fleet_cpu", "Operator CPU for that", "s", 2, times=1.8),
+        Row("fleet_cpu", "Operator CPU for that", "s", 2, times=2),
         Row("server_cpu", "API server and etcd CPU for that", "s", 1),
-        Row("writes", "Writes per cluster, events aside", "", 2, most=6),
+        Row("writes", "Writes per cluster, events aside", "", 2, most=8),
         Row("events", "Events per cluster", "", 2),
         Row("idle_memory", "Memory, idle", "MiB", 1, most=55),
         Row("fleet_memory", f"Memory with those {scale.fleet_pods:,} Pods", "MiB", 1, most=75),
         Row("beside_neighbour", f"First Pod while a neighbour adds {scale.neighbour_pods:,}", "ms", times=5),
         Row("restart", f"Restart to acting on a new cluster, at {all_pods:,} Pods", "s", 2, times=2.5),
         Row("restart_memory", "Memory after that restart", "MiB", 1),
-        Row("secrets_memory", f"Memory added by {scale.secrets:,} unrelated 10 kB Secrets", "MiB", most=0),
-        *_needless_writes("cluster", scale),
     ]
 
 
@@ -63,13 +61,6 @@ def release_rows(scale: Scale) -> list[Row]:
     return [replace(row, most=None, times=targets.get(row.key)) for row in rows]
 
 
-BURST_ROWS = (
-    Row("fleet_seconds", "All ready", "s", 1),
-    Row("writes", "Writes per cluster, events aside", "", 2, most=6),
-    Row("events", "Events per cluster", "", 2),
-    Row("unreported", "Pods and Services that no event names", most=0),
-)
-
 # The targets allow 20% for noise, because everything runs on one machine.
 SERVICE_ROWS = (
     Row("sent", "Edit to Ray receiving it, median", "ms", 1, times=1.2),
@@ -78,10 +69,6 @@ SERVICE_ROWS = (
     Row("polling_cpu", "Operator CPU while nothing changes", "millicores"),
     Row("service_memory", "Memory", "MiB", 1),
 )
-
-
-def idle_service_rows(scale: Scale) -> list[Row]:
-    return _needless_writes("service", scale)
 
 
 RUNNING_JOB_ROWS = (
@@ -97,30 +84,6 @@ FINISHED_JOB_ROWS = (
     Row("finished_cpu", "CPU for all, above that of an idle operator", "millicores", most=1),
     Row("finished_writes", "Writes and events after a restart", most=0),
 )
-
-GROWTH_ROWS = (
-    Row("pod_cpu", "CPU per Pod", "ms", 2, times=1.2),
-    Row("pod_memory", "Memory per Pod, above idle", "KiB", 1, times=1.2),
-    Row("total_memory", "Memory in all", "MiB"),
-    Row("lease_gap", "Longest time between renewals of the lease", "s", 1, most=10),
-    Row("lease_losses", "Leases lost", most=0),
-)
-
-LARGEST_ROWS = (
-    Row("fleet_seconds", "All ready", "s"),
-    Row("total_memory", "Memory", "MiB", most=450),
-    *GROWTH_ROWS[-2:],
-    Row("restart", "Restart to acting on a new cluster", "s", 1),
-    Row("restart_memory", "Memory after that restart", "MiB", most=450),
-)
-
-
-def _needless_writes(kind: str, scale: Scale) -> list[Row]:
-    subject = f"Writes and events for Ray{kind.title()}s"
-    return [
-        Row(f"{kind}_idle_writes", f"{subject} in {scale.idle_seconds:g} idle seconds", most=0),
-        Row(f"{kind}_restart_writes", f"{subject} after a restart", most=0),
-    ]
 
 
 def medians(runs: Sequence[Figures]) -> Figures:

@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 
 from hack.bench.views import CLUSTER_LABEL
-from hack.bench.wire import PODS, RAY_CLUSTERS, SERVICES, Api, Json
+from hack.bench.wire import PODS, RAY_CLUSTERS, SECRETS, SERVICES, Api, Json
 
 NAME = "the-sample"
 _UID = "the-uid"
@@ -19,10 +19,11 @@ class Sample(msgspec.Struct):
     head: bytes
     worker: bytes
     service: bytes
+    secrets: list[bytes]
     status: Json
 
     @classmethod
-    def of(cls, cluster: Json, pods: list[Json], service: Json) -> Self:
+    def of(cls, cluster: Json, pods: list[Json], service: Json, secrets: list[Json]) -> Self:
         def pattern(obj: Json) -> bytes:
             return msgspec.json.encode(obj).replace(cluster["metadata"]["uid"].encode(), _UID.encode())
 
@@ -31,6 +32,7 @@ class Sample(msgspec.Struct):
             head=pattern(_pod_as_sent(by_type["head"])),
             worker=pattern(_pod_as_sent(by_type["worker"])),
             service=pattern(_as_sent(service)),
+            secrets=[pattern({"metadata": _sent_metadata(each), "data": each["data"]}) for each in secrets],
             status=cluster["status"],
         )
 
@@ -40,7 +42,8 @@ async def take(api: Api) -> Sample:
     cluster = msgspec.json.decode(await api.call("GET", f"{RAY_CLUSTERS}/{NAME}"))
     pods = msgspec.json.decode(await api.call("GET", PODS, labelSelector=f"{CLUSTER_LABEL}={NAME}"))
     service = msgspec.json.decode(await api.call("GET", f"{SERVICES}/{NAME}-head-svc"))
-    return Sample.of(cluster, pods["items"], service)
+    secrets = msgspec.json.decode(await api.call("GET", SECRETS))
+    return Sample.of(cluster, pods["items"], service, secrets["items"])
 
 
 def fill(pattern: bytes, *, name: str, uid: str, number: int = 0) -> bytes:
@@ -49,13 +52,16 @@ def fill(pattern: bytes, *, name: str, uid: str, number: int = 0) -> bytes:
     return filled.replace(_SUFFIX.encode(), str(number).encode())
 
 
+def _sent_metadata(obj: Json) -> Json:
+    return {key: value for key, value in obj["metadata"].items() if key in _SENT_METADATA}
+
+
 def _as_sent(obj: Json) -> Json:
-    metadata = {key: value for key, value in obj["metadata"].items() if key in _SENT_METADATA}
     spec = dict(obj["spec"])
     if spec.get("clusterIP") != "None":
         spec.pop("clusterIP", None)
     spec.pop("clusterIPs", None)
-    return {"metadata": metadata, "spec": spec}
+    return {"metadata": _sent_metadata(obj), "spec": spec}
 
 
 def _pod_as_sent(pod: Json) -> Json:

@@ -3,11 +3,10 @@
 import asyncio
 import statistics
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Sequence
 
 from hack.bench import manifests
-from hack.bench.clusters import Figures, Scale, needless_writes
+from hack.bench.clusters import Figures, Scale
 from hack.bench.dashboards import HUNG_SECONDS
 from hack.bench.report import Row
 from hack.bench.serve import Dashboard, SimulatedServe
@@ -72,32 +71,23 @@ class Services:
             self._served_at[name] = time.monotonic()
 
 
-class Results(NamedTuple):
-    idle: Figures
-    healthy: list[Figures]
-    hung: list[Figures]
-
-
-async def measure(stage: Stage, scale: Scale, parts: Collection[str], rounds: int) -> Results:
-    """Measure RayServices.
+async def beside_hung(stage: Stage, scale: Scale, rounds: int) -> tuple[list[Figures], list[Figures]]:
+    """Return the figures of edits without hung dashboards, and beside them.
 
     Rounds with and without hung dashboards alternate, so that a slow period on the machine affects both.
     """
     names, services = [f"service-{number}" for number in range(scale.services)], Services(stage)
     await services.create(names)
     await stage.settle()
-    results = Results({}, [], [])
-    if "idle" in parts:
-        idle, restarted = await needless_writes(stage, scale)
-        results.idle.update(service_idle_writes=idle, service_restart_writes=restarted)
-    for number in range(2 * rounds if "hung" in parts else 0):
+    results: tuple[list[Figures], list[Figures]] = [], []
+    for number in range(2 * rounds):
         hung = number % 2 == 1
         for name in names[: scale.hung]:
             services.dashboard(name).hung = hung
         figures = {"polling_cpu": await stage.millicores(HUNG_SECONDS)}
         figures["service_memory"] = stage.subject.memory_mib()
         figures |= await services.edit(names[scale.hung :][:EDITS], f"round-{number}")
-        (results.hung if hung else results.healthy).append(figures)
+        results[hung].append(figures)
     return results
 
 

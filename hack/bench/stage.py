@@ -30,8 +30,11 @@ _IDLE_MILLICORES = 20
 class Stage:
     """One benchmark run. Times are recorded as watch events arrive, so they do not depend on polling."""
 
-    def __init__(self, api: Api, subject: Subject, nodes: Daemon, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self, api: Api, etcd_url: str, subject: Subject, nodes: Daemon, tasks: asyncio.TaskGroup
+    ) -> None:
         self.api = api
+        self.etcd_url = etcd_url
         self.subject = subject
         self.first_pod_at: dict[str, float] = {}
         self.ready_at: dict[str, float] = {}
@@ -61,8 +64,8 @@ class Stage:
         self._own_writes += 1
         return await self.api.call(method, path, body)
 
-    async def create_cluster(self, name: str, *, slow_pods: bool = False) -> None:
-        await self.write("POST", RAY_CLUSTERS, manifests.ray_cluster(name, slow_pods=slow_pods))
+    async def create_cluster(self, name: str) -> None:
+        await self.write("POST", RAY_CLUSTERS, manifests.ray_cluster(name))
 
     async def until_ready(self, names: Sequence[str]) -> float:
         """Wait until these clusters are ready, and return the time at which the last one became ready."""
@@ -138,22 +141,23 @@ def perform(command: Sequence[str], crds: Sequence[Path], scenario: Callable[[St
     """Run a scenario against `command`, then remove all its processes and files."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        kubeconfig = stack.enter_context(ControlPlane(folder, crds=crds)).kubeconfig
+        plane = stack.enter_context(ControlPlane(folder, crds=crds))
+        kubeconfig = plane.kubeconfig
         nodes = Daemon([sys.executable, "-m", "hack.bench.nodes", kubeconfig], folder / "nodes.log")
         stack.callback(nodes.kill)
         subject = Subject(command, kubeconfig, folder / "subject.log")
         stack.callback(lambda: subject.daemon.kill())
         try:
-            return asyncio.run(_perform(kubeconfig, subject, nodes, scenario))
+            return asyncio.run(_perform(plane, subject, nodes, scenario))
         except ExceptionGroup as group:
             raise _explained(group) from None
 
 
 async def _perform(
-    kubeconfig: Path, subject: Subject, nodes: Daemon, scenario: Callable[[Stage], Awaitable[T]]
+    plane: ControlPlane, subject: Subject, nodes: Daemon, scenario: Callable[[Stage], Awaitable[T]]
 ) -> T:
-    async with Api(kubeconfig) as api, asyncio.TaskGroup() as tasks:
-        stage = Stage(api, subject, nodes, tasks)
+    async with Api(plane.kubeconfig) as api, asyncio.TaskGroup() as tasks:
+        stage = Stage(api, plane.etcd_url, subject, nodes, tasks)
         await stage.follow(stage.pods)
         await stage.follow(stage.clusters)
         result = await scenario(stage)

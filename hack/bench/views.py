@@ -7,8 +7,6 @@ from hack.bench.wire import Resource
 CLUSTER_LABEL = "ray.io/cluster"
 LEFT_PENDING = "example.com/left-pending"
 """The simulated nodes do not start a Pod with this label."""
-STARTS_SLOWLY = "example.com/starts-slowly"
-"""The simulated nodes take some seconds to start a Pod with this label."""
 
 
 class _Fields(Struct, rename="camel", frozen=True, gc=False):
@@ -35,10 +33,6 @@ class Pod(Resource):
     def ready(self) -> bool:
         """The simulated nodes make a Pod running and ready in one write."""
         return self.status.phase == "Running"
-
-
-class Event(Resource):
-    message: str = ""
 
 
 class _Group(_Fields, frozen=True):

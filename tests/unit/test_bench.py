@@ -53,7 +53,8 @@ def made():
         stored(f"{sample.NAME}-{each}", spec, **{"ray.io/node-type": each}) for each in ("head", "worker")
     ]
     service = stored(f"{sample.NAME}-head-svc", {"clusterIP": "10.96.0.9", "clusterIPs": ["10.96.0.9"]})
-    return sample.Sample.of({"metadata": {"uid": "1234"}, "status": {}}, pods, service)
+    secret = stored(sample.NAME, {}) | {"data": {"auth_token": "eA=="}}
+    return sample.Sample.of({"metadata": {"uid": "1234"}, "status": {}}, pods, service, [secret])
 
 
 def test_the_bare_client_sends_the_operators_pod_without_what_the_server_added(made):
@@ -70,6 +71,11 @@ def test_the_bare_client_sends_the_operators_pod_without_what_the_server_added(m
             "initContainers": [],
         },
     }
+
+
+def test_the_bare_client_sends_the_operators_secret(made):
+    [secret] = (json.loads(sample.fill(each, name="other", uid="5678")) for each in made.secrets)
+    assert (secret["metadata"]["name"], secret["data"]) == ("other", {"auth_token": "eA=="})
 
 
 def test_the_bare_clients_service_gets_an_address_of_its_own(made):
@@ -115,13 +121,12 @@ def test_a_subject_that_cannot_be_run_is_named_and_leaves_no_process(tmp_path):
 
 
 def test_parts_can_be_chosen_singly_and_in_groups():
-    assert parse(["--parts=table,idle"]).parts == {
+    assert parse(["--parts=table,hung"]).parts == {
         "latency",
         "fleet",
         "neighbour",
         "restart",
-        "secrets",
-        "idle",
+        "hung",
     }
 
 
