@@ -7,6 +7,7 @@ import pytest
 from tests.support.gateways import backends, strategy
 from tests.support.kube import condition
 from tests.unit.rayservice import test_releases as releases
+from tests.unit.rayservice.model import each_crash, run
 from tests.unit.rayservice.test_incremental_steps import Service, cluster
 
 SECONDS = 6  # For each reconcile, so that a wait takes few of them.
@@ -28,23 +29,16 @@ def failure(service):
     service.annotate("operator.ray.io/upgrade-timeout", "60s")
 
 
-def outcome(begin, crash_at):
-    """Return the old cluster's weights and the end state, and whether there was a write to crash at."""
+def outcome(begin, crash):
+    """Return the old cluster's weights and the end state."""
     service = Service(upgradeStrategy=strategy(surge=50, step=50))
     begin(service)
-    weights, targets, crashed = [], [], False
+    weights, targets = [], []
     while len(weights) < 4 or len(service.clusters) > 1 or len(service.services) > 2:
         assert len(weights) < 100
-        service.now += SECONDS
-        service.gateway.progress()
         for running in service.running.values():
             running.busy = False
-            running.progress()
-        crash_at -= service.reconcile(crash_at=crash_at)
-        service.deliver()
-        if crash_at < 0 and not crashed:
-            crashed = True
-            service.restart()
+        run(service, 1, SECONDS, crash)
         weights.append(service.gateway.traffic().get(service.old, 0))
         head_target = service.services["demo-head-svc"]["spec"]["selector"]["ray.io/cluster"]
         targets.append((head_target, *backends(service.gateway.route)))
@@ -54,7 +48,7 @@ def outcome(begin, crash_at):
     [(name, running)] = service.running.items()
     end = (name == service.old, running.words(), service.replicas(name), running.serve.target_capacity)
     steps = [weight for weight, _ in itertools.groupby(weights)]
-    return (steps, *end, condition(service.service, "UpToDate")["reason"]), crashed
+    return (steps, *end, condition(service.service, "UpToDate")["reason"])
 
 
 @pytest.mark.parametrize(
@@ -66,14 +60,11 @@ def outcome(begin, crash_at):
     ],
 )
 def test_a_crash_at_any_write_changes_nothing(begin, expected):
-    for crash_at in itertools.count():
-        found, crashed = outcome(begin, crash_at)
+    for crash in each_crash(more_than=15):
+        found = outcome(begin, crash)
         # A crash before the first write of the route leaves the old weights for one more reconcile.
-        assert (found[0][-len(expected[0]) :], *found[1:]) == expected, crash_at
+        assert (found[0][-len(expected[0]) :], *found[1:]) == expected, crash.after
         assert len(found[0]) <= len(expected[0]) + (begin is failure)
-        if not crashed:
-            break
-    assert crash_at > 15
 
 
 @pytest.mark.parametrize(

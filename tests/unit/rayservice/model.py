@@ -353,8 +353,36 @@ class Model:
         return changed
 
 
-def run(model, rounds, seconds=2):
-    """Run the operator and Ray without faults. Return the writes of the last reconcile."""
+class Crash:
+    """Crashes the operator once, after so many writes and calls to Ray, and starts it again."""
+
+    def __init__(self, after):
+        self.after = self._left = after
+
+    @property
+    def happened(self):
+        return self._left < 0
+
+    def reconcile(self, model):
+        writes = model.reconcile(crash_at=self._left)
+        if 0 <= self._left < writes:
+            model.deliver()
+            model.restart()
+        self._left -= writes
+        return writes
+
+
+def each_crash(*, more_than):
+    """Yield a crash before each write in turn, until a run has ended before its crash."""
+    for crash in map(Crash, itertools.count()):
+        yield crash
+        if not crash.happened:
+            assert crash.after > more_than
+            return
+
+
+def run(model, rounds, seconds=2, crash=None):
+    """Run the operator and Ray, with no fault but that crash. Return the writes of the last reconcile."""
     for _ in range(rounds):
         model.now += seconds
         model.take_requests(seconds)
@@ -365,7 +393,7 @@ def run(model, rounds, seconds=2):
                 running.lose_head()
             else:
                 running.progress()
-        writes = model.reconcile()
+        writes = crash.reconcile(model) if crash else model.reconcile()
     return writes
 
 

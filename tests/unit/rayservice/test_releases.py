@@ -1,6 +1,5 @@
 """Manual promotion, reverts and rollbacks on the model, under both strategies."""
 
-import itertools
 import re
 
 import pytest
@@ -9,7 +8,7 @@ from ray_operator.rayclient.replies import Tally
 from tests.support.gateways import strategy
 from tests.support.kube import condition
 from tests.support.ray_services import autoscaled_config, serve_config
-from tests.unit.rayservice.model import run
+from tests.unit.rayservice.model import each_crash, run
 from tests.unit.rayservice.test_incremental_steps import Service, cluster
 
 PROMOTION, PROMOTE = "operator.ray.io/promotion", "operator.ray.io/promote"
@@ -317,10 +316,10 @@ def bad_config(service):
     return service.old, "ReleaseRolledBack"
 
 
-def crash_once(way, begin, crash_at):
-    """Assert that it ends as it does without a crash. Return whether there was a write to crash at."""
+def crash_once(way, begin, crash):
+    """Assert that it ends as it does without a crash."""
     service = Busy(way)
-    (expected, reason), shares, crashed = begin(service), [], False
+    (expected, reason), shares = begin(service), []
 
     def is_over():
         running = service.running[expected]
@@ -332,27 +331,17 @@ def crash_once(way, begin, crash_at):
         return settled and running.words() == ["old"] and not running.closing
 
     while len(shares) < 3 or not is_over():
-        assert len(shares) < 40, (crash_at, service.up_to_date())
-        service.now += 4
-        service.take_requests(4)
-        service.gateway.progress()
-        for running in service.running.values():
-            running.progress()
-        crash_at -= service.reconcile(crash_at=crash_at)
-        service.deliver()
-        if crash_at < 0 and not crashed:
-            crashed = True
-            service.restart()
+        assert len(shares) < 40, (crash.after, service.up_to_date())
+        run(service, 1, seconds=4, crash=crash)
         shares.append(service.shares().get(expected, 0))
     lowest = shares.index(min(shares))
     assert shares[lowest:] == sorted(shares[lowest:]), "the traffic went back and forth"
     assert service.clusters.keys() <= {service.old, service.new}
-    return crashed
 
 
 def sweep(way, begin):
-    writes = next(each for each in itertools.count() if not crash_once(way, begin, each))
-    assert writes > 3
+    for crash in each_crash(more_than=3):
+        crash_once(way, begin, crash)
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@ from ray_operator.controllers.rayservice.serve import updates
 from tests.support.kube import condition
 from tests.support.manifests import ray_service
 from tests.support.ray_services import serve_config
-from tests.unit.rayservice.model import Model, run
+from tests.unit.rayservice.model import Model, each_crash, run
 from tests.unit.rayservice.test_incremental_steps import ALONE, Service
 from tests.unit.rayservice.test_releases import Busy
 from tests.unit.rayservice.test_scaling import cluster, record_of
@@ -125,23 +125,11 @@ def test_a_deployment_that_the_new_code_lacks_gets_a_new_cluster():
 @pytest.mark.long
 @pytest.mark.parametrize("in_place", [False, True])
 def test_a_crash_at_any_point_of_a_surge_without_room_changes_nothing(in_place):
-    def crashes(skip):
-        service, left = Edited(NEW_RAY, room=1, annotations={UPDATES: "InPlace"} if in_place else None), skip
+    for crash in itertools.islice(each_crash(more_than=4), 13):
+        service = Edited(NEW_RAY, room=1, annotations={UPDATES: "InPlace"} if in_place else None)
         service.edit(serveConfigV2=NEW_CODE)
-        for _ in range(18):
-            service.now += 2
-            service.deliver()
-            for running in service.running.values():
-                running.progress()
-            writes = service.reconcile(crash_at=left)
-            if 0 <= left < writes:
-                service.deliver()
-                service.restart()
-            left -= writes
-        assert service.outcome == (in_place, ["new"], int(in_place)), skip
-        return left < 0 and skip < 12
-
-    assert len(list(itertools.takewhile(crashes, itertools.count()))) > 4
+        run(service, 18, crash=crash)
+        assert service.outcome == (in_place, ["new"], int(in_place)), crash.after
 
 
 @pytest.mark.parametrize(("replicas", "in_place"), [(1, False), (2, True)])

@@ -1,7 +1,5 @@
 """An upgrade starts as many autoscaled replicas as are serving before it moves the traffic."""
 
-import itertools
-
 import pytest
 import yaml
 
@@ -9,7 +7,7 @@ from ray_operator.controllers.rayservice.serve.warming import HOLD_SECONDS
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, head, ray_service
 from tests.support.ray_services import autoscaled_config, serve_config
-from tests.unit.rayservice.model import Model, build_template, run
+from tests.unit.rayservice.model import Model, build_template, each_crash, run
 
 IN_CODE = serve_config(app={"deployments": [{"name": "Echo", "user_config": {"word": "hello"}}]})
 AUTO = serve_config(replicas="auto")
@@ -257,26 +255,13 @@ def test_an_external_scalers_count_is_carried_through_two_upgrades(version):
     ("config", "room"), [(IN_CODE, 4), (autoscaled_config(), 2)], ids=["code", "promoted"]
 )
 def test_a_crash_before_any_write_or_call_to_ray_changes_nothing(config, room):
-    def crashes(skip):
-        """Crash before the write after the first `skip`. Return whether there were that many."""
-        upgrade, at_switch, left = Upgrade(config, room=room, in_code=CODE), None, skip
-        model = upgrade.model
+    for crash in each_crash(more_than=15):
+        upgrade, at_switch = Upgrade(config, room=room, in_code=CODE), None
         for turn in range(30):
-            model.now += 10
             if turn == 15:
                 upgrade.promote()
-            model.deliver()
-            for running in model.running.values():
-                running.progress()
-            writes = model.reconcile(crash_at=left)
-            if 0 <= left < writes:
-                model.deliver()
-                model.restart()
-            left -= writes
+            run(upgrade.model, 1, seconds=10, crash=crash)
             at_switch = at_switch or (upgrade.new.replicas() if upgrade.switched else None)
-        assert (len(at_switch), upgrade.new.replicas()) == (room, at_switch), skip
-        assert (upgrade.bounds["min_replicas"], upgrade.bounds["max_replicas"]) == (1, 10), skip
-        assert upgrade.verdict.startswith("InEffect"), skip
-        return left < 0
-
-    assert len(list(itertools.takewhile(crashes, itertools.count()))) > 15
+        assert (len(at_switch), upgrade.new.replicas()) == (room, at_switch), crash.after
+        assert (upgrade.bounds["min_replicas"], upgrade.bounds["max_replicas"]) == (1, 10), crash.after
+        assert upgrade.verdict.startswith("InEffect"), crash.after
