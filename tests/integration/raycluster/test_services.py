@@ -231,7 +231,7 @@ def test_a_rayservices_cluster_gets_no_serve_service_even_with_the_annotation(cl
     assert (probe["httpGet"]["path"], probe["httpGet"]["port"], probe["failureThreshold"]) == (
         "/-/healthz",
         8000,
-        1,
+        3,
     )
 
 

@@ -113,7 +113,7 @@ def test_workers_and_the_head_are_checked_where_serve_listens(world, options, sc
     probe = worker["spec"]["containers"][0]["readinessProbe"]
     assert worker["metadata"]["labels"]["ray.io/serve"] == "true"
     assert probe["httpGet"] == {"path": "/-/healthz", "port": 8100, "scheme": scheme}
-    assert probe["failureThreshold"] == 1
+    assert (probe["periodSeconds"], probe["failureThreshold"]) == (1, 3)
     assert "/-/healthz" not in json.dumps(service.head()["spec"])
 
 

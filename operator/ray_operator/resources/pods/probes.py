@@ -40,12 +40,13 @@ def configure(pod_context: PodContext, group: ports.Group, container: Json) -> N
     if container.get("livenessProbe") is None:
         container["livenessProbe"] = {**health, **timing, "initialDelaySeconds": 30, "failureThreshold": 120}
     if container.get("readinessProbe") is None:
-        failures = 10
+        pace = {"failureThreshold": 10}
         if pod_context.belongs_to_service and not head:
             # Only the readiness probe keeps a worker without a proxy out of the serve Service.
             proxy = serve_proxy(pod_context.cluster)
-            health, failures = _http_get(proxy.port, SERVE_HEALTH_PATH, tls=proxy.tls), 1
-        container["readinessProbe"] = {**health, **timing, "failureThreshold": failures}
+            health = _http_get(proxy.port, SERVE_HEALTH_PATH, tls=proxy.tls)
+            pace = {"periodSeconds": 1, "failureThreshold": 3}  # An upgrade's switch waits for it.
+        container["readinessProbe"] = {**health, **timing, **pace}
 
 
 def _node_health(pod_context: PodContext, group: ports.Group) -> Json:
