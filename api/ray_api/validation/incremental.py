@@ -64,8 +64,9 @@ def incremental_warnings(service: RayService) -> Iterator[Problem]:
     if referenced_gateway(service) and not hostnames(service.metadata.annotations):
         yield Problem(
             annotation_path(HOSTNAMES),
-            "is not set, so a new HTTPRoute takes every request to the Gateway in gatewayRef that no other "
-            "route claims; if that Gateway is shared, list the hostnames of this service",
+            "is not set, so the HTTPRoute takes every request to the Gateway in gatewayRef that no other "
+            "route claims, or is not attached if that Gateway is in another namespace; list the hostnames of "
+            "this service",
         )
     yield from _unrouted(service)
 

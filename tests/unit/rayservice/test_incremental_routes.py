@@ -16,6 +16,7 @@ SHARED = {
     "operator.ray.io/gateway": "edge/public/https",
     "operator.ray.io/hostnames": "a.example, *.b.example",
 }
+HOSTNAMES = "operator.ray.io/hostnames"
 HEADER = {"type": "RequestHeaderModifier", "requestHeaderModifier": {"remove": ["cookie"]}}
 
 
@@ -173,13 +174,12 @@ def add_gateway(service, name):
 
 
 def test_a_referenced_gateway_gets_the_route_and_is_never_written():
-    service = Service()
+    service = Service(annotations={HOSTNAMES: "a.example"})
     theirs = add_gateway(service, "public")
     service.edit(upgradeStrategy=referring(name="public", namespace="edge", sectionName="https", port=443))
     service.upgrade(ALONE)
     parent = {"namespace": "edge", "name": "public"}
     assert service.gateway.route["spec"]["parentRefs"] == [parent | {"sectionName": "https", "port": 443}]
-    assert "hostnames" not in service.gateway.route["spec"]
 
     for ref, listener in (({"sectionName": None, "port": 80}, {"port": 80}), ({"port": None}, {})):
         service.edit(upgradeStrategy=referring(**ref))
@@ -189,6 +189,46 @@ def test_a_referenced_gateway_gets_the_route_and_is_never_written():
     service.edit(suspend=True)
     service.wait(3)
     assert (service.gateway.routes, service.gateway.gateways) == ({}, {"public": theirs})
+
+
+@pytest.mark.parametrize("before", [None, strategy()], ids=["a new route", "a route that moves"])
+def test_no_route_takes_all_requests_to_a_gateway_in_another_namespace(before):
+    service = Service(upgradeStrategy=before)
+    add_gateway(service, "public")
+    routes = copy.deepcopy(service.gateway.routes)
+    service.edit(upgradeStrategy=referring(name="public", namespace="edge"))
+    service.wait(5)
+    assert service.gateway.routes == routes and (GATEWAY in service.gateway.gateways) == bool(before)
+    assert service.up_to_date().startswith("NotPublished") and HOSTNAMES in service.up_to_date()
+
+    service.annotate(HOSTNAMES, "a.example")
+    service.wait(5)
+    assert service.up_to_date().startswith("InEffect")
+
+    service.annotate(HOSTNAMES, None)
+    service.upgrade(ALONE)
+    service.wait(5)
+    assert service.gateway.route["spec"]["hostnames"] == ["a.example"]
+    assert service.up_to_date().startswith("NotPublished")
+
+
+@pytest.mark.parametrize(
+    ("namespace", "route"),
+    [
+        ("ns", {}),
+        ("edge", {"parentRefs": [{"namespace": "edge", "name": "public"}]}),
+        ("edge", {"hostnames": ["a.example"]}),
+    ],
+    ids=["its own namespace", "attached already", "the user's hostnames"],
+)
+def test_a_route_that_takes_nothing_from_others_needs_no_annotation(namespace, route):
+    service = Service()
+    add_gateway(service, "public")
+    service.gateway.route["spec"] |= route
+    service.edit(upgradeStrategy=referring(name="public", namespace=namespace))
+    service.wait(5)
+    assert service.gateway.route["spec"]["parentRefs"] == [{"namespace": namespace, "name": "public"}]
+    assert service.up_to_date().startswith("InEffect")
 
 
 def test_a_suspension_spares_a_referenced_gateway_that_the_operator_once_created():

@@ -2,12 +2,13 @@
 
 import pytest
 
+from ray_operator.rayclient.serve import ServeDetails
 from ray_operator.reconcile.optional_kinds import OptionalKinds
 from tests.support.gateways import backends, shares, strategy
 from tests.support.kube import condition
 from tests.support.manifests import cluster_spec, group, head, ray_service
 from tests.support.ray_services import autoscaled_config, serve_config
-from tests.unit.rayservice.model import CRASH_LOOPING, DELAY, EXITED, Model, build_template, run
+from tests.unit.rayservice.model import CRASH_LOOPING, DELAY, EXITED, Model, build_template, run, typed
 
 STEPS = [
     *[(100, 0, 0), (100, 40, 0), (100, 40, 20), (100, 40, 40), (60, 40, 40), (60, 80, 40), (60, 80, 60)],
@@ -369,15 +370,28 @@ def test_an_invalid_edit_pauses_the_steps_but_a_failure_still_moves_the_traffic(
     service.until((100, 80, 0))
 
 
-def test_a_change_of_strategy_lets_the_upgrade_finish_and_then_replaces_the_gateway():
+def test_a_change_of_strategy_lets_the_upgrade_finish_and_keeps_the_gateway_until_the_user_deletes_it():
     service = Service()
     service.upgrade((60, 80, 60))
     service.edit(upgradeStrategy=None)
     assert service.until((None, None, None))[:-1] == STEPS[6:-1]
+    service.wait(DELAY + 10)
+    assert (service.selected, service.gateway.traffic()) == (service.new, {service.new: 100})
+    assert "InEffect" in service.up_to_date() and "HTTPRoute demo-httproute" in service.up_to_date()
+
+    service.edit(rayClusterConfig=cluster("3"))
+    for _ in range(DELAY + 30):
+        selected = service.selected
+        service.wait(1)
+        assert service.gateway.traffic() == {selected: 100}
+    assert list(service.clusters) == [service.selected] != [service.new]
+    assert sorted(service.services) == ["demo-green-svc", "demo-head-svc", "demo-serve-svc"]
+    assert service.gateway.gateways and service.reconcile() == 0
+
+    service.gateway.routes.clear()
+    service.gateway.gateways.clear()
     service.wait(3)
-    assert (service.selected, service.gateway.gateways, service.gateway.routes) == (service.new, {}, {})
-    assert sorted(service.services) == ["demo-head-svc", "demo-serve-svc"]
-    service.wait(DELAY)
+    assert (sorted(service.services), service.gateway.routes) == (["demo-head-svc", "demo-serve-svc"], {})
     assert "operator.ray.io/state" not in service.service["metadata"]["annotations"]
 
 
@@ -433,3 +447,19 @@ def test_a_suspension_deletes_everything_and_sets_the_rollback_condition_false(u
     service.wait(12)
     assert service.up_to_date().startswith("InEffect")
     assert condition(service.service, "RollbackInProgress") == {}
+
+
+@pytest.mark.parametrize("addresses", ["of the Pods", "of another network"])
+def test_a_new_cluster_whose_workers_are_gone_loses_its_share_before_ray_notices(addresses):
+    service = Service(interval=100)
+    service.upgrade((100, 40, 20))
+    running, pods, are_the_pods = service.running[service.new], service.pods, addresses == "of the Pods"
+    head_ip, worker_ip = (f"{running.address if are_the_pods else '192.0.2'}.{each}" for each in (1, 2))
+    report = running.serve.describe({head_ip: "head", worker_ip: "worker"}, {worker_ip: "worker"})
+    running.report = lambda: typed(report, ServeDetails)
+    service.wait(1)
+    assert service.gateway.traffic()[service.new] == 20
+
+    service.pods = lambda name: pods(name)[: 1 if name == service.new else None]
+    service.wait(1)
+    assert service.gateway.traffic()[service.old] == (100 if are_the_pods else 80)

@@ -23,7 +23,7 @@ from ray_operator.controllers.rayservice.model import (
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
 from ray_operator.controllers.rayservice.traffic.route.gateway import chosen_gateway, own_gateway
-from ray_operator.controllers.rayservice.traffic.route.http_route import Backend, desired_route
+from ray_operator.controllers.rayservice.traffic.route.http_route import Backend, desired_route, why_too_wide
 from ray_operator.controllers.rayservice.traffic.services import (
     desired_backend_service,
     desired_head_service,
@@ -104,7 +104,7 @@ def _first_routing(ctx: DecisionContext, managed: ManagedCluster) -> list[Desire
     """Returns the backend and the route that a first cluster gets once it serves."""
     service = ctx.service
     backend = desired_backend_service(ctx, managed, names.backend_services(service.metadata.name)[0])
-    if backend is None:
+    if backend is None or why_too_wide(service, None):
         return []
     backends = [Backend(msgspec.convert(manifest(ctx.owner, backend), Child), 100)]
     parent = chosen_gateway(ctx) or own_gateway(service)

@@ -1,7 +1,9 @@
 """Says of one cluster why requests would fail on it, and why it cannot take more of them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ray_api import labels
 from ray_api.queries import fault_tolerant
@@ -11,7 +13,7 @@ from ray_operator.controllers.rayservice.serve import entries, last_good, scalin
 from ray_operator.controllers.rayservice.traffic import services
 from ray_operator.controllers.rayservice.traffic.selector import takes_requests
 from ray_operator.controllers.rayservice.traffic.way import Traffic
-from ray_operator.kube.pod_health import ray_is_ready, why_stuck
+from ray_operator.kube.pod_health import is_ready, ray_is_ready, ray_status, why_stuck
 from ray_operator.rayclient.serve import Application, ServeDetails
 from ray_operator.reconcile.plan import Blocker
 from ray_operator.reconcile.wording import listing
@@ -132,7 +134,8 @@ def _why_not_answering(managed: ManagedCluster, active: ManagedCluster, *, has_s
         return "it runs no application"
     if details.target_capacity == 0 and not has_steps:
         return None  # The user's own config asks for no replica.
-    down = {name: _why_down(name, app) for name, app in details.applications.items() if app.deployments}
+    lost = _lost_addresses(managed, details)
+    down = {name: _why_down(name, app, lost) for name, app in details.applications.items() if app.deployments}
     if managed is active:
         # Its other applications would overload a new cluster that has only the capacity of a step.
         return next(iter(down.values()), None) if all(down.values()) else None
@@ -142,6 +145,18 @@ def _why_not_answering(managed: ManagedCluster, active: ManagedCluster, *, has_s
     starting = {name for name, app in details.applications.items() if app.status == "DEPLOYING"}
     added = starting - old.keys() if old and only_adds else ()
     return next((why for name, why in down.items() if why and name not in added), None)
+
+
+def _lost_addresses(managed: ManagedCluster, details: ServeDetails) -> set[str]:
+    """Returns those of its replicas where Ray runs in no Pod. Ray itself takes some 13 s to notice that."""
+    pods, of_replicas = managed.pods, set(details.replica_addresses.values())
+    ready = {pod.status.pod_ip for pod in pods.active if is_ready(pod)}
+    if not ready or not ready <= of_replicas | {each.node_ip for each in details.proxies.values()}:
+        return set()  # Ray may know its nodes by other addresses, as under a service mesh.
+    alive = (
+        pod for pod in (*pods.active, *pods.terminating) if (ray := ray_status(pod)) and ray.state.running
+    )
+    return of_replicas - ready - {pod.status.pod_ip for pod in alive}
 
 
 def no_replicas(ctx: DecisionContext, roles: Roles) -> Blocker | None:
@@ -161,10 +176,11 @@ def no_replicas(ctx: DecisionContext, roles: Roles) -> Blocker | None:
     return Blocker(ServiceReason.NO_REPLICAS, f"RayCluster {active.name} cannot answer: {listing(down)}")
 
 
-def _why_down(application: str, app: Application) -> str | None:
+def _why_down(application: str, app: Application, lost: Collection[str] = ()) -> str | None:
     for name, each in app.deployments.items():
         # Its status alone would not do: a config that is sent again turns DEPLOY_FAILED into UPDATING.
         needs_one = each.deployment_config.least or each.status in ("UNHEALTHY", "DEPLOY_FAILED")
-        if needs_one and not each.running:
+        left = replace(each, replicas=[replica for replica in each.replicas if replica.node_ip not in lost])
+        if needs_one and not left.running:
             return f"deployment {application}/{name} has no running replica"
     return None

@@ -104,7 +104,7 @@ def gateway_problem(
     """Returns why the Gateway takes no traffic. Of a shared one that exists, the route's status tells."""
     gateway = objects.gateway
     if objects.referenced_is_missing:
-        return _missing(parent)
+        return _missing(referenced_gateway(ctx.service) or parent)
     if parent[:2] != own_gateway(ctx.service)[:2]:
         return None
     if gateway is None:

@@ -9,9 +9,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ray_api import labels, rayservice
+from ray_api import annotations, labels, queries, rayservice
 from ray_api.meta import Json
-from ray_api.queries import GatewayReference
+from ray_api.queries import GatewayReference, referenced_gateway
 from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.model import Observed, belongs_to_service
 from ray_operator.controllers.rayservice.traffic.route.backends import backend_of, own_names
@@ -23,8 +23,10 @@ from ray_operator.controllers.rayservice.traffic.route.gateway import (
 from ray_operator.kube.gateway_api import GROUP, HTTP_ROUTE, GatewayObject, ParentStatus
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.plan import Blocker
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources import names, ports
 from ray_operator.resources.services import origin_labels
+from ray_operator.state import stored
 from ray_operator.state.stored import Applied
 
 # Keys in the route's `Applied` record. The second is followed by NAMESPACE/NAME[/LISTENER][:PORT].
@@ -127,6 +129,26 @@ def live_route(observed: Observed) -> GatewayObject | None:
     """Returns the HTTPRoute, unless there is none or it is somebody else's."""
     route = observed.gateway.route if observed.gateway else None
     return route if route and belongs_to_service(route, observed.service) else None
+
+
+def applied_to(route: GatewayObject) -> Applied | None:
+    return stored.read(route.metadata.annotations, stored.APPLIED, Applied)
+
+
+def why_too_wide(service: RayService, live: GatewayObject | None) -> Blocker | None:
+    """Refuses to give the route every request to another namespace's Gateway, unless it has them already."""
+    gateway, metadata = referenced_gateway(service), service.metadata
+    if gateway is None or gateway.namespace == metadata.namespace or queries.hostnames(metadata.annotations):
+        return None
+    if live and _HOSTNAMES not in (applied.spec if (applied := applied_to(live)) else ()):
+        parents = live.spec.get("parentRefs") or ()
+        if live.spec.get(_HOSTNAMES) or any(_is_parent(live, each, gateway) for each in parents):
+            return None
+    message = (
+        f"the HTTPRoute would take every request to Gateway {gateway.namespace}/{gateway.name} that no other "
+        f"route claims; list this service's hostnames in the annotation {annotations.HOSTNAMES}"
+    )
+    return Blocker(Reason.NOT_PUBLISHED, message)
 
 
 def attached_to(service: RayService, applied: Applied | None) -> GatewayReference:

@@ -28,9 +28,9 @@ from ray_operator.controllers.rayservice.traffic.way import Move, Shares, Traffi
 from ray_operator.kube.gateway_api import GATEWAY, HTTP_ROUTE
 from ray_operator.kube.kinds import SERVICE
 from ray_operator.reconcile.children import delete_children, sync_child
-from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
+from ray_operator.reconcile.plan import Blocker, Patch, Plan, Remark, Step
 from ray_operator.reconcile.reasons import Reason
-from ray_operator.state import stored
+from ray_operator.reconcile.wording import listing
 
 _UPDATING = Blocker(ServiceReason.UPDATING, "the HTTPRoute is being updated")
 _CANNOT_CREATE = Blocker(
@@ -45,7 +45,8 @@ class Route(Traffic):
         self.live = live_route(ctx.observed)
         self.is_wanted = is_incremental(ctx.service.spec) if ctx.desired else self._was_in_use()
         """The spec asks for a route. An invalid one keeps a route, but does not start one."""
-        self._follows_spec = self.is_wanted and ctx.desired is not None
+        self._refusal = http_route.why_too_wide(ctx.service, self.live)
+        self._follows_spec = self.is_wanted and ctx.desired is not None and not self._refusal
 
     def _was_in_use(self) -> bool:
         service = self._ctx.service
@@ -71,21 +72,26 @@ class Route(Traffic):
         return move._replace(plan=Plan.of(move.plan, waiting))
 
     def leave(self, busiest: ManagedCluster | None, *, replaced: bool) -> Plan:
+        """Keeps a Gateway and a route that exist, since they may have clients. Neither is created again."""
         ctx = self._ctx
-        if not (replaced and ctx.desired):
+        if not (replaced and busiest and ctx.desired):
             return Plan()
-        # The backends go last, so that the route never names a Service that is gone.
-        services = [(SERVICE, each) for each in backends.own_backends(ctx.observed)]
-        return delete_children(ctx.owner, owned_objects(ctx.observed) or services)
+        left = listing([f"{kind.name} {live.metadata.name}" for kind, live in owned_objects(ctx.observed)])
+        remark = Remark(f"the strategy no longer needs {left}; delete what no client uses") if left else None
+        if self.live:
+            return Plan.of(self._sync({busiest.name: 100}).plan, remark)
+        unused = [(SERVICE, each) for each in backends.own_backends(ctx.observed)]
+        return Plan.of(delete_children(ctx.owner, unused), remark)
 
     def _sync(self, shares: Shares) -> Move:
         """Syncs the backends, the Gateway and the route, and reads whether the Gateway has accepted that."""
         ctx, live = self._ctx, self.live
         clusters = [ctx.clusters[name] for name in shares if name in ctx.clusters]
         # An invalid spec only has a missing object created again, and only if it still says where.
-        may_create = self.is_wanted and is_gateway_valid(ctx)
+        may_create = self.is_wanted and is_gateway_valid(ctx) and not self._refusal
         parent = self._parent()
         plan = backends.sync_backends(ctx, clusters, http_route.weights(ctx.observed, live))
+        plan = Plan.of(plan, self._refusal)
         if self._follows_spec or (may_create and not self._objects.gateway):
             plan = Plan.of(plan, sync_gateway(ctx, self._objects))
         problem = gateway_problem(ctx, self._objects, parent)
@@ -95,7 +101,7 @@ class Route(Traffic):
             return Move(plan, problem=problem)
         has_own = parent == own_gateway(ctx.service) and self._objects.gateway
         if live is None and not (may_create or (self.is_wanted and has_own)):
-            return Move(plan, problem=_CANNOT_CREATE)
+            return Move(plan, problem=self._refusal or _CANNOT_CREATE)
         syncs = self._follows_spec or live is None
         writing = sync_child(ctx.owner, desired, self._objects.route) if syncs else Plan()
         if not self._follows_spec or desired.step_key in ctx.observed.failing:
@@ -106,16 +112,15 @@ class Route(Traffic):
         resolved = all(map(self.reaches, clusters))
         if problem := http_route.why_not_accepted(live, parent, ctx.observed.now, resolved=resolved):
             return move._replace(problem=problem)
-        unused = self._delete_unused(parent, move.plan) if self._follows_spec else None
+        unused = self._delete_unused(parent, move.plan) if ctx.desired else None
         return move._replace(plan=Plan.of(move.plan, unused), in_force=True)
 
     def _parent(self) -> GatewayReference:
         """Returns the spec's Gateway, or else the one that the route has or, as far as is known, had."""
         ctx, live = self._ctx, self.live
         if live and not self._follows_spec:
-            applied = stored.read(live.metadata.annotations, stored.APPLIED, stored.Applied)
             taken_over = ctx.owner.applied.get(f"{HTTP_ROUTE.name}/{live.metadata.name}")
-            return http_route.attached_to(ctx.service, applied or taken_over)
+            return http_route.attached_to(ctx.service, http_route.applied_to(live) or taken_over)
         return (chosen_gateway(ctx) if is_gateway_valid(ctx) else None) or own_gateway(ctx.service)
 
     def _desired(
