@@ -129,19 +129,22 @@ def test_an_autoscaled_service_outlives_its_head(kube, client):
     print(load.totals())
 
 
-@pytest.mark.versions
-def test_a_suspension_answers_what_is_in_flight_and_waits_for_no_later_request(kube, client):
+@pytest.mark.parametrize("end", [pytest.param("suspension", marks=pytest.mark.versions), "deletion"])
+def test_its_end_answers_what_is_in_flight_and_waits_for_no_later_request(kube, client, end):
     service = create_echo(kube, cluster=default_cluster(kube))
     start_load(service, client)
     [worker] = service.pods(service.wait_until_settled(), "worker")
     held = hold_a_request(client)
     consistently(held.output, "", duration=3)
-    service.edit_cluster(lambda config: config.update(suspend=True))
+    if end == "deletion":
+        kube.delete("RayService", service.name)
+    else:
+        service.edit_cluster(lambda config: config.update(suspend=True))
     # Longer than Serve and Kubernetes would give the request.
     consistently(lambda: (held.output(), len(ray_pods(kube))), ("", 2), duration=40, interval=5)
     release(kube, worker)
     assert held.wait().strip() == "hello 1"
-    with timed("suspension after the last answer"):
+    with timed(f"{end} after the last answer"):
         eventually(lambda: ray_pods(kube), [], timeout=DELETE_SECONDS)
 
 

@@ -325,7 +325,8 @@ class Model:
         assert self.endpoints(new) or not self.endpoints(old), "switched to a cluster without endpoints"
 
     def _check_deletion(self, name):
-        if condition(self.service, "Suspending").get("status") == "True":
+        is_suspending = condition(self.service, "Suspending").get("status") == "True"
+        if is_suspending or "deletionTimestamp" in self.service["metadata"]:
             return
         assert name not in (self.selected, *self.gateway.traffic()), "deleted the cluster that takes requests"
         running = self.running[name]

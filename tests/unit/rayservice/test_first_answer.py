@@ -1,11 +1,12 @@
-"""Until a service has its first cluster, a user is waiting, so Ray is polled more often for a short time."""
+"""Ray is polled more often while a pending cluster is about to serve, since a user is waiting."""
 
 import msgspec
 import pytest
 
 from ray_operator.kube.times import timestamp
 from ray_operator.kube.views import ContainerStatus
-from tests.unit.rayservice.model import build_template, run
+from ray_operator.rayclient.serve import ServeDetails
+from tests.unit.rayservice.model import build_template, plain, run, typed
 from tests.unit.rayservice.test_restore import deploying
 
 
@@ -25,4 +26,21 @@ def test_only_a_first_cluster_whose_head_has_just_started_is_polled_more_often(u
     model.pods = lambda name: [started(pod) for pod in pods(name)]
     run(model, 3 if upgrading else 2)
     assert model.running[model.service["status"]["pendingServiceStatus"]["rayClusterName"]].up
+    assert model.result.requeue_after == delay
+
+
+@pytest.mark.parametrize(("node", "delay"), [("192.0.2.1", 0.5), (None, 2)], ids=["has room", "has none"])
+def test_a_pending_cluster_is_polled_more_often_while_its_last_replicas_start(node, delay):
+    model = deploying(12)
+    model.edit(rayClusterConfig={"headGroupSpec": {"template": build_template("next")}})
+    run(model, 2)
+    running = model.running[model.service["status"]["pendingServiceStatus"]["rayClusterName"]]
+    running.serve.room = 0
+    run(model, 6)
+    report = plain(running.report())
+    report["applications"]["echo"]["deployments"]["Echo"]["replicas"] = [
+        {"state": "STARTING", "node_ip": node}
+    ]
+    running.report = lambda: typed(report, ServeDetails)
+    run(model, 1)
     assert model.result.requeue_after == delay

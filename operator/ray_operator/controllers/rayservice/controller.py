@@ -79,10 +79,9 @@ class ServiceReconciler(ResourceReconciler[RayService, Observed, ServiceDecision
         return observed
 
     def needs_ray(self, observed: Observed) -> bool:
-        service = observed.service
-        return (
-            bool(observed.clusters) and not service.metadata.deletion_timestamp and not service.spec.suspend
-        )
+        if observed.service.metadata.deletion_timestamp or observed.service.spec.suspend:
+            return any(each.head_is_leaving for each in observed.clusters.values())
+        return bool(observed.clusters)
 
     async def ask_ray(self, context: Context, observed: Observed) -> Callable[[Observed], Observed]:
         async with asyncio.TaskGroup() as tasks:

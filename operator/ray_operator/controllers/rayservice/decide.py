@@ -23,6 +23,7 @@ from msgspec.structs import replace
 from ray_api.annotations import SERVICE_FINALIZER
 from ray_api.rayservice import RayServiceStatus
 from ray_operator.controllers.rayservice import teardown
+from ray_operator.controllers.rayservice.clusters.in_place import retain_claim
 from ray_operator.controllers.rayservice.clusters.records import initial_record, write_cluster
 from ray_operator.controllers.rayservice.drain.decide import keep_connections, retire
 from ray_operator.controllers.rayservice.eviction.decide import while_replacing
@@ -76,16 +77,13 @@ def decide(observed: Observed, settings: Settings) -> ServiceDecision:
     """Deals with deletion, suspension and a spec that cannot run, and leaves the rest to `_run`."""
     service = observed.service
     if service.metadata.deletion_timestamp:
-        plan, keep_finalizer = teardown.finalize(observed)
-        return ServiceDecision(plan=plan, finalizers={SERVICE_FINALIZER: keep_finalizer})
+        return teardown.finalize(observed)
     if observed.undecodable_cluster:
         message = f"{observed.undecodable_cluster}; fix or delete that RayCluster"
         return ServiceDecision(plan=Plan.of(Blocker(Reason.NOT_ACCEPTED, message)))
     supported = not unsupported(observed.validated.problems)
     if supported and (suspension := teardown.suspend(observed)):
-        plan, phase = suspension
-        cleared = ServiceState(v=1, gateway=observed.gateway is not None and phase is Phase.SUSPENDING)
-        return ServiceDecision(plan=plan, state=cleared, finalizers={SERVICE_FINALIZER: True}, phase=phase)
+        return suspension
     state = _current_state(observed)
     ctx = DecisionContext(
         observed=observed,
@@ -205,7 +203,8 @@ def _decision(
     calls: Sequence[RayCall] = (),
 ) -> ServiceDecision:
     """Puts the plans in their order, with the records before what depends on them, and adds the poll."""
-    updates = {name: each.update for name, each in clusters.items()}
+    updates = {name: retain_claim(ctx, name, record) for name, record in records.items()}
+    updates |= {name: each.update for name, each in clusters.items() if each.update}
     writes = {
         name: step
         for name, record in records.items()
@@ -282,7 +281,7 @@ def _takeover_after(ctx: DecisionContext, takeover: Takeover | None, *moves: Mov
 
 def _poll(ctx: DecisionContext, roles: Roles, stage: Stage) -> RequeueAfter | None:
     """Returns when to ask Ray again."""
-    if _first_cluster_just_started(ctx, roles):
+    if _is_about_to_serve(ctx, roles):
         return _POLL_WHILE_STARTING
     if stage.has_pending or stage is Stage.WATCHING:
         return _POLL_WHILE_CHANGING
@@ -294,11 +293,17 @@ def _poll(ctx: DecisionContext, roles: Roles, stage: Stage) -> RequeueAfter | No
     return _POLL_WHILE_STEADY if settled else _POLL_WHILE_CHANGING
 
 
-def _first_cluster_just_started(ctx: DecisionContext, roles: Roles) -> bool:
-    """Whether a service that has no active cluster has a pending one whose Ray has only just started."""
-    pending = None if roles.active else ctx.clusters.get(roles.pending)
-    head = pending.pods.head if pending and pending.serve.details else None
-    ray = ray_status(head) if head else None
+def _is_about_to_serve(ctx: DecisionContext, roles: Roles) -> bool:
+    """Whether the pending cluster's last replicas are starting, or the Ray of a first one just has."""
+    pending = ctx.clusters.get(roles.pending)
+    if pending is None or (details := pending.serve.details) is None:
+        return False
+    apps = details.applications.values()
+    deployments = [each for app in apps for each in app.deployments.values()]
+    has_room = details.all_built and all(each.placed >= each.target_num_replicas for each in deployments)
+    if has_room and any(app.status == "DEPLOYING" for app in apps):
+        return True
+    ray = ray_status(pending.pods.head) if pending.pods.head and not roles.active else None
     running = ray.state.running if ray else None
     return running is not None and abs(ctx.observed.now - seconds(running.started_at)) < _STARTING_SECONDS
 

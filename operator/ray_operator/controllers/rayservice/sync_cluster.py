@@ -91,7 +91,7 @@ def _sync(ctx: DecisionContext, roles: Roles, managed: ManagedCluster, record: C
     config = sync_config(ctx, managed, suspend.noting_suspension(ctx, managed, record), desired)
     if desired and not is_active:
         config = warming.warm_up(ctx, roles, config)
-    plan = Plan.of(label_head(ctx, managed), config.plan, holding)
+    plan = Plan.of(label_head(ctx.service, managed), config.plan, holding)
     suspension = suspend.suspend(ctx, config.record)
     if desired is None:
         return ClusterPlan(plan, config.record, config.ray_calls, suspension)
@@ -112,7 +112,7 @@ def _let_head_go(ctx: DecisionContext, managed: ManagedCluster, record: ClusterR
     stopping = eviction.is_stopping(ctx, managed)
     reason = Reason.SUSPENDING if stopping else ServiceReason.UPDATING
     problem = Blocker(reason, "its head is terminating, and stops once the requests in flight have ended")
-    plan = Plan.of(label_head(ctx, managed, leaves=stopping), RequeueAfter(2))
+    plan = Plan.of(label_head(ctx.service, managed, leaves=stopping), RequeueAfter(2))
     return ClusterPlan(
         plan, record, [RunJob(managed.name, requests.let_head_go())], suspend.suspend(ctx, record), problem
     )

@@ -1,59 +1,114 @@
-"""Suspension and deletion. Both delete the service's clusters at once, without draining them."""
+"""Suspension and deletion. Both delete the service's clusters, once the requests in flight have ended.
+
+A cluster is suspended first, so its Pods drain while its Services exist. Deleting those would stop the head.
+"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from controller_runtime.objects import is_controlled_by
 from ray_api import conditions as types
 from ray_api import labels
+from ray_api.alpha import RETAIN
 from ray_api.annotations import SERVICE_FINALIZER
+from ray_api.queries import gcs_storage
+from ray_operator.controllers.rayservice.clusters.in_place import current_report, retaining
 from ray_operator.controllers.rayservice.clusters.records import delete_cluster
-from ray_operator.controllers.rayservice.model import ManagedCluster, Observed, Phase, belongs_to_service
+from ray_operator.controllers.rayservice.drain.decide import drain_timeout
+from ray_operator.controllers.rayservice.jobs import requests
+from ray_operator.controllers.rayservice.model import (
+    ManagedCluster,
+    Observed,
+    Phase,
+    RunJob,
+    ServiceDecision,
+    belongs_to_service,
+)
+from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.controllers.rayservice.traffic.route.route import owned_objects
-from ray_operator.kube.kinds import SERVICE
+from ray_operator.controllers.rayservice.traffic.services import label_head
+from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE
+from ray_operator.kube.pod_health import ray_is_ready
+from ray_operator.kube.times import seconds
 from ray_operator.reconcile.children import ChildStep
 from ray_operator.reconcile.conditions import is_true
-from ray_operator.reconcile.plan import Blocker, Delete, Plan, Step
+from ray_operator.reconcile.plan import Blocker, Delete, Part, Patch, Plan, RequeueAfter, Step
 from ray_operator.reconcile.reasons import Reason
+from ray_operator.state.stored import LINGERS, ServiceState
 
-_SUSPENDING = Blocker(Reason.SUSPENDING, "the clusters and Services are being deleted")
+_SUSPENDING = Blocker(
+    Reason.SUSPENDING, "the clusters and Services are deleted once the requests in flight end"
+)
+_POLL = RequeueAfter(2.0)
 
 
-def suspend(observed: Observed) -> tuple[Plan, Phase] | None:
-    """Returns the plan and the phase of a service that is suspended or being suspended, or else None."""
+def suspend(observed: Observed) -> ServiceDecision | None:
+    """Returns the decision for a service that is suspended or being suspended, or else None."""
     service, conditions = observed.service, observed.service.status.conditions
     begun, done = is_true(conditions, types.SUSPENDING), is_true(conditions, types.SUSPENDED)
     if not service.spec.suspend and not begun:
         return None
     # Nothing is deleted until status says Suspending, so a suspension finishes even if it is reverted.
+    suspending = ServiceDecision(
+        plan=Plan.of(_SUSPENDING),
+        state=ServiceState(v=1, gateway=observed.gateway is not None),
+        finalizers={SERVICE_FINALIZER: True},
+        phase=Phase.SUSPENDING,
+    )
     if not begun and not done:
-        return Plan.of(_SUSPENDING), Phase.SUSPENDING
+        return suspending
     children = owned_objects(observed) + [
         (SERVICE, live)
         for live in observed.services.values()
         if belongs_to_service(live, service) and labels.ORIGINATED_FROM_NAME in live.metadata.labels
     ]
     if not observed.clusters and not children:
-        return Plan(), Phase.SUSPENDED
+        return replace(suspending, plan=Plan(), state=ServiceState(v=1), phase=Phase.SUSPENDED)
+    since = next((each.last_transition_time for each in conditions if each.type == types.SUSPENDING), None)
+    plan, calls = _end_clusters(observed, observed.clusters.values(), since, "the service is suspended")
     child_deletions = (
         Step(ChildStep.DELETE.key(kind.name, live.metadata.name), "Delete", kind.name, [Delete(kind, live)])
         for kind, live in children
-        if not live.metadata.deletion_timestamp
+        if not live.metadata.deletion_timestamp and plan.requeue_after is None
     )
-    cluster_deletions = _delete_clusters(observed.clusters.values(), "the service is suspended")
-    return Plan.of(cluster_deletions, *child_deletions, _SUSPENDING), Phase.SUSPENDING
+    return replace(suspending, plan=Plan.of(plan, *child_deletions, _SUSPENDING), ray_calls=calls)
 
 
-def finalize(observed: Observed) -> tuple[Plan, bool]:
-    """Returns the plan for a deleted service, and whether its finalizer has to stay.
-
-    An undecodable cluster is not in `observed`, and is left to the garbage collector.
-    """
-    finalizers = observed.service.metadata.finalizers
-    if SERVICE_FINALIZER not in finalizers or "orphan" in finalizers:
-        return Plan(), False
+def finalize(observed: Observed) -> ServiceDecision:
+    """Returns the decision for a deleted service. An undecodable cluster is left to the garbage collector."""
+    metadata = observed.service.metadata
+    if SERVICE_FINALIZER not in metadata.finalizers or "orphan" in metadata.finalizers:
+        return ServiceDecision(plan=Plan(), finalizers={SERVICE_FINALIZER: False})
     owned = [each for each in observed.clusters.values() if is_controlled_by(each.cluster, observed.service)]
-    return _delete_clusters(owned, "the service is deleted"), bool(owned)
+    plan, calls = _end_clusters(observed, owned, metadata.deletion_timestamp, "the service is deleted")
+    return ServiceDecision(plan=plan, finalizers={SERVICE_FINALIZER: bool(owned)}, ray_calls=calls)
 
 
-def _delete_clusters(clusters: Iterable[ManagedCluster], why: str) -> Plan:
-    return Plan.of(*(delete_cluster(each, why) for each in clusters if not each.deleted))
+def _end_clusters(
+    observed: Observed, clusters: Iterable[ManagedCluster], since: str | None, why: str
+) -> tuple[Plan, list[RunJob]]:
+    """Deletes each cluster that need not be waited for. The plan asks for a requeue while any is."""
+    service, parts, calls = observed.service, list[Part](), []
+    has_time = observed.now < seconds(since) + drain_timeout(service)
+    for managed in (each for each in clusters if not each.deleted):
+        key = ServiceStep.UPDATE_CLUSTER.key(managed.name)
+        change = retaining(service, managed)
+        if not (has_time and managed.valid and key not in observed.failing and (change or _is_busy(managed))):
+            parts.append(delete_cluster(managed, why))
+            continue
+        if change or not managed.cluster.spec.suspend:
+            patch = Patch(RAY_CLUSTER, managed.cluster, {"spec": {"suspend": True, **change}})
+            parts.append(Step(key, "Update", "RayCluster", [patch], why=f"{why}, so its Pods drain"))
+        if managed.head_is_leaving:
+            parts.append(label_head(service, managed, leaves=True))
+            calls.append(RunJob(managed.name, requests.let_head_go()))
+        parts.append(_POLL)
+    return Plan.of(*parts), calls
+
+
+def _is_busy(managed: ManagedCluster) -> bool:
+    """Whether it has requests that its head can finish, or may still own a claim that is to stay."""
+    cluster, head, record = managed.cluster, managed.pods.head, managed.stored_record()
+    if record and record.served and head and LINGERS in head.metadata.annotations and ray_is_ready(head):
+        return True
+    return gcs_storage(cluster.spec).deletion_policy == RETAIN and current_report(managed) is None

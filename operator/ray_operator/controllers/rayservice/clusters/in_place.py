@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from controller_runtime.patches import merge_patch
 from ray_api import conditions as types
-from ray_api.meta import Json
+from ray_api.alpha import RETAIN
+from ray_api.meta import Condition, Json
 from ray_api.problems import Problem
+from ray_api.queries import gcs_storage, uses_rocksdb
 from ray_api.raycluster import RayCluster
+from ray_api.rayservice import RayService
 from ray_api.validation import validate_cluster
 from ray_operator.controllers.rayservice.clusters import edits
-from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS, Path
+from ray_operator.controllers.rayservice.clusters.hashes import POD_ANNOTATIONS, Path, key_of
 from ray_operator.controllers.rayservice.model import ClusterUpdate, DecisionContext, ManagedCluster
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.spec import DesiredCluster
@@ -22,6 +26,8 @@ from ray_operator.reconcile.reasons import Reason
 from ray_operator.reconcile.takeover import awaiting_edit
 from ray_operator.reconcile.wording import listing
 from ray_operator.state.stored import ClusterRecord
+
+_POLICY = key_of(("spec", "gcsFaultToleranceOptions", "storage", "deletionPolicy"))
 
 
 def update_in_place(
@@ -43,6 +49,26 @@ def update_in_place(
     update = ClusterUpdate(merge_patch(edits.as_json(managed.cluster), found.cluster), found.record, what)
     updating = Blocker(ServiceReason.UPDATING, f"RayCluster {name} is being updated: {what}")
     return update, Plan.of(report, updating)
+
+
+def retaining(service: RayService, managed: ManagedCluster) -> Json:
+    """Returns the patch of its spec that gives the cluster's claim the `Retain` of the service's, if due."""
+    spec = managed.cluster.spec
+    asked, has = gcs_storage(service.spec.ray_cluster_config), gcs_storage(spec)
+    due = asked.deletion_policy == RETAIN != has.deletion_policy and uses_rocksdb(spec) and not has.claim_name
+    return {"gcsFaultToleranceOptions": {"storage": {"deletionPolicy": RETAIN}}} if due else {}
+
+
+def retain_claim(ctx: DecisionContext, name: str, record: ClusterRecord) -> ClusterUpdate | None:
+    """Passes `Retain` on to any cluster, since one that the spec no longer describes is the next to go."""
+    if (
+        ctx.desired is None
+        or ctx.owner.awaiting_edit
+        or not (change := retaining(ctx.service, ctx.clusters[name]))
+    ):
+        return None
+    hashes = record.in_place_hashes | {_POLICY: ctx.desired.in_place_hashes[_POLICY]}
+    return ClusterUpdate({"spec": change}, replace(record, in_place_hashes=hashes), "its claim is retained")
 
 
 def _first_problem(cluster: Json) -> Problem | None:
@@ -85,10 +111,15 @@ def _not_applicable(
         )
 
 
+def current_report(managed: ManagedCluster) -> Condition | None:
+    """Returns the cluster's UpToDate condition, unless that is about an earlier spec."""
+    found = find(managed.cluster.status.conditions, types.UP_TO_DATE)
+    return found if found and found.observed_generation == managed.cluster.metadata.generation else None
+
+
 def _cluster_blocker(managed: ManagedCluster) -> Blocker | None:
     """Passes on the cluster's UpToDate condition: an edit is in effect only once that is true."""
-    condition = find(managed.cluster.status.conditions, types.UP_TO_DATE)
-    if condition is None or condition.observed_generation != managed.cluster.metadata.generation:
+    if (condition := current_report(managed)) is None:
         return Blocker(ServiceReason.UPDATING, f"RayCluster {managed.name} has not reported on its spec yet")
     if condition.status != "True":
         return passed_on(managed.cluster, condition).about(f"RayCluster {managed.name}")

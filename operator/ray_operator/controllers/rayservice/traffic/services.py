@@ -60,10 +60,10 @@ def is_backend(live: Child) -> bool:
     return live.metadata.labels.get(labels.SERVE, "").endswith(("-blue", "-green"))
 
 
-def label_head(ctx: DecisionContext, managed: ManagedCluster, *, leaves: bool = False) -> Step | None:
+def label_head(service: RayService, managed: ManagedCluster, *, leaves: bool = False) -> Step | None:
     """Puts the head behind the serve Service while its proxy is healthy, and takes it out otherwise."""
     head, healthy = managed.pods.head, managed.serve.head_proxy_healthy
-    if leaves or ctx.service.spec.exclude_head_pod_from_serve_svc:
+    if leaves or service.spec.exclude_head_pod_from_serve_svc:
         healthy = False
     value = str(healthy).lower()
     if head is None or healthy is None or value == head.metadata.labels.get(labels.SERVE):
