@@ -30,9 +30,10 @@ def world(kube, node, make_operator):
         ray.defaults = {"error_text": SAID}
 
         def assert_untold():
+            metrics = operator.metrics_text().splitlines()
             operator.stop()  # It sends its last spans and events.
             told = {"events": kube.events(), "log": operator.log_records(), "spans": collector.spans()}
-            told["metrics"] = operator.metrics_text().splitlines()
+            told["metrics"] = metrics
             assert all(told.values())
             assert [
                 (where, each) for where, all_ in told.items() for each in all_ if SECRET in str(each)
