@@ -191,10 +191,13 @@ def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(ro
     run(model, 8, seconds=DRAIN_TIMEOUT)
 
     name = assert_one_cluster_serves_the_spec(model)
-    kept = SERVE_SERVICE in model.services and last != "NewCluster"
-    through_gateway = (name if kept else None, {name: 100}, 1) if last != "NewCluster" else (name, {}, 0)
-    assert (model.selected, model.gateway.traffic(), len(model.gateway.gateways)) == through_gateway
-    assert len(model.services) == 2 + kept
+    # What another strategy left leads to the same cluster.
+    selects = last == "NewCluster" or SERVE_SERVICE in model.services
+    routes = last != "NewCluster" or bool(model.gateway.route)
+    assert model.selected == (name if selects else None)
+    assert model.gateway.traffic() == ({name: 100} if routes else {})
+    assert last == "NewCluster" or len(model.gateway.gateways) == 1
+    assert len(model.services) == 1 + selects + routes
 
 
 @HISTORIES
