@@ -108,14 +108,14 @@ class TestOnASharedCluster:
         kube, job = shared.kube, shared.run("lost", GATED.format("lost"))
         job_id = job.wait_for(jobStatus="RUNNING")["jobId"]
         template = kube.get("Job", "lost")["spec"]["template"]
+        [submitter] = kube.list("Pod", {"job-name": "lost"})
+        again = {"name": "again", "annotations": submitter["metadata"]["annotations"]}
         old_head = name_of(shared.cluster.head())
         kube.delete("Pod", old_head, grace=1)
         assert "lost" in job.wait_for(jobDeploymentStatus="Failed", reason="AppFailed")["message"]
         job.wait(lambda: any(condition(kube.get("Job", "lost"), each) for each in ("Failed", "Complete")))
         # The same Pod again, as its Job would start it if the operator were down.
-        kube.create(
-            {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "again"}, "spec": template["spec"]}
-        )
+        kube.create({"apiVersion": "v1", "kind": "Pod", "metadata": again, "spec": template["spec"]})
         eventually(lambda: kube.get("Pod", "again")["status"]["phase"], "Failed", timeout=PATIENCE)
         assert "not submitted again" in kube.logs("again")
         assert shared.send("GET", JOBS_PATH + job_id).status_code == 404
