@@ -14,11 +14,12 @@ ENTRYPOINT = "python -c 'import ray; print(ray.get(ray.remote(lambda: 1).remote(
 SERVE_CONFIG = {"applications": [{"name": "hello", "import_path": "hello:app", "route_prefix": "/"}]}
 
 _APPLICATION = f"""\
+import os
 from ray import serve
 
 @serve.deployment
 def hello():
-    return "{ANSWER}"
+    return "{ANSWER}" + os.environ.get("REVISION", "")
 
 app = hello.bind()
 """

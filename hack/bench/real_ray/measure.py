@@ -21,6 +21,9 @@ _TIMES = {
 }
 _ROWS = (
     *(Row(key, title, "s", 1, times=1.15) for key, title in _TIMES.items()),
+    Row("dashboard", "Before the first answer: the dashboard answers", "s", 1),
+    Row("proxy", "Before the first answer: the head's own proxy answers", "s", 1),
+    Row("switch", "In an upgrade, from the new head's first answer to the Service's", "s", 1, most=1),
     Row("old_cluster", "An idle old cluster gone, after its deletion delay", "s", 1, most=5),
 )
 _DEFAULT_MODE = Row("job", _TIMES["job"], "s", 1, times=1.15)

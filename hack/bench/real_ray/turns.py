@@ -13,6 +13,7 @@ from hack.kubectl import Kubectl, Object
 from hack.process import wait_until
 
 _TIMEOUT = 180
+_HEAD = "ray.io/node-type=head"
 _KINDS = "rayservice,rayjob,raycluster,job,service"
 
 
@@ -67,10 +68,11 @@ def bare_cluster_and_job(turn: Turn) -> Figures:
 
 
 def bare_service(turn: Turn) -> Figures:
+    def deploy() -> None:
+        _until_accepted("PUT", f"{manifests.DASHBOARD}/api/serve/applications/", manifests.SERVE_CONFIG)
+
     turn.create(*manifests.bare_cluster(turn.name))
-    _until_accepted("PUT", f"{manifests.DASHBOARD}/api/serve/applications/", manifests.SERVE_CONFIG)
-    _wait_for_answer()
-    return {"service": turn.seconds()}
+    return _steps_to_an_answer(turn, f"pod={turn.name}-head", manifests.ANSWER, deploy)
 
 
 def bare_job(turn: Turn) -> Figures:
@@ -88,8 +90,7 @@ def cluster(turn: Turn) -> Figures:
 
 def service(turn: Turn) -> Figures:
     turn.create(manifests.ray_service(turn.name))
-    _wait_for_answer()
-    return {"service": turn.seconds()}
+    return _steps_to_an_answer(turn, _HEAD, manifests.ANSWER)
 
 
 def service_and_upgrade(turn: Turn) -> Figures:
@@ -99,14 +100,15 @@ def service_and_upgrade(turn: Turn) -> Figures:
     )
     turn.wait(active, resource)
     old = turn.kubectl("get", resource, f"--output={active}")
-    path = "/spec/rayClusterConfig/headGroupSpec/template/spec/containers/0/env/-"
+    path = "/spec/rayClusterConfig/workerGroupSpecs/0/template/spec/containers/0/env/-"
     edit = [{"op": "add", "path": path, "value": {"name": "REVISION", "value": "2"}}]
     turn.kubectl("patch", resource, "--type=json", f"--patch={json.dumps(edit)}")
     turn.wait(pending, resource)
-    turn.wait(f"{active}={turn.kubectl('get', resource, f'--output={pending}')}", resource)
-    due = turn.seconds() + manifests.DELETION_DELAY_SECONDS
+    new = turn.kubectl("get", resource, f"--output={pending}")
+    steps = _steps_to_an_answer(turn, f"{_HEAD},ray.io/cluster={new}", f"{manifests.ANSWER}2")
+    due = steps["service"] + manifests.DELETION_DELAY_SECONDS
     turn.wait("delete", f"raycluster/{old}")
-    return {**figures, "old_cluster": turn.seconds() - due}
+    return {**figures, "switch": steps["service"] - steps["proxy"], "old_cluster": turn.seconds() - due}
 
 
 def job(turn: Turn) -> Figures:
@@ -128,8 +130,23 @@ def _start_bare_cluster(turn: Turn) -> None:
     turn.wait("condition=Ready", f"pod/{turn.name}-head", f"pod/{turn.name}-worker")
 
 
-def _wait_for_answer() -> None:
-    wait_until(lambda: _call("GET", f"{manifests.SERVE}/") == manifests.ANSWER, "an answer", timeout=_TIMEOUT)
+def _steps_to_an_answer(
+    turn: Turn, head: str, answer: str, deploy: Callable[[], None] | None = None
+) -> Figures:
+    """Return when the head's dashboard, then its own proxy, and then the Service first answer."""
+    ask = ("get", "pod", f"--selector={head}", "--output=jsonpath={.items[*].status.podIP}")
+    wait_until(lambda: turn.kubectl(*ask), "the head's address", timeout=_TIMEOUT, interval=0.5)
+    address = turn.kubectl(*ask)
+
+    def answered(url: str, text: str) -> float:
+        wait_until(lambda: text in (_call("GET", url) or ""), f"an answer from {url}", timeout=_TIMEOUT)
+        return turn.seconds()
+
+    dashboard = answered(f"http://{address}:8265/api/version", "ray_version")
+    if deploy:
+        deploy()
+    proxy = answered(f"http://{address}:8000/", answer)
+    return {"dashboard": dashboard, "proxy": proxy, "service": answered(f"{manifests.SERVE}/", answer)}
 
 
 def _until_accepted(method: str, url: str, body: object) -> None:
