@@ -173,6 +173,7 @@ class ControlPlane:
             "--election-timeout=100",
             "--heartbeat-interval=20",
             "--unsafe-no-fsync",
+            "--backend-batch-interval=2s",
         )
 
     def _start_controller_manager(self) -> None:

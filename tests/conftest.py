@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from controller_runtime.lean_imports import defer_generated_client
 from hack.controlplane import ControlPlane
 from tests.support.node import Node
 from tests.support.operator_process import Operator
@@ -28,10 +29,11 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "versions: an end-to-end test that is run on each version of Ray")
     config.addinivalue_line("markers", "slow: a fault test that `make faults` runs and .ci/run leaves out")
     # API servers take most of a run's processor time, and a quarter of theirs goes to collecting garbage.
-    os.environ.setdefault("GOGC", "300")
+    os.environ.setdefault("GOGC", "600")
     # Otherwise each of the hundreds of processes that a run starts would compile the source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    defer_generated_client()
     if hasattr(config, "workerinput"):
         config.stash[_HOST_ADDRESS] = config.workerinput["plane_host"]
     else:
@@ -53,7 +55,7 @@ def pytest_collection_finish():
 
 def pytest_generate_tests(metafunc):
     if (marker := metafunc.definition.get_closest_marker("crds")) and "crd_set" in metafunc.fixturenames:
-        marks = dict.fromkeys(("kuberay", "platform", "gateway"), pytest.mark.other_crds)
+        marks = dict.fromkeys(CRD_SETS.keys() - {"ours"}, pytest.mark.other_crds)
         metafunc.parametrize(
             "crd_set", [pytest.param(each, marks=marks.get(each, ())) for each in marker.args]
         )

@@ -5,9 +5,9 @@ import pytest
 from tests.faults.objects import owner_of, uid_of
 from tests.faults.scenarios import NEW_IMAGE, quick_service
 from tests.support.manifests import group, ray_cluster, template
+from tests.support.neighbours import owned_by
 from tests.support.node import failed
 from tests.support.objects import name_of
-from tests.support.toys import owned_by
 from tests.support.waiting import consistently, eventually
 
 KEEP = ["example.com/keep"]

@@ -1,6 +1,10 @@
 """Objects that others keep in a cluster: tokens, owners, operators and CRDs."""
 
-from tests.support.toys import owned_by
+
+def owned_by(owner, **changes):
+    """The `ownerReferences` that make `owner`, a dict, the controller."""
+    identity = {key: owner["metadata"][key] for key in ("name", "uid")}
+    return [{"apiVersion": "v1", "kind": "ConfigMap", "controller": True, **identity, **changes}]
 
 
 def token_secret(name):

@@ -53,12 +53,6 @@ def pod(name, label="", **metadata):
     }
 
 
-def owned_by(owner, **changes):
-    """The `ownerReferences` that make `owner`, a dict, the controller."""
-    identity = {key: owner["metadata"][key] for key in ("name", "uid")}
-    return [{"apiVersion": "v1", "kind": "ConfigMap", "controller": True, **identity, **changes}]
-
-
 async def idle(request, context):
     pass
 

@@ -8,8 +8,9 @@ import pytest
 from controller_runtime.errors import TerminalError
 from controller_runtime.objects import Request
 from controller_runtime.reconcile import Result
+from tests.support.neighbours import owned_by
 from tests.support.planes import new_namespace
-from tests.support.toys import POD, TOY, edit, keep_replicas, owned_by, pod, toy
+from tests.support.toys import POD, TOY, edit, keep_replicas, pod, toy
 from tests.support.waiting import consistently, eventually
 
 

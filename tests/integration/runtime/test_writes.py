@@ -8,7 +8,8 @@ from controller_runtime import ledger
 from controller_runtime.client import Client
 from controller_runtime.errors import ApiError
 from controller_runtime.ledger import Ledger
-from tests.support.toys import POD, TOY, edit, keep_replicas, owned_by, pod, toy
+from tests.support.neighbours import owned_by
+from tests.support.toys import POD, TOY, edit, keep_replicas, pod, toy
 from tests.support.waiting import consistently, eventually
 
 
