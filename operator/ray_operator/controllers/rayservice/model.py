@@ -20,6 +20,7 @@ from ray_operator.kube.cluster_pods import ClusterPods
 from ray_operator.kube.gateway_api import GatewayObject
 from ray_operator.kube.views import Child, Secret
 from ray_operator.rayclient.serve import ServeDetails
+from ray_operator.reconcile.executor import StepFailure
 from ray_operator.reconcile.ownership import Owner, belongs_to
 from ray_operator.reconcile.plan import Blocker, Plan, StepKey
 from ray_operator.reconcile.reconciler import Decision
@@ -149,7 +150,7 @@ class Observed:
     """None unless the strategy is incremental, or was so recently."""
     config_to_copy: ServeConfig | None = None
     """The config that the active cluster is to run, read only while its head may need replacing."""
-    failing: Collection[StepKey] = ()
+    failing: Mapping[StepKey, StepFailure] = field(default_factory=dict)
     """The steps that failed in the last reconcile."""
 
 

@@ -7,6 +7,7 @@ class ServiceStep(StepType):
     CREATE_CLUSTER = "create RayCluster {}"
     ANNOTATE_CLUSTER = "annotate RayCluster {}"
     UPDATE_CLUSTER = "update RayCluster {}"
+    SUSPEND_CLUSTER = "suspend RayCluster {}"
     DELETE_CLUSTER = "delete RayCluster {}"
     LABEL_HEAD = "label the head of {}"
     SAVE_CONFIG = "save the Serve config in Secret {}"

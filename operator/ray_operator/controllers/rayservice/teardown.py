@@ -3,6 +3,7 @@
 A cluster is suspended first, so its Pods drain while its Services exist. Deleting those would stop the head.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from ray_api import labels
 from ray_api.alpha import RETAIN
 from ray_api.annotations import SERVICE_FINALIZER
 from ray_api.queries import gcs_storage
+from ray_api.rayservice import RayService
 from ray_operator.controllers.rayservice.clusters.in_place import current_report, retaining
 from ray_operator.controllers.rayservice.clusters.records import delete_cluster
 from ray_operator.controllers.rayservice.drain.decide import drain_timeout
@@ -32,7 +34,7 @@ from ray_operator.kube.pod_health import ray_is_ready
 from ray_operator.kube.times import seconds
 from ray_operator.reconcile.children import ChildStep
 from ray_operator.reconcile.conditions import is_true
-from ray_operator.reconcile.plan import Blocker, Delete, Part, Patch, Plan, RequeueAfter, Step
+from ray_operator.reconcile.plan import Blocker, Delete, Part, Patch, Plan, RequeueAfter, Step, Stuck
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import LINGERS, ServiceState
 
@@ -40,6 +42,7 @@ _SUSPENDING = Blocker(
     Reason.SUSPENDING, "the clusters and Services are deleted once the requests in flight end"
 )
 _POLL = RequeueAfter(2.0)
+_RELEASE_SECONDS = 60.0  # A cluster has at least this long to release a claim that is to stay.
 
 
 def suspend(observed: Observed) -> ServiceDecision | None:
@@ -89,11 +92,10 @@ def _end_clusters(
 ) -> tuple[Plan, list[RunJob]]:
     """Deletes each cluster that need not be waited for. The plan asks for a requeue while any is."""
     service, parts, calls = observed.service, list[Part](), []
-    has_time = observed.now < seconds(since) + drain_timeout(service)
     for managed in (each for each in clusters if not each.deleted):
-        key = ServiceStep.UPDATE_CLUSTER.key(managed.name)
-        change = retaining(service, managed)
-        if not (has_time and managed.valid and key not in observed.failing and (change or _is_busy(managed))):
+        key, change = ServiceStep.SUSPEND_CLUSTER.key(managed.name), retaining(service, managed)
+        refused = key in observed.failing and observed.failing[key].stuck is Stuck.FOR_GOOD
+        if refused or observed.now >= seconds(since) + _longest_wait(service, managed):
             parts.append(delete_cluster(managed, why))
             continue
         if change or not managed.cluster.spec.suspend:
@@ -106,9 +108,14 @@ def _end_clusters(
     return Plan.of(*parts), calls
 
 
-def _is_busy(managed: ManagedCluster) -> bool:
-    """Whether it has requests that its head can finish, or may still own a claim that is to stay."""
-    cluster, head, record = managed.cluster, managed.pods.head, managed.stored_record()
-    if record and record.served and head and LINGERS in head.metadata.annotations and ray_is_ready(head):
-        return True
-    return gcs_storage(cluster.spec).deletion_policy == RETAIN and current_report(managed) is None
+def _longest_wait(service: RayService, managed: ManagedCluster) -> float:
+    """Returns how long its deletion may wait, for a claim that is to stay or for requests in flight."""
+    if not managed.valid:
+        return -math.inf
+    report, head, record = current_report(managed), managed.pods.head, managed.stored_record()
+    unconfirmed = report is None or report.reason in (Reason.STEP_FAILED, Reason.RETRYING)
+    retains = gcs_storage(managed.cluster.spec).deletion_policy == RETAIN
+    if retaining(service, managed) or (retains and unconfirmed):
+        return max(drain_timeout(service), _RELEASE_SECONDS)
+    lingers = head and LINGERS in head.metadata.annotations and ray_is_ready(head)
+    return drain_timeout(service) if record and record.served and lingers else -math.inf
