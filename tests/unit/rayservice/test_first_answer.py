@@ -10,11 +10,7 @@ from tests.unit.rayservice.model import build_template, plain, run, typed
 from tests.unit.rayservice.test_restore import deploying
 
 
-@pytest.mark.parametrize(("upgrading", "age", "delay"), [(False, 10, 0.5), (False, 31, 2), (True, 10, 2)])
-def test_only_a_first_cluster_whose_head_has_just_started_is_polled_more_often(upgrading, age, delay):
-    model = deploying(12 if upgrading else 1)
-    if upgrading:
-        model.edit(rayClusterConfig={"headGroupSpec": {"template": build_template("next")}})
+def give_pods_the_age(model, age):
     pods = model.pods
 
     def started(pod):
@@ -24,13 +20,25 @@ def test_only_a_first_cluster_whose_head_has_just_started_is_polled_more_often(u
         return msgspec.structs.replace(pod, status=status)
 
     model.pods = lambda name: [started(pod) for pod in pods(name)]
+
+
+@pytest.mark.parametrize(("upgrading", "age", "delay"), [(False, 10, 0.5), (False, 31, 2), (True, 10, 2)])
+def test_only_a_first_cluster_whose_head_has_just_started_is_polled_more_often(upgrading, age, delay):
+    model = deploying(12 if upgrading else 1)
+    if upgrading:
+        model.edit(rayClusterConfig={"headGroupSpec": {"template": build_template("next")}})
+    give_pods_the_age(model, age)
     run(model, 3 if upgrading else 2)
     assert model.running[model.service["status"]["pendingServiceStatus"]["rayClusterName"]].up
     assert model.result.requeue_after == delay
 
 
-@pytest.mark.parametrize(("node", "delay"), [("192.0.2.1", 0.5), (None, 2)], ids=["has room", "has none"])
-def test_a_pending_cluster_is_polled_more_often_while_its_last_replicas_start(node, delay):
+@pytest.mark.parametrize(
+    ("node", "age", "delay"),
+    [("192.0.2.1", 50, 0.5), (None, 50, 2), ("192.0.2.1", 61, 2)],
+    ids=["has room", "has none", "takes long"],
+)
+def test_a_pending_cluster_is_polled_more_often_while_its_last_replicas_start(node, age, delay):
     model = deploying(12)
     model.edit(rayClusterConfig={"headGroupSpec": {"template": build_template("next")}})
     run(model, 2)
@@ -42,5 +50,6 @@ def test_a_pending_cluster_is_polled_more_often_while_its_last_replicas_start(no
         {"state": "STARTING", "node_ip": node}
     ]
     running.report = lambda: typed(report, ServeDetails)
+    give_pods_the_age(model, age)
     run(model, 1)
     assert model.result.requeue_after == delay

@@ -58,6 +58,7 @@ from ray_operator.controllers.rayservice.upgrade.stage import Stage, stage_of
 from ray_operator.kube.kinds import RAY_SERVICE
 from ray_operator.kube.pod_health import ray_status
 from ray_operator.kube.times import seconds, start_of_wait
+from ray_operator.kube.views import Pod
 from ray_operator.reconcile.conditions import unsupported
 from ray_operator.reconcile.optional_kinds import RECHECK_SECONDS
 from ray_operator.reconcile.ownership import Owner
@@ -69,7 +70,8 @@ from ray_operator.state.stored import ClusterRecord, ServiceState, Takeover
 
 # Ray sends no events, so it is polled.
 _POLL_WHILE_STEADY, _POLL_WHILE_CHANGING = RequeueAfter(STEADY_POLL_SECONDS), RequeueAfter(2.0)
-_POLL_WHILE_STARTING, _STARTING_SECONDS = RequeueAfter(0.5), 30.0
+_POLL_WHILE_STARTING = RequeueAfter(0.5)
+_FIRST_HEAD_SECONDS, _LAST_REPLICAS_SECONDS = 30.0, 60.0  # For how long after Ray has started in a Pod.
 _RECHECK = RequeueAfter(RECHECK_SECONDS)  # A CRD or a permission that is missing may be added.
 
 
@@ -302,10 +304,15 @@ def _is_about_to_serve(ctx: DecisionContext, roles: Roles) -> bool:
     deployments = [each for app in apps for each in app.deployments.values()]
     has_room = details.all_built and all(each.placed >= each.target_num_replicas for each in deployments)
     if has_room and any(app.status == "DEPLOYING" for app in apps):
-        return True
-    ray = ray_status(pending.pods.head) if pending.pods.head and not roles.active else None
-    running = ray.state.running if ray else None
-    return running is not None and abs(ctx.observed.now - seconds(running.started_at)) < _STARTING_SECONDS
+        return any(_age(ctx, pod) < _LAST_REPLICAS_SECONDS for pod in pending.pods.active)
+    head = None if roles.active else pending.pods.head
+    return head is not None and _age(ctx, head) < _FIRST_HEAD_SECONDS
+
+
+def _age(ctx: DecisionContext, pod: Pod) -> float:
+    """Returns for how long Ray has run in the Pod. That is infinite if it does not run."""
+    running = ray.state.running if (ray := ray_status(pod)) else None
+    return abs(ctx.observed.now - seconds(running.started_at)) if running else math.inf
 
 
 def _is_at_rest(observed: Observed, plan: Plan) -> bool:
