@@ -71,6 +71,12 @@ class Guard(NamedTuple):
             return None, self._withdrawn(what)
         return (desired, self._stays(what)) if same_port else (None, self._withheld(f"{what} is not created"))
 
+    def refusal(self, live: Child, cluster: str) -> Blocker | None:
+        """Returns why the Service must not lead to this cluster as it is, with only its selector changed."""
+        if not (self._was_guarded(live) and self._published(live.spec)):
+            return None
+        return self._withheld(f"Service {live.metadata.name} does not follow to RayCluster {cluster}")
+
     def _limited(
         self, given: UserService, build: Callable[[UserService], Desired], current: Json, *, head: bool
     ) -> Desired:

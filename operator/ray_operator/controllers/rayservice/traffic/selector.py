@@ -30,14 +30,14 @@ class Selector(Traffic):
             return Move(Plan.of(services.NO_SERVE_PORT))
         # Without its ports, a Service can follow only to a cluster that listens where the last one did.
         active = ctx.clusters.get(ctx.service.status.active_service_status.ray_cluster_name)
-        pointing = services.point(live, target) if _has_same_ports(target, active) else None
+        pointing = services.point(ctx, live, target) if _has_same_ports(target, active) else None
         move = services.sync_service(ctx, live, desired, pointing)
         renamed = self._delete_earlier_names(desired.name) if desired and ctx.desired else None
         return move._replace(plan=Plan.of(move.plan, renamed), in_force=self.shares() == shares)
 
     def leave(self, busiest: ManagedCluster | None, *, replaced: bool) -> Plan:
         """Keeps a serve Service that exists, since it may have clients."""
-        return Plan.of(services.point(self._live(), busiest) if busiest else None)
+        return Plan.of(services.point(self._ctx, self._live(), busiest) if busiest else None)
 
     def _live(self) -> Child | None:
         return services.live_serve_service(self._ctx.service, self._ctx.observed.services)

@@ -17,7 +17,7 @@ from ray_operator.controllers.rayservice.traffic.way import Move
 from ray_operator.kube.kinds import POD, SERVICE
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.children import Desired, sync_child
-from ray_operator.reconcile.plan import Blocker, Patch, Plan, Step
+from ray_operator.reconcile.plan import Blocker, Part, Patch, Plan, Step
 from ray_operator.reconcile.undone import changed_labels
 from ray_operator.resources import names, ports, services
 from ray_operator.resources.exposure import Guard
@@ -162,9 +162,7 @@ def can_build_services(ctx: DecisionContext) -> bool:
     return all(problem.field == "spec.serveConfigV2" for problem in ctx.observed.validated.problems)
 
 
-def sync_service(
-    ctx: DecisionContext, live: Child | None, desired: Desired | None, pointing: Step | None
-) -> Move:
+def sync_service(ctx: DecisionContext, live: Child | None, desired: Desired | None, pointing: Part) -> Move:
     """Syncs a Service, selector and all. Where that cannot be done, `pointing` still changes the selector.
 
     An invalid spec only has a missing Service created again.
@@ -182,13 +180,15 @@ def sync_head_service(ctx: DecisionContext, active: ManagedCluster) -> Move:
     live = ctx.observed.services.get(names.default_head_service(ctx.service.metadata.name))
     live = live if live and belongs_to_service(live, ctx.service) else None
     desired = desired_head_service(ctx, active) if can_build_services(ctx) else None
-    return sync_service(ctx, live, desired, point(live, active))
+    return sync_service(ctx, live, desired, point(ctx, live, active))
 
 
-def point(live: Child | None, managed: ManagedCluster) -> Step | None:
-    """Returns the step that changes only the Service's selector, unless that is as it should be."""
+def point(ctx: DecisionContext, live: Child | None, managed: ManagedCluster) -> Part:
+    """Returns the step that changes only the Service's selector, if that is due, or else why it must not."""
     if live is None or cluster_selected_by(live) == managed.name:
         return None
+    if refusal := _guard(ctx, managed).refusal(live, managed.name):
+        return refusal
     # KubeRay's head Services also select on a label that has the cluster's name in it.
     patch = {"spec": {"selector": {labels.CLUSTER: managed.name, labels.IDENTIFIER: None}}}
     key = ServiceStep.POINT_SERVICE.key(live.metadata.name, managed.name)
