@@ -164,6 +164,12 @@ def test_the_submitter_has_the_heads_restrictions_and_none_of_its_privileges():
     assert "serviceAccountName" not in made
 
 
+def test_the_submitter_of_a_root_head_gets_no_group_since_runtimes_refuse_one_without_a_user():
+    own = template(pod={"securityContext": {"runAsUser": 0, "runAsGroup": 0}})
+    made = pod_spec(Result("Initializing", NO_JOB, seen={"named_cluster": cluster(head=head(template=own))}))
+    assert "securityContext" not in made
+
+
 def test_a_user_id_comes_with_the_account_that_may_use_it_and_a_read_only_root_with_a_scratch_folder():
     context = {"runAsUser": 1000, "readOnlyRootFilesystem": True}
     own = template(pod={"serviceAccountName": "ray"}, securityContext=context)

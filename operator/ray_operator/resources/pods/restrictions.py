@@ -13,7 +13,8 @@ def unprivileged(source: Json) -> Json:
     given = _mapping(source.get("securityContext"))
     kept = {key: given[key] for key in IDENTITY if given.get(key) is not None}
     if kept.get("runAsUser") == 0:
-        del kept["runAsUser"]
+        # Container runtimes refuse a Pod that names a group and no user.
+        kept = {key: value for key, value in kept.items() if key not in ("runAsUser", "runAsGroup")}
     kept |= {key: value for key, value in _RESTRICTIONS.items() if given.get(key) is value}
     if dropped := _mapping(given.get("capabilities")).get("drop"):
         kept["capabilities"] = {"drop": dropped}
