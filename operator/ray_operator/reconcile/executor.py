@@ -173,10 +173,13 @@ class Executor:
     async def _in_batches(self, actions: Sequence[Action], check: Check | None) -> None:
         start, width = 0, 1
         while batch := actions[start : start + width]:
-            # A write that fails does not cancel the others, so that each ends with a known outcome.
-            writes = (self._apply(action, check) for action in batch)
-            for error in filter(None, await asyncio.gather(*writes, return_exceptions=True)):
-                raise error
+            writes = [self._apply(action, check) for action in batch]
+            if len(writes) == 1:
+                await writes[0]  # Most steps have one write, which needs no task.
+            else:
+                # A write that fails does not cancel the others, so that each ends with a known outcome.
+                for error in filter(None, await asyncio.gather(*writes, return_exceptions=True)):
+                    raise error
             start, width = start + width, min(2 * width, _LARGEST_BATCH)
 
     async def _apply(self, action: Action, check: Check | None) -> None:
