@@ -37,8 +37,10 @@ class Guard(NamedTuple):
     reason: Reason = Reason.NOT_PUBLISHED
     token: bool | None = None
     """Whether the running head and the next demand a token. While that is unknown, nothing is withdrawn."""
+    head_has_token: bool = False
+    """The running head demands one. So nothing is withdrawn yet, and undoing the edit keeps the address."""
     had_token: bool = False
-    """The running head demands one. That stands in for the record on an object that has none yet."""
+    """An operator gave it that token. That stands in for the record on an object that has none yet."""
 
     def service(
         self, given: UserService, build: Callable[[UserService], Desired], live: Child | None, *, head: bool
@@ -49,10 +51,11 @@ class Guard(NamedTuple):
         Service loses those ports, and is.
         """
         current = live.spec if live else {}
-        withdraws = self._was_guarded(live) and self._published(current)
-        desired = self._limited(given, build, {} if withdraws else current, head=head)
+        must_go = self._was_guarded(live) and self._published(current)
+        may_keep = current if self.head_has_token or not must_go else {}
+        desired = self._limited(given, build, may_keep, head=head)
         spec = desired.body["spec"]
-        if withdraws:
+        if must_go:
             desired = replace(desired, report=self._withdrawn(f"Service {desired.name}"))
         return (
             self._recorded(desired, live, runs_code=bool(self._published(spec))) if _ways(spec) else desired
@@ -68,7 +71,7 @@ class Guard(NamedTuple):
         if not self.remedy or not runs_code:
             return desired, None
         if self._was_guarded(live):
-            return None, self._withdrawn(what)
+            return desired if self.head_has_token else None, self._withdrawn(what)
         return (desired, self._stays(what)) if same_port else (None, self._withheld(f"{what} is not created"))
 
     def refusal(self, live: Child, cluster: str) -> Blocker | None:
@@ -102,7 +105,7 @@ class Guard(NamedTuple):
 
     def _recorded(self, desired: Desired, live: Object | None, *, runs_code: bool) -> Desired:
         token = bool(live and _has_record(live)) if self.token is None else self.token
-        return replace(desired, guarded=token or not runs_code)
+        return replace(desired, guarded=token or self._was_guarded(live) or not runs_code)
 
     def _number(self, target: int | str) -> int:
         return target if isinstance(target, int) else ports.declared(self.head).get(target, 0)
@@ -123,6 +126,8 @@ class Guard(NamedTuple):
         return Blocker(self.reason, f"{what}, because anyone who reached it could run code; {self.remedy}")
 
     def _withdrawn(self, what: str) -> Blocker:
+        if self.head_has_token:
+            return self._withheld(f"{what} will be withdrawn before the next head starts")
         return self._withheld(f"{what} is being withdrawn")._replace(reason=Reason.UNPUBLISHING)
 
 

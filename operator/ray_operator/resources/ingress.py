@@ -20,9 +20,7 @@ class DesiredIngress(Desired):
         return {"spec": patch} if patch else {}
 
 
-def backend_port(live: Child) -> object:
-    """Returns the number or name of the Service's port that the first path leads to."""
-    match live.spec.get("rules"):
-        case [{"http": {"paths": [{"backend": {"service": {"port": dict(port)}}}, *_]}}, *_]:
-            return port.get("number") or port.get("name")
-    return None
+def backend_ports(live: Child) -> set[int | str]:
+    """Returns the number or name of each Service port that a path leads to."""
+    paths = (path for rule in live.spec.get("rules", ()) for path in rule.get("http", {}).get("paths", ()))
+    return {port for path in paths for port in path["backend"].get("service", {}).get("port", {}).values()}

@@ -60,8 +60,11 @@ class DesiredRoute(Desired):
             patch["to"] = spec["to"]
         if live.spec.get("port") != spec["port"]:
             patch["port"] = spec["port"]
-        if "tls" in spec and not live.spec.get("tls"):
+        tls, policy = live.spec.get("tls"), "insecureEdgeTerminationPolicy"
+        if "tls" in spec and not tls:
             patch["tls"] = spec["tls"]
+        elif tls and tls.get(policy) == "Allow" and "tls" in spec and "tls" not in applied_before.spec:
+            patch["tls"] = {policy: spec["tls"][policy]}  # The spec has just asked for TLS.
         return {"spec": patch} if patch else {}
 
     def must_be_replaced(self, live: Route) -> bool:

@@ -162,7 +162,10 @@ def test_a_load_balancer_waits_for_a_token_and_then_outlasts_it(cluster):
 def test_a_load_balancer_goes_with_the_token_that_protected_it(cluster):
     cluster.start(head=head(serviceType="LoadBalancer"), authOptions={"mode": "token"})
     assert cluster.service()["spec"]["type"] == "LoadBalancer"
-    cluster.patch(authOptions=None)
+    cluster.patch(authOptions=None).reaches("UpToDate", "False", saying=["will be withdrawn"])
+    assert cluster.service()["spec"]["type"] == "LoadBalancer"
+    for pod in cluster.kube.list("Pod", {"ray.io/cluster": cluster.name}):
+        cluster.kube.delete("Pod", pod["metadata"]["name"])
     eventually(
         lambda: (cluster.kube.find("Service", cluster.head_service) or {}).get("spec", {}).get("type"),
         "ClusterIP",

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from ray_operator.kube.kinds import POD
 from tests.support.kube import condition
-from tests.support.manifests import cluster_spec, head, ray_cluster, ray_job, ray_service, template
+from tests.support.manifests import cluster_spec, group, head, ray_cluster, ray_job, ray_service, template
 from tests.support.ray_services import serve_config
+from tests.unit.raycluster.test_redis_storage import CONDITION
 from tests.unit.rayservice.model import Model, run
 from tests.unit.schedulers.planning import Namespace, reasons, writes
 
@@ -207,11 +208,68 @@ def test_what_was_published_with_a_token_is_withdrawn_before_a_head_starts_witho
 
 
 @pytest.mark.parametrize("way", ["LoadBalancer", "Ingress", "Route"])
-def test_the_running_head_shows_that_a_token_was_removed(way):
+@pytest.mark.parametrize("recorded", [False, True])
+def test_an_address_stays_for_as_long_as_the_running_head_demands_a_token(way, recorded):
     space = Namespace(ray_cluster(groups=[], head=head(**WAYS[way]), **TOKEN), openshift=way == "Route")
     space.reconcile()
-    forget_records(space)
+    if not recorded:
+        forget_records(space)
     space.edit(spec={"authOptions": None})
+    assert any("will be withdrawn" in each.message for each in space.reconcile().blockers)
+    assert published(space)
+    lose_the_head(space)
+    space.reconcile()
+    assert not published(space)
+
+
+def test_a_token_of_the_users_own_keeps_its_address_although_ray_version_is_stale():
+    secret = {"secretKeyRef": {"name": "demo", "key": "auth_token"}}
+    env = [{"name": "RAY_AUTH_MODE", "value": "token"}, {"name": "RAY_AUTH_TOKEN", "valueFrom": secret}]
+    own = head(template=template(image="example.com/app", env=env), **BALANCER)
+    space = Namespace(ray_cluster(groups=[], head=own, rayVersion="2.46.0"), default_auth_mode="disabled")
+    space.reconcile()
+    del space.settings["default_auth_mode"]
+    forget_records(space)
+    space.reconcile()
+    lose_the_head(space)
+    space.reconcile()
+    assert published(space)
+
+
+@pytest.mark.parametrize("way", ["Ingress", "Route"])
+@pytest.mark.parametrize("obstacle", ["a faulty group", "no owner"])
+def test_nothing_keeps_an_ingress_for_which_the_head_waits(way, obstacle):
+    space = Namespace(ray_cluster(groups=[], head=head(**WAYS[way]), **TOKEN), openshift=way == "Route")
+    space.reconcile()
+    lose_the_head(space)
+    has_run = [CONDITION | {"type": each} for each in ("Accepted", "RayClusterProvisioned")]
+    space.edit(spec={"authOptions": None}, status={"conditions": has_run})
+    if obstacle == "no owner":
+        del space.one(way)["metadata"]["ownerReferences"]
+    else:
+        space.edit(spec={"workerGroupSpecs": [group(minReplicas=3, maxReplicas=1)]})
+    for _ in "withdraw", "start":
+        space.reconcile()
+    assert not published(space) and space.all("Pod")
+
+
+def test_an_ingress_that_leads_to_the_dashboard_among_other_paths_stays():
+    space = Namespace(ray_cluster(groups=[], head=head(enableIngress=True), **DISABLED))
+    space.reconcile()
+    space.edit(spec={"authOptions": None})
+    serve = {"path": "/app", "backend": {"service": {"name": "demo-head-svc", "port": {"number": 8000}}}}
+    space.one("Ingress")["spec"]["rules"][0]["http"]["paths"].insert(0, serve)
+    space.reconcile()
+    assert published(space)
+
+
+def test_a_rayjobs_service_is_withdrawn_when_its_cluster_loses_the_token():
+    space = Namespace(ray_job(cluster=cluster_spec(head=head(**BALANCER), **TOKEN)))
+    space.reconcile()
+    name = space.one("RayCluster")["metadata"]["name"]
+    space.edit(status={"jobDeploymentStatus": "Running", "rayClusterName": name, "jobId": "id"})
+    space.reconcile()
+    del space.one("RayCluster")["spec"]["authOptions"]
     space.reconcile()
     assert not published(space)
 

@@ -132,13 +132,24 @@ def test_a_route_that_every_router_rejects_is_reported():
     assert not space.reconcile().blockers
 
 
-def test_a_new_route_carries_a_token_only_over_tls_and_a_live_one_is_left_as_it_is():
+def test_a_new_route_with_a_token_serves_https_beside_http_and_a_live_one_is_left_as_it_is():
     space = Namespace(
         ray_cluster(head=head(enableIngress=True), authOptions={"mode": "token"}), openshift=True
     )
     space.reconcile()
     tls = space.one("Route")["spec"]["tls"]
-    assert tls == {"termination": "edge", "insecureEdgeTerminationPolicy": "Redirect"}
+    assert tls == {"termination": "edge", "insecureEdgeTerminationPolicy": "Allow"}
     assert not writes(space.reconcile(), "Route")
     del space.one("Route")["spec"]["tls"]
     assert not writes(space.reconcile(), "Route")
+
+
+def test_asking_for_tls_ends_the_plain_http_of_a_route_that_served_both():
+    space = Namespace(
+        ray_cluster(head=head(enableIngress=True), authOptions={"mode": "token"}), openshift=True
+    )
+    space.reconcile()
+    space.one("Route")["spec"]["tls"]["insecureEdgeTerminationPolicy"] = "Allow"
+    space.edit(spec={"headGroupSpec": {"ingressOptions": {"tls": [{"hosts": ["a.example.com"]}]}}})
+    space.reconcile()
+    assert space.one("Route")["spec"]["tls"]["insecureEdgeTerminationPolicy"] == "Redirect"

@@ -11,6 +11,7 @@ from ray_operator.controllers.raycluster.reasons import ClusterReason
 from ray_operator.kube import kinds
 from ray_operator.kube.views import Child
 from ray_operator.reconcile.children import ChildKey, Desired, can_manage, delete_children, sync_child
+from ray_operator.reconcile.ownership import belongs_to
 from ray_operator.reconcile.plan import Blocker, Plan, RequeueAfter
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources.pods.autoscaler import users_account
@@ -67,7 +68,11 @@ def delete_others(ctx: DecisionContext, desired: Sequence[Desired], *, head_serv
     has_head_service = exists(ctx, head_service, ctx.observed.children)
     for key, live in ctx.observed.children.items():
         kind, name = key
-        if key in needed or not is_controlled_by(live, ctx.cluster) or not _created_by_operator(kind, live):
+        # An Ingress that must be withdrawn is not in `desired`, so nothing else adopts it.
+        is_ours = is_controlled_by(live, ctx.cluster) or (
+            kind is kinds.INGRESS and belongs_to(live, ctx.cluster, {labels.CLUSTER: ctx.pod_context.name})
+        )
+        if key in needed or not is_ours or not _created_by_operator(kind, live):
             continue
         if (
             kind is kinds.SERVICE

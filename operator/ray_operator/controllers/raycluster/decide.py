@@ -227,7 +227,9 @@ def _waits_for_fix(ctx: DecisionContext, step: Step) -> bool:
     """Whether the step deletes what a faulty group may need, or changes a Service with a faulty name."""
     if step.key == ChildStep.SYNC.key(SERVICE.name, ctx.pod_context.head_service):
         return step.verb != "Create" and ctx.observed.validated.refuses(faults.SERVICE_NAME)
-    return not ctx.observed.validated.usable and step.key.type in (ChildStep.DELETE, ClusterStep.DELETE_TOKEN)
+    if ctx.observed.validated.usable or step.subject in ("Ingress", "Route"):
+        return False
+    return step.key.type in (ChildStep.DELETE, ClusterStep.DELETE_TOKEN)
 
 
 def _renamed_head_service(ctx: DecisionContext) -> Blocker | None:

@@ -13,7 +13,7 @@ from ray_operator.reconcile.children import ChildKey, Desired
 from ray_operator.reconcile.plan import Blocker, Part
 from ray_operator.resources import names, ports, services
 from ray_operator.resources.exposure import Guard
-from ray_operator.resources.ingress import DesiredIngress, backend_port
+from ray_operator.resources.ingress import DesiredIngress, backend_ports
 from ray_operator.resources.pods import autoscaler
 from ray_operator.resources.pods.context import PodContext
 from ray_operator.resources.rbac import DesiredRole, DesiredRoleBinding, DesiredServiceAccount
@@ -119,7 +119,7 @@ def networking(ctx: DecisionContext) -> tuple[list[Desired], list[Part]]:
         port, target = dashboard_port(pod_context, head)
         asked = _ingress(pod_context, port)
         live = ctx.observed.children.get(asked.key)
-        same_port = live is not None and backend_port(live) in (port, target, "dashboard")
+        same_port = live is not None and not backend_ports(live).isdisjoint((port, target, "dashboard"))
         allowed, report = guard.ingress(asked, target, live, same_port=same_port)
         desired += [allowed] if allowed else []
         reports.append(report)

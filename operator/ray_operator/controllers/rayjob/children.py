@@ -16,6 +16,7 @@ from ray_operator.reconcile.children import can_manage, sync_child
 from ray_operator.reconcile.metadata import metadata_patch
 from ray_operator.reconcile.ownership import adoption_patch, name_conflict
 from ray_operator.reconcile.plan import Create, Delete, Patch, Plan, Step
+from ray_operator.reconcile.reasons import Reason
 from ray_operator.resources import names, ports, services
 from ray_operator.resources.cluster_spec import spec_as_json
 from ray_operator.resources.pods.context import PodContext
@@ -149,12 +150,13 @@ def sync_service(observed: Observed, settings: Settings) -> Plan:
         live=live,
     )
     selected = (live.spec.get("selector") or {}).get(labels.CLUSTER) if live else None
-    # It is left as it is for the rest of an attempt, so a takeover changes nothing about it.
+    # It is left as it is for the rest of an attempt, so a takeover changes nothing. Only a lost token does.
     if (
         live
         and selected == cluster.metadata.name
         and controller_of(live)
         and can_manage(desired, live, observed.job)
+        and all(each.reason != Reason.UNPUBLISHING for each in Plan.of(desired.report).blockers)
     ):
         return Plan.of(desired.report)
     return sync_child(observed.owner, desired, live)

@@ -109,9 +109,9 @@ def is_waived(cluster: RayCluster, settings: Settings) -> bool:
     return "disabled" in (own, options.mode if options else settings.default_auth_mode)
 
 
-def was_given_token(pod: Pod, cluster: RayCluster) -> bool:
-    """Whether the Pod demands a token that an operator gave it. A webhook would give the next Pod one too."""
-    if not _has_token(pod):
+def was_given_token(pod: Pod, cluster: RayCluster, settings: Settings) -> bool:
+    """Whether an operator gave the Pod its token. A template or a webhook would give the next Pod one too."""
+    if has_own_setup(cluster, settings):
         return False
     state = stored.read(cluster.metadata.annotations, stored.STATE, stored.ClusterState)
     return bool(state and state.token_auth) or mode_in(pod, cluster.metadata.name) in WITH_TOKEN
@@ -124,12 +124,12 @@ def why_open(cluster: RayCluster, settings: Settings, mode: AuthMode, heads: Ite
     if too_old or not _demands_token(planned, _head(cluster).get("image") or ""):
         return "set authOptions.mode to token, or to disabled if something else protects the cluster"
     for pod in heads:
-        if not _has_token(pod):
+        if not has_token(pod):
             return f"replace the head Pod {pod.name}, which started without the token of authOptions"
     return ""
 
 
-def _has_token(pod: Pod) -> bool:
+def has_token(pod: Pod) -> bool:
     return _demands_token(_literal_mode(pod.ray_container.variables()), pod.ray_container.image)
 
 

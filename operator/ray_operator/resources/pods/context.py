@@ -63,8 +63,9 @@ class PodContext:
         if not is_open or auth_mode.is_waived(self.cluster, self.settings):
             return Guard(head, "", token=not is_open)
         if remedy := why_open(pod for pod in pods if not pod.terminating):
-            had_token = any(auth_mode.was_given_token(pod, self.cluster) for pod in pods)
-            return Guard(head, remedy, token=False, had_token=had_token)
+            has_token = bool(pods) and all(map(auth_mode.has_token, pods))
+            given = has_token and auth_mode.was_given_token(pods[0], self.cluster, self.settings)
+            return Guard(head, remedy, token=False, head_has_token=has_token, had_token=given)
         return Guard(head, "wait until the old head is gone", Reason.REPLACING, token=False)
 
     @property

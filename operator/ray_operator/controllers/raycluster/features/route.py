@@ -21,6 +21,7 @@ _OPTIONS = "spec.headGroupSpec.ingressOptions"
 _OR_INGRESS = "or start the operator with USE_INGRESS_ON_OPENSHIFT=true"
 _LONGEST_DNS_LABEL = 63
 _EDGE_TLS = {"termination": "edge", "insecureEdgeTerminationPolicy": "Redirect"}
+_EDGE_TLS_AND_HTTP = {**_EDGE_TLS, "insecureEdgeTerminationPolicy": "Allow"}
 
 
 class DashboardRoute(Feature):
@@ -81,8 +82,8 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
         # A Route takes the Pod's number for a port, or the Service's name for it.
         "port": {"targetPort": target if isinstance(target, int) else "dashboard"},
         "wildcardPolicy": "None",
-        # A token must not cross the network in clear. A live Route may have clients that speak only HTTP.
-        **({"tls": _EDGE_TLS} if guard.token and live is None else {}),
+        # A redirect would come after a client has sent its token, and would turn its POST into a GET.
+        **({"tls": _EDGE_TLS_AND_HTTP} if guard.token and live is None else {}),
     }
     route = DesiredRoute(
         name=name,
@@ -93,11 +94,13 @@ def _sync(ctx: DecisionContext, name: str, live: Route | None) -> Plan:
         user_spec=tuple(chosen),
     )
     same_port = live is not None and live.spec.get("port", {}).get("targetPort") in (target, "dashboard")
+    if refusals := list(_refusals(options, f"{name}-{ctx.cluster.metadata.namespace}")):
+        guard = guard._replace(head_has_token=False)  # A Route that is left as it is gets no record.
     allowed, report = guard.ingress(route, target, live, same_port=same_port)
     if not allowed:
         own = [(ROUTE, live)] if live and _is_ours(ctx.cluster, live) else []
         return Plan.of(report, delete_children(ctx.owner, own))
-    if refusals := list(_refusals(options, f"{name}-{ctx.cluster.metadata.namespace}")):
+    if refusals:
         result = f"Route {name} is left as it is" if live else "no Route is created"
         return Plan.of(
             *(Blocker(ClusterReason.ROUTE_NOT_MANAGED, f"{result}, since {each}") for each in refusals)
