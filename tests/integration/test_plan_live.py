@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 import yaml
 
 from hack.controlplane import write_kubeconfig
@@ -84,6 +85,7 @@ def command(kube, path, *flags, kubeconfig=None):
     return run_forked(*arguments, "-n", kube.namespace)
 
 
+@pytest.mark.long
 def test_it_says_what_an_edit_of_each_kind_then_does_and_writes_nothing(
     kube, node, make_operator, tmp_path, capsys
 ):
@@ -131,7 +133,7 @@ def test_it_says_what_an_edit_of_each_kind_then_does_and_writes_nothing(
                 "where no replica restarts"
             ],
             "train": [f"stops the running job {job}", "deletes the head and 1 worker, which is idle"],
-            "stopped": ["stops serving, without waiting for requests in flight", "deletes the head"],
+            "stopped": ["stops serving", "deletes the head"],
             "calm": [],
             "resumed": ["starts a cluster, which needs 2 CPUs and 2Gi of memory"],
             "grown": ["adds 2 workers, which need 2 CPUs and 2Gi of memory"],

@@ -68,7 +68,7 @@ spec:
             summary: The spec of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is not accepted ({{ $labels.reason }}).
             runbook_url: docs/alerts.md#rayspecnotaccepted
         - alert: RayEditFailed
-          expr: max by (kind, namespace, name, reason) (ray_operator_condition{type="UpToDate", reason!~"AwaitingAutoscaler|AwaitingPromotion|Deploying|Initializing|NotSubmitted|Recreating|Replacing|ReplacingHead|Retrying|Rolling|RollingBack|Scaling|Stopping|Suspending|Updating|Upgrading|NoReplicas|NotAccepted|ReleaseRolledBack|AwaitingEdit|CleanUpSkipped|EditTooLate|NotApplied|OutdatedPods|QueueChanged|UpgradeDisabled"} unless ray_operator_condition{kind="RayJob", reason="RayUnreachable"}) == 0
+          expr: max by (kind, namespace, name, reason) (ray_operator_condition{type="UpToDate", reason!~"AwaitingAutoscaler|AwaitingPromotion|Deploying|Initializing|NotSubmitted|Recreating|Replacing|ReplacingHead|Retrying|Rolling|RollingBack|Scaling|Stopping|Suspending|Unpublishing|Updating|Upgrading|NoReplicas|NotAccepted|ReleaseRolledBack|AwaitingEdit|CleanUpSkipped|EditTooLate|NotApplied|OutdatedPods|QueueChanged|UpgradeDisabled"} unless ray_operator_condition{kind="RayJob", reason="RayUnreachable"}) == 0
           for: 5m
           labels: {severity: warning}
           annotations:
@@ -76,7 +76,7 @@ spec:
             runbook_url: docs/alerts.md#rayeditfailed
         - alert: RayEditStalled
           # Suspending is left out: a RayService has that reason for as long as Kueue keeps it queued.
-          expr: max by (kind, namespace, name) (ray_operator_condition{type="UpToDate", reason=~"AwaitingAutoscaler|AwaitingPromotion|Deploying|Initializing|NotSubmitted|Recreating|Replacing|ReplacingHead|Retrying|Rolling|RollingBack|Scaling|Stopping|Updating|Upgrading"}) == 0
+          expr: max by (kind, namespace, name) (ray_operator_condition{type="UpToDate", reason=~"AwaitingAutoscaler|AwaitingPromotion|Deploying|Initializing|NotSubmitted|Recreating|Replacing|ReplacingHead|Retrying|Rolling|RollingBack|Scaling|Stopping|Unpublishing|Updating|Upgrading"}) == 0
           for: 30m
           labels: {severity: warning}
           annotations:

@@ -127,7 +127,7 @@ def _of_service(reconciles: Sequence[Reconciled]) -> Iterator[Effect]:
             break
     status, desired, active = observed.service.status, observed.validated.desired, decision.active
     if decision.phase in (Phase.SUSPENDING, Phase.SUSPENDED) and status.num_serve_endpoints:
-        yield Effect("StopServing", "stops serving, without waiting for requests in flight", disruptive=True)
+        yield Effect("StopServing", "stops serving", disruptive=True)
     if decision.phase is not Phase.RUNNING or not desired or not active:
         return
     pending = decision.pending
