@@ -4,14 +4,16 @@ VENV := .venv/.installed
 PYTEST := $(BIN)/pytest
 # Tests mostly wait for other processes, so there are more workers than a small machine has cores.
 JOBS ?= 4
-test: JOBS = 5
+test test-long: JOBS = 5
+test: MARKS = not other_crds and not long
+test-long: MARKS = other_crds or long
 # On one thread each, etcd and the API server need a third less processor time for the same requests.
 ONE_THREAD = GOMAXPROCS=1
 # Makes a value one shell word.
 quote = '$(subst ','\'',$(1))'
 
 .DEFAULT_GOAL := help
-.PHONY: help test test-install faults soak bench e2e e2e-down demo demo-down image chart deploy undeploy manifests lint docs format crds lock
+.PHONY: help test test-long test-install faults soak bench e2e e2e-down demo demo-down image chart deploy undeploy manifests lint docs format crds lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-13s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -26,9 +28,11 @@ $(VENV): requirements/dev.txt pyproject.toml
 	@$(BIN)/uv pip install --quiet --python $(BIN)/python --build-constraint requirements/build.txt --no-deps --editable .
 	@touch $@
 
-test: $(VENV) ## Run the unit tests and those on a real API server (no Docker, no root) [KUBERNETES=1.25]
+test: ## Run the unit tests and those on a real API server (no Docker, no root) [KUBERNETES=1.25]
+test-long: ## Run those that `make test` leaves out: other CRDs, sweeps, random runs and real timers
+test test-long: $(VENV)
 	@$(BIN)/python -m hack.tools kubectl kube-apiserver jq helm >/dev/null
-	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m 'not other_crds and not long' $(ARGS)
+	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m '$(MARKS)' $(ARGS)
 
 test-install: $(VENV) ## Test make deploy, the chart and the wheel on a real API server
 	$(PYTEST) -n $(JOBS) --dist worksteal tests/install $(ARGS)

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.support import situations
 from tests.support.argo_cd import argo_cd_health
 from tests.support.manifests import cluster_spec, group, ray_cluster, ray_cron_job, ray_job, ray_service
@@ -34,6 +36,7 @@ HEALTH = {
 }
 
 
+@pytest.mark.long
 def test_five_failures_show_wherever_one_looks(kube, node, make_operator, tmp_path):
     """It is one test, so that they are set up once."""
     operator = make_operator("--enable-metrics")

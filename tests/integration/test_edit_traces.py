@@ -43,6 +43,7 @@ def whole(jaeger, trace_id):
     return root, spans
 
 
+@pytest.mark.long
 def test_the_cause_of_each_failure_is_found_by_searching_for_errors(kube, node, ray, jaeger, make_operator):
     operator = make_operator(env=jaeger.env).start()
     with operator.without_tracebacks():
@@ -67,6 +68,7 @@ def test_the_cause_of_each_failure_is_found_by_searching_for_errors(kube, node, 
     eventually(lambda: {"switch", "in effect"} <= {span.name for span in jaeger.trace(trace_id)})
 
 
+@pytest.mark.long
 def test_an_upgrade_is_one_trace_although_its_leader_is_killed(kube, node, ray, jaeger, make_operator):
     operator = make_operator(env=jaeger.env).start()
     annotations = {"operator.ray.io/drain-timeout": "1s"}

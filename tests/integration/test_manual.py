@@ -47,6 +47,7 @@ def test_so_are_those_that_need_a_gateway(kube, make_operator):
     assert_accepted_with_no_warning(kube, list(filter(needs_a_gateway, RESOURCES)))
 
 
+@pytest.mark.long
 def test_plan_has_no_warning_about_the_manifests_or_their_clusters():
     text = yaml.safe_dump_all(RESOURCES)
     done = subprocess.run([COMMAND, "plan", "-f", "-"], input=text, capture_output=True, text=True)

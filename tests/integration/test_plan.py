@@ -120,6 +120,7 @@ def test_an_edit_that_another_operator_ignored_is_reported_and_costs_no_pod(kube
     assert "report  group small has 1 Pod but is not in the spec" in outcome.stdout
 
 
+@pytest.mark.long
 @pytest.mark.crds("ours", "kuberay")
 @pytest.mark.parametrize("recording", ["rayservice-steady", "rayservice-upgrading"])
 def test_taking_over_from_kuberay_deletes_only_a_cluster_that_it_was_replacing(kube, node, recording):

@@ -135,6 +135,7 @@ CASES = {
 }
 
 
+@pytest.mark.long
 def test_each_alert_fires_when_it_should_and_no_other_does(tmp_path):
     def check(minute, alert):
         expected = [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else []
@@ -171,6 +172,7 @@ def test_the_rules_agree_with_the_operator_on_what_is_progress():
     assert reasons("RayEditFailed") == IN_PROGRESS | with_their_own
 
 
+@pytest.mark.long
 def test_the_chart_and_the_overlay_offer_the_same_monitoring():
     on = {"enabled": True}
     chart = render({"metrics": dict.fromkeys(("serviceMonitor", "prometheusRule", "grafanaDashboard"), on)})

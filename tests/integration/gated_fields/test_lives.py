@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from cryptography import x509
 
 from tests.integration.raycluster.left_by_kuberay import leave
@@ -20,6 +21,7 @@ COLLECTOR = {
 }
 
 
+@pytest.mark.long
 def test_tls_pods_wait_for_their_first_certificate_which_then_follows_their_addresses(site, cluster):
     kube, secret = site.kube, f"ray-worker-secret-{cluster.name}"
 
@@ -158,6 +160,7 @@ def test_a_claim_grows_and_a_retained_one_is_reused_but_never_deleted(site, clus
     assert not {"ownerReferences", "deletionTimestamp"} & claim()["metadata"].keys()
 
 
+@pytest.mark.long
 def test_the_clusters_claim_stays_after_the_head_has_moved_to_the_users(site, cluster):
     def is_deleted():
         claim = site.kube.find("PersistentVolumeClaim", f"{cluster.name}-gcs-pvc")

@@ -153,6 +153,7 @@ def test_a_job_is_evicted_whole_and_runs_again_on_another_flavor(world):
         assert not pods()
 
 
+@pytest.mark.long
 def test_a_job_that_needs_a_gate_reaches_a_state_in_which_kueue_frees_its_quota(world):
     cluster = cluster_spec(tlsOptions={"enabled": True})
     job = RayJob(world.kube, ray_job("gated", labels=QUEUED, cluster=cluster, shutdownAfterJobFinishes=True))

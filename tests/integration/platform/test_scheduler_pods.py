@@ -11,6 +11,7 @@ LABELS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("scheduler", "label"), [("yunikorn", "queue"), ("kai-scheduler", "kai.scheduler/queue")]
 )

@@ -51,6 +51,7 @@ def test_a_service_is_not_recreated_if_a_webhook_would_change_the_new_one_too(cl
         assert len(patched) == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("label", ["group", "cluster"])
 def test_workers_whose_label_a_webhook_rewrites_are_not_created_in_a_loop(cluster, tmp_path, label):
     def relabel(pod):

@@ -43,6 +43,7 @@ def test_a_new_cluster_on_ray_2_61_gets_a_token(cluster):
     assert cluster.kube.get("Secret", cluster.name)["data"]["auth_token"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("image", "before", "after", "kept"),
     [

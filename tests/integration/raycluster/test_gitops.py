@@ -38,6 +38,7 @@ def test_an_apply_that_resets_replicas_costs_no_worker_and_the_remedy_in_status_
     assert cluster.settled().names() == pods
 
 
+@pytest.mark.long
 def test_each_way_to_upgrade_with_helm_4_does_what_the_manual_says(kube, tmp_path):
     helm = Helm(4, kube)
     (tmp_path / "templates").mkdir()

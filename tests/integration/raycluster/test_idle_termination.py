@@ -116,6 +116,7 @@ def test_a_cluster_that_cannot_be_decoded_goes_too(cluster):
     eventually(lambda: cluster.kube.find("RayCluster", cluster.name) is None)
 
 
+@pytest.mark.long
 def test_serve_applications_get_a_warning_and_other_clusters_are_not_asked(own_site, own_cluster):
     own_site.operator.start()
     with RayStandIn(own_site.kube, own_site.node) as stand_in:

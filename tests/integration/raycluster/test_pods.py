@@ -115,6 +115,7 @@ def test_pods_that_kubernetes_still_restarts_are_left_alone(cluster):
     assert cluster.reconcile_again().names() == before
 
 
+@pytest.mark.long
 def test_a_head_that_keeps_failing_is_replaced_ever_more_slowly_and_status_says_why(cluster):
     cluster.run_pods_as(lambda pod: failed(137, "OOMKilled"))
     with cluster.kube.watch("Pod", cluster.selector) as pods:
@@ -137,6 +138,7 @@ def test_a_failing_group_does_not_slow_the_repair_of_another(cluster):
     cluster.kube.delete("RayCluster", cluster.name)
 
 
+@pytest.mark.long
 def test_a_worker_stuck_terminating_is_replaced_and_its_group_still_scales(cluster):
     [stuck] = cluster.start().names("small")
     cluster.hold(stuck)

@@ -52,6 +52,7 @@ def test_a_renamed_group_makes_room_in_a_quota_one_worker_at_a_time(own_site, ow
     assert not cluster.settled().pods("old")
 
 
+@pytest.mark.long
 def test_a_replica_that_a_quota_cuts_short_is_not_recreated_in_a_loop(own_site, own_cluster):
     cluster = own_cluster
     set_quota(cluster.kube, {"requests.nvidia.com/gpu": "2"})

@@ -1,5 +1,6 @@
 """Every Service selects exactly the Pods meant, whatever labels users choose."""
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -54,6 +55,7 @@ def test_services_built_after_any_label_edit_select_the_pods_built_before_it(bef
     assert selected == meant("a", [name_of(pod) for pod in pods])
 
 
+@pytest.mark.long
 def test_the_api_server_finds_the_pods_meant_through_any_label_edit(own_site):
     own_site.operator.start()
     clusters = [

@@ -72,6 +72,7 @@ def test_kuberays_environment_variables_are_honoured(own_site, own_cluster):
     assert "kuberay_cluster_info{" not in own_site.operator.metrics_text()
 
 
+@pytest.mark.long
 @pytest.mark.crds("ours", "kuberay")
 def test_nothing_is_written_while_idle_or_after_a_restart(own_site, proxy):
     operator = own_site.operator

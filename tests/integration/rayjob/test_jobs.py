@@ -88,6 +88,7 @@ def test_a_submitter_starts_beside_its_cluster_is_released_later_and_shows_no_to
         assert "hf_secret" not in json.dumps(kube.list(kind))
 
 
+@pytest.mark.long
 def test_a_suspension_stops_the_job_and_a_resumed_job_that_ray_forgets_is_not_repeated(world):
     secured = cluster_spec(groups=[], authOptions={"mode": "token"})
     fields = {"entrypoint": "sleep 9", "shutdownAfterJobFinishes": True, "cluster": secured, **HTTP}

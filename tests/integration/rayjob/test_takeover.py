@@ -59,6 +59,7 @@ def exit_sidecar(kube, head):
     kube.set_status("Pod", name_of(head), {"containerStatuses": [ray, exited]})
 
 
+@pytest.mark.long
 @pytest.mark.crds("ours", "kuberay")
 def test_a_rayjob_that_kuberay_left_in_any_state_goes_on_without_running_again(kube, node, ray, operator):
     left = functools.partial(LeftJob, kube, ray)
@@ -128,6 +129,7 @@ def test_a_rayjob_that_kuberay_left_in_any_state_goes_on_without_running_again(k
         check_kuberay_can_continue(version)
 
 
+@pytest.mark.long
 def test_kuberay_could_take_back_every_status_that_we_write(kube, ray, operator):
     def create(name, **spec):
         spec = {"submissionMode": "HTTPMode", "shutdownAfterJobFinishes": True, **spec}
@@ -159,6 +161,7 @@ def test_kuberay_could_take_back_every_status_that_we_write(kube, ray, operator)
     assert kube.names("Job", CREATED_BY) == ["usual"]
 
 
+@pytest.mark.long
 @pytest.mark.crds("ours", "kuberay")
 def test_polling_writes_nothing_even_under_a_crd_that_drops_the_conditions(kube, ray, operator):
     def is_unchanged_by_polling(count, *, requests):

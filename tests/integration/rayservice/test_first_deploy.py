@@ -145,6 +145,7 @@ def test_the_config_reaches_ray_as_kubernetes_reads_yaml(world):
     assert list(service.status()["activeServiceStatus"]["applicationStatuses"]) == ["default"]
 
 
+@pytest.mark.long
 def test_a_slow_first_put_is_neither_cut_off_nor_repeated(world):
     world.ray.defaults = {"holding_puts": True}
     service = world.create()

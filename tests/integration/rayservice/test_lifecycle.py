@@ -1,5 +1,7 @@
 """Suspending, timing out and deleting."""
 
+import pytest
+
 from tests.support.manifests import cluster_spec, ray_cluster
 from tests.support.neighbours import another_owner
 from tests.support.node import PENDING
@@ -51,6 +53,7 @@ def test_a_suspend_that_has_begun_finishes_first(world):
     assert service.wait_until_settled() != first
 
 
+@pytest.mark.long
 def test_the_initializing_timeout_is_final_until_a_suspend(world):
     world.node.policy = lambda pod: PENDING
     service = world.create(annotations={TIMEOUT: "2"})
@@ -70,6 +73,7 @@ def test_the_initializing_timeout_is_final_until_a_suspend(world):
     service.wait_until_settled()
 
 
+@pytest.mark.long
 def test_neither_a_hung_dashboard_nor_an_invalid_edit_disarms_the_initializing_timeout(world):
     world.ray.defaults = {"dashboard": "hung"}
     service = world.create(annotations={TIMEOUT: "1h"})
@@ -82,6 +86,7 @@ def test_neither_a_hung_dashboard_nor_an_invalid_edit_disarms_the_initializing_t
     service.wait_for("Ready", "False", "InitializingTimeout")
 
 
+@pytest.mark.long
 def test_the_initializing_timeout_spares_a_service_that_has_served(world):
     service = world.serving()
     cluster = service.active()

@@ -25,6 +25,7 @@ def limit_in_force(ray):
     return ray.serve.applications["echo"].options["Echo"].get("max_ongoing_requests")
 
 
+@pytest.mark.long
 def test_a_cluster_with_autoscaling_has_the_keys_that_rays_autoscaler_reads(world):
     def spec(service):
         return world.kube.get("RayCluster", service.active())["spec"]

@@ -80,6 +80,7 @@ def test_with_the_kubernetes_proxy_no_pod_is_called_directly(own_world):
     assert own_world.ray.cluster(service.pending()).requests == []
 
 
+@pytest.mark.long
 def test_hung_dashboards_delay_no_other_service(own_world):
     world = own_world
     world.operator.flags.append("--reconcile-concurrency=1")

@@ -20,6 +20,7 @@ def retire(world, service):
     return old
 
 
+@pytest.mark.long
 def test_the_deletion_delay_is_a_minimum_that_a_restart_does_not_renew(own_world):
     world = own_world
     world.operator.start()

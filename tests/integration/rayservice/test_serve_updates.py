@@ -36,6 +36,7 @@ def test_a_config_edit_is_one_put_and_a_cosmetic_edit_is_none(world):
     assert (service.clusters(), service.pod_names()) == ([cluster], pods)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("typo", TYPOS)
 def test_a_typo_is_reported_and_the_old_config_serves_even_after_the_head_dies(world, typo):
     config, reason = TYPOS[typo]
@@ -69,6 +70,7 @@ def test_a_first_config_that_fails_says_why_and_is_tried_again_after_any_edit(wo
     assert service.wait_until_settled() == cluster
 
 
+@pytest.mark.long
 def test_a_config_changed_or_lost_in_ray_is_restored(world):
     service = world.serving()
     ray = world.ray.cluster(service.active())

@@ -209,6 +209,7 @@ def assert_fit_for_kuberay(world):
                 assert annotations[VERSION] not in ("", "v1.7.0"), obj["metadata"]["name"]
 
 
+@pytest.mark.long
 @both_crds
 def test_kuberay_would_find_what_it_needs_at_each_stage_of_an_upgrade(own_world):
     world = own_world

@@ -67,6 +67,7 @@ def test_the_switch_waits_for_the_current_config_and_the_head_label(world):
     assert world.words(old) == ["hello"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["a spare worker", "HeadOnly"])
 def test_workers_without_a_proxy_neither_delay_an_upgrade_nor_read_as_a_fault(world, case):
     behaviour = {"spare": lambda pod: pod["metadata"]["labels"]["ray.io/group"] == "spare"}
@@ -115,6 +116,7 @@ def test_an_upgrade_that_cannot_start_says_why_and_yields_to_a_fixed_spec(world)
     assert stuck not in service.clusters()
 
 
+@pytest.mark.long
 def test_a_stuck_upgrade_ends_at_its_timeout_and_is_retried_only_after_an_edit(own_world):
     world = own_world
     world.operator.start()
@@ -186,6 +188,7 @@ def test_none_is_the_default_without_zero_downtime(own_world):
     assert (len(service.clusters()), service.pending()) == (1, None)
 
 
+@pytest.mark.long
 def test_a_fixed_redis_namespace_is_never_shared_by_two_clusters(world):
     options = {"redisAddress": "redis:6379", "externalStorageNamespace": "fixed"}
     service = world.serving(cluster=cluster_spec(gcsFaultToleranceOptions=options))
@@ -235,6 +238,7 @@ def test_a_new_serve_port_reaches_the_service_only_with_the_switch(world):
     assert {route(found) for _, found in services.events} <= {(old, 8000), (new, 8100)}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("refused", ["a field", "a name"])
 def test_a_serve_service_edit_that_cannot_be_applied_does_not_delay_the_switch(world, refused):
     service = world.serving()

@@ -78,6 +78,7 @@ def crdgen(*arguments):
     return subprocess.run(command, cwd=REPO, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.long
 def test_the_check_names_exactly_the_file_that_is_stale(tmp_path):
     for file in CRD_FOLDER.glob("ray.io_*.yaml"):
         text = file.read_text()
@@ -94,6 +95,7 @@ def test_a_crd_fits_the_annotation_of_kubectl_apply(plural):
     assert len(json.dumps(crd(plural), separators=(",", ":")).encode()) < 262_144
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("plural", PLURALS)
 def test_no_field_of_kuberays_is_missing_and_only_the_documented_ones_are_added(plural):
     ours, theirs = fields(crd(plural)), fields(crd(plural, RECORDED / "crd"))

@@ -57,6 +57,7 @@ def test_a_schema_that_describes_or_preserves_a_field_holds_it(ours):
     assert list(dropped({"a": {"b": "x"}}, installed, ours)) == []
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "earlier",
     [lambda: release.checkout() / "config/crd", lambda: RECORDED / "crd"],

@@ -83,6 +83,7 @@ def test_every_field_of_the_spec_is_covered():
     }  # The API server lets nobody edit the last.
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("field", OWN_FIELDS)
 def test_after_an_edit_a_service_is_like_a_new_one(field):
     base = ray_service(serveConfigV2=serve_config())["spec"]

@@ -44,6 +44,7 @@ def finishes_with_its_newest_cluster(model):
     assert condition(model.service, "UpToDate")["status"] == "True"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("services", ["kept", "lost"])
 @pytest.mark.parametrize(
     ("stage", "reconciles"),

@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
@@ -22,7 +23,7 @@ from tests.unit.rayservice.model import (
 
 # The same ones on every run, unless NEW_HISTORIES is set. HISTORIES says how many.
 HISTORIES = settings(
-    max_examples=int(os.environ.get("HISTORIES", 32)),
+    max_examples=int(os.environ.get("HISTORIES", 300)),
     derandomize="NEW_HISTORIES" not in os.environ,
     deadline=None,
     database=None,
@@ -163,6 +164,7 @@ def assert_one_cluster_serves_the_spec(model):
     return name
 
 
+@pytest.mark.long
 @settings(HISTORIES, max_examples=HISTORIES.max_examples // 4)  # Each is four times as long.
 @given(
     rounds=st.integers(1, 40),
@@ -200,6 +202,7 @@ def test_no_history_that_begins_in_an_incremental_upgrade_breaks_an_invariant(ro
     assert len(model.services) == 1 + selects + routes
 
 
+@pytest.mark.long
 @HISTORIES
 @given(head_start=st.sampled_from([12, 12, 1]), history=st.lists(moves, min_size=8, max_size=40))
 @example(head_start=12, history=[("cluster", "2", 1), ("run", 2), ("cluster", "3", 1), ("run", 3)])
@@ -220,6 +223,7 @@ def test_no_history_breaks_an_invariant_or_keeps_the_service_from_converging(hea
     assert model.selected == assert_one_cluster_serves_the_spec(model)
 
 
+@pytest.mark.long
 @HISTORIES
 @given(
     history=st.lists(moves.filter(lambda move: move[0] != "suspend" and "delete" not in move), max_size=25)

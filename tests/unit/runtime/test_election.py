@@ -247,6 +247,7 @@ async def test_a_release_that_hangs_is_given_up(caplog):
     assert re.search("could not release .* no answer in time", caplog.text)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 async def test_on_a_bad_network_two_candidates_may_never_write_at_once(seed):
     dice, record, electors, terms = random.Random(seed), Record(), [], set()

@@ -26,6 +26,7 @@ def outcome(variables):
     return subprocess.check_output([sys.executable, "-c", SCRIPT], env=env, text=True).strip()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("variables", "loaded"),
     [
@@ -60,6 +61,7 @@ def traced(variables, script=ONE_SPAN):
     return [json.loads(line)["name"] for line in done.stdout.splitlines()], done.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("variables", "loaded"),
     [

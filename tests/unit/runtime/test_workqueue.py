@@ -148,6 +148,7 @@ async def test_gauges_tell_the_depth_and_the_age_of_running_keys(queue):
     assert gauge("longest_running_processor_seconds") == pytest.approx(20)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(5))
 async def test_under_random_use_no_add_is_lost_and_no_key_runs_twice_at_a_time(queue, seed):
     dice, owed, running = random.Random(seed), set(), set()
