@@ -25,7 +25,7 @@ jobs:
           python-version: "3.11"
       - run: make lint
       - run: make test
-      - run: make test ARGS="-m 'other_crds or long'"
+      - run: make test-long
       - run: make test-install
       - run: make faults
 

@@ -28,6 +28,7 @@ jobs:
           fi
       - run: make lint
       - run: make test
+      - run: make test-long
       - run: make test-install
 
   publish:
