@@ -17,7 +17,7 @@ from typing import TypeVar
 import msgspec
 
 from hack import release
-from hack.bench import clusters, crowded, jobs, report, services, takeover
+from hack.bench import clusters, crowded, jobs, report, services, sizes, takeover
 from hack.bench.clusters import Figures, Scale
 from hack.bench.real_ray import measure as real_ray
 from hack.bench.report import Row
@@ -29,7 +29,7 @@ from hack.process import run_main, say
 T = TypeVar("T")
 
 TABLE = ("latency", "fleet", "neighbour", "restart")
-CHECKS = ("hung", "jobs", "finished", "rest", "crowded", "takeover")
+CHECKS = ("hung", "jobs", "finished", "rest", "crowded", "takeover", *sizes.CASES)
 _REAL_RAY = "ray"  # It needs the local cluster, so `all` leaves it out.
 _ADDRESSES = ("--metrics-addr={address}", "--health-probe-bind-address={address}")
 _OURS = (str(Path(sys.executable).with_name("ray-operator")), *_ADDRESSES)
@@ -110,6 +110,14 @@ def _measure_hung(bench: Bench) -> None:
     _show(report.table(report.SERVICE_ROWS, headings, *map(report.medians, rounds)))
 
 
+def _measure_tenfold(bench: Bench, case: sizes.Case) -> None:
+    def at(size: int) -> Figures:
+        return bench.run(case.heading.format(size), lambda stage: case.measure(stage, size))[1]
+
+    headings = (case.heading.format(case.small), f"With {10 * case.small:,}")
+    _show(report.table(case.rows, headings, at(case.small), at(10 * case.small)))
+
+
 def _measure(bench: Bench) -> None:
     if _REAL_RAY in bench.parts:
         _show(real_ray.measure(repeats=bench.repeats, with_release=bool(bench.release)))
@@ -118,6 +126,8 @@ def _measure(bench: Bench) -> None:
     if "hung" in bench.parts:
         _measure_hung(bench)
     _measure_once(bench)
+    for part in sorted(bench.parts & sizes.CASES.keys()):
+        _measure_tenfold(bench, sizes.CASES[part])
 
 
 def _measure_once(bench: Bench) -> None:

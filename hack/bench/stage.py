@@ -38,6 +38,7 @@ class Stage:
         self.subject = subject
         self.first_pod_at: dict[str, float] = {}
         self.ready_at: dict[str, float] = {}
+        self.resized_at: dict[str, float] = {}
         self.pod_counts: Counter[str] = Counter()
         self.pods = Mirror(api, PODS, Pod, self._on_pod)
         self.clusters = Mirror(api, RAY_CLUSTERS, RayCluster, self._on_cluster)
@@ -124,6 +125,8 @@ class Stage:
 
     def _on_pod(self, old: Pod | None, new: Pod | None) -> None:
         self._changed_at = time.monotonic()
+        if (pod := old or new) and not (old and new):
+            self.resized_at[pod.cluster] = self._changed_at
         if old is not None:
             self.pod_counts[old.cluster] -= 1
         if new is not None:

@@ -36,15 +36,15 @@ class Subject:
     """
 
     def __init__(self, command: Sequence[str], kubeconfig: Path, log: Path) -> None:
-        self._command = command
-        self._kubeconfig = kubeconfig
+        self.command = command
+        self.kubeconfig = kubeconfig
         self._log = log
         self.start()
 
     def start(self) -> None:
-        command = expand(self._command, self._kubeconfig)
+        command = expand(self.command, self.kubeconfig)
         try:
-            self.daemon = Daemon(command, self._log, env={"KUBECONFIG": str(self._kubeconfig)})
+            self.daemon = Daemon(command, self._log, env={"KUBECONFIG": str(self.kubeconfig)})
         except OSError as error:
             raise ToolError(f"cannot run {command[0]}: {error.strerror}") from None
 
