@@ -90,9 +90,9 @@ def _first_services(observed: Observed, decision: ServiceDecision, settings: Set
 def _deletions(observed: Observed, decision: ServiceDecision) -> Iterator[Step]:
     """Yields the deletion of each cluster that drains, is retired, or that the pending one will replace."""
     planned = {step.key for step in decision.plan.steps}
-    for name, managed in observed.clusters.items():
+    for name, each in observed.clusters.items():
         if ServiceStep.SUSPEND_CLUSTER.key(name) in planned:
-            yield delete_cluster(managed, "its requests in flight end first")
+            yield delete_cluster(each, "its requests in flight end first")
     causes = {name: "it is retired" for name, record in decision.records.items() if record.retired_at}
     if decision.phase is Phase.RUNNING and observed.validated.desired and decision.pending:
         if decision.stage is Stage.ROLLING_BACK:
