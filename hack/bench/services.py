@@ -18,6 +18,8 @@ EDITS = 30
 _BETWEEN_EDITS = 0.17  # All the edits together span one polling period.
 POLL_SECONDS = 5.0
 _FAULTS = 25
+# By default, an edit that replaces an application gets a new cluster.
+_IN_PLACE = {"metadata": {"annotations": {"operator.ray.io/serve-updates": "InPlace"}}}
 
 # The times allow 5% for noise.
 REST_ROWS = (
@@ -55,7 +57,8 @@ class Services:
         edited_at = {}
         for name in names:
             self._expected[name], edited_at[name] = application, time.monotonic()
-            await self._stage.write("PATCH", f"{RAY_SERVICES}/{name}", manifests.serving(application))
+            patch = manifests.serving(application) | _IN_PLACE
+            await self._stage.write("PATCH", f"{RAY_SERVICES}/{name}", patch)
             await asyncio.sleep(_BETWEEN_EDITS)
         await self._stage.until(lambda: not self._expected, f"the application {application} to run")
         sent = [self.dashboard(name).sent_at[application] - edited_at[name] for name in names]
