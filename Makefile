@@ -4,7 +4,7 @@ VENV := .venv/.installed
 PYTEST := $(BIN)/pytest
 # Tests mostly wait for other processes, so there are more workers than a small machine has cores.
 JOBS ?= 4
-test test-long: JOBS = 5
+test test-long: JOBS = 6
 test: MARKS = not other_crds and not long
 test-long: MARKS = other_crds or long
 # On one thread each, etcd and the API server need a third less processor time for the same requests.
@@ -32,7 +32,7 @@ test: ## Run the unit tests and those on a real API server (no Docker, no root) 
 test-long: ## Run those that `make test` leaves out: other CRDs, sweeps, random runs and real timers
 test test-long: $(VENV)
 	@$(BIN)/python -m hack.tools kubectl kube-apiserver jq helm >/dev/null
-	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist load --maxschedchunk 4 -m '$(MARKS)' $(ARGS)
+	$(ONE_THREAD) $(PYTEST) -n $(JOBS) --dist loadgroup -m '$(MARKS)' $(ARGS)
 
 test-install: $(VENV) ## Test make deploy, the chart and the wheel on a real API server
 	$(PYTEST) -n $(JOBS) --dist worksteal tests/install $(ARGS)

@@ -47,6 +47,14 @@ def pytest_configure_node(node):
     node.workerinput["plane_host"] = node.config.stash[_HOST_ADDRESS]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give the unit tests one worker, which uses the time in which the others wait for the API server."""
+    for item in items:
+        if item.nodeid.startswith("tests/unit/"):
+            item.add_marker(pytest.mark.xdist_group("unit"))
+
+
 def pytest_collection_finish():
     # As in the operator: the collector need not visit every module and test again and again.
     gc.freeze()

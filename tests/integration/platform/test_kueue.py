@@ -120,6 +120,7 @@ def test_a_cluster_waits_is_admitted_behind_gates_and_keeps_its_quota_until_its_
     assert flavors(cluster.settled().pods()) == ["reserved"] * 2
 
 
+@pytest.mark.long
 def test_a_job_is_evicted_whole_and_runs_again_on_another_flavor(world):
     kube = world.kube
     secrets, labels = [{"name": "registry"}], QUEUED | {"team": "ml"}

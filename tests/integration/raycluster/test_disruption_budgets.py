@@ -22,6 +22,7 @@ def budgets(cluster):
     return found
 
 
+@pytest.mark.long
 def test_evictions_take_a_group_a_few_at_a_time_and_get_through_all_of_it(cluster):
     kube = cluster.kube
     cluster.start(annotations={BUDGET: "50%"}, groups=[group(replicas=4), group("lone")])

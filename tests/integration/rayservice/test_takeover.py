@@ -148,6 +148,7 @@ def test_edits_that_kuberay_ignored_are_reported_and_take_effect_with_the_next_e
     assert world.kube.get("Service", "s-serve-svc")["spec"]["type"] == "NodePort"
 
 
+@pytest.mark.long
 def test_an_edit_made_between_the_two_operators_takes_effect(own_world):
     world = own_world
     objects = service_objects(manifest(built("1"))) + service_objects(manifest(built("1"), "t"))

@@ -85,6 +85,7 @@ def test_workers_without_a_proxy_neither_delay_an_upgrade_nor_read_as_a_fault(wo
     service.wait(lambda: [each["status"] for each in conditions() if each["type"] == "Ready"], ["True"])
 
 
+@pytest.mark.long
 def test_a_second_edit_replaces_the_pending_cluster_and_a_revert_drops_it_at_once(world):
     service = world.serving(rayClusterDeletionDelaySeconds=3600)
     old, pods = service.active(), service.pod_names()
