@@ -132,17 +132,9 @@ def test_a_sidecars_failure_has_rays_reason_and_is_retried_once_on_a_new_cluster
 
 @pytest.fixture
 def cron_gate_on(deployed):
-    def set_arguments(arguments):
-        patch = [{"op": "replace", "path": "/spec/template/spec/containers/0/args", "value": arguments}]
-        deployed.kube.patch("Deployment", "ray-operator", patch)
-        deployed.kube.kubectl("rollout", "status", "deployment/ray-operator", "--timeout=180s")
-        deployed.leader()
-
-    pod = deployed.kube.get("Deployment", "ray-operator")["spec"]["template"]["spec"]
-    before = pod["containers"][0]["args"]
-    set_arguments([*before, "--feature-gates=RayCronJob=true"])
+    deployed.deploy(GATES="RayCronJob")
     yield
-    set_arguments(before)
+    deployed.deploy()
 
 
 def test_the_cron_sample_runs_its_job_once_and_leaves_no_cluster(cron_gate_on, kube):
