@@ -1,5 +1,6 @@
 """Runs the operator until it is told to stop."""
 
+import asyncio
 import logging
 import os
 import random
@@ -12,7 +13,7 @@ import uvloop
 from controller_runtime import tracing
 from controller_runtime.controller import ControllerOptions
 from controller_runtime.manager import Manager, ManagerOptions, stop_on_signals
-from ray_operator.command import discovery, flags, log_output
+from ray_operator.command import discovery, flags, log_output, loop_errors
 from ray_operator.command.options import Options
 from ray_operator.command.parsing import UsageError
 from ray_operator.command.version import USER_AGENT, VERSION
@@ -74,6 +75,7 @@ def _webhooks(options: Options, settings: Settings) -> AbstractAsyncContextManag
 
 
 async def _operate(options: Options, settings: Settings) -> None:
+    asyncio.get_running_loop().set_exception_handler(loop_errors.report)
     # Imported here, so that a wrong command line is answered without loading the controllers.
     from ray_operator.command import tuning
     from ray_operator.controllers import startup
