@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import itertools
+import logging
 import os
 import random
 import socket
@@ -107,7 +108,7 @@ def test_a_collector_that_refuses_connections_delays_no_cluster_and_no_shutdown(
         assert idle_world.operator.stop(timeout=20) == 0
 
 
-def test_deleted_clusters_and_services_leave_no_memory_and_no_task_in_the_reconcilers(idle_world, plane):
+def test_deleted_clusters_and_services_leave_no_reconciler_and_no_task(idle_world, plane, caplog):
     def register(manager, controller):
         ray = RayClient(relay=None, fence=manager.check_lease)
         for definition in CONTROLLERS:
@@ -120,13 +121,15 @@ def test_deleted_clusters_and_services_leave_no_memory_and_no_task_in_the_reconc
         remembered = (*ResourceReconciler.__subclasses__(), ServePoller)
         return sum(type(each) in remembered for each in gc.get_objects()), len(asyncio.all_tasks())
 
-    world = idle_world
+    caplog.set_level(logging.INFO)
+    world, optional = idle_world, [each.name for each in CONTROLLERS if not each.required]
     runtime = Runtime(
         idle, setup=register, kubeconfig=str(plane.kubeconfig), namespaces=[world.kube.namespace]
     )
     runtime.start()
     try:
         runtime.settle(world.kube)
+        eventually(lambda: all(f"the {name} controller has started" in caplog.text for name in optional))
         _, tasks = runtime.call(kept())
         world.kube.create(quick_service("served"))
         world.run_cluster()
