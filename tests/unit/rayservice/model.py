@@ -12,7 +12,7 @@ import msgspec
 from controller_runtime.errors import TransportError
 from controller_runtime.objects import Request, is_controlled_by
 from controller_runtime.patches import apply_merge_patch
-from controller_runtime.reconcile import Context, Slot
+from controller_runtime.reconcile import Context, Result, Slot
 from ray_operator.command import gates
 from ray_operator.controllers.definition import Dependencies
 from ray_operator.controllers.rayservice.controller import RAY_SERVICE_CONTROLLER, ServiceReconciler
@@ -230,9 +230,10 @@ class Model:
             clock=lambda: self.now,
         )
         with contextlib.suppress(TransportError, _Crash):
-            self.result = _LOOP.run_until_complete(
-                self._driver.reconcile(Request("ns", self.service["metadata"]["name"]), context)
+            self.reconciled = _LOOP.run_until_complete(
+                self._driver.run(Request("ns", self.service["metadata"]["name"]), context)
             )
+            self.result = self.reconciled.result if self.reconciled else Result()
         return client.writes
 
     def read(self, kind, name):

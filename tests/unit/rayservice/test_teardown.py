@@ -4,8 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from controller_runtime.errors import ApiError, TransportError
+from ray_operator.controllers.rayservice.forecast import ServiceForecaster
 from ray_operator.kube import kinds
 from ray_operator.kube.times import timestamp
+from ray_operator.reconcile.plan import Delete
+from ray_operator.settings import Settings
 from ray_operator.state import stored
 from tests.support.gateways import strategy
 from tests.support.kube import condition
@@ -65,6 +68,16 @@ def test_nothing_is_deleted_until_the_head_has_finished_its_requests(end, upgrad
         assert not service.services and condition(service.service, "Suspended")["status"] == "True"
     else:
         assert not service.service["metadata"].get("finalizers")
+
+
+@either
+def test_plan_shows_the_deletion_of_a_cluster_that_drains_already(end):
+    service = Lingering()
+    end(service)
+    service.stay_busy(60)
+    observed, decision, _ = service.reconciled
+    [step] = ServiceForecaster().later_steps(observed, decision, Settings(), from_file=False)
+    assert [(type(each), each.target.metadata.name) for each in step.actions] == [(Delete, service.old)]
 
 
 @either

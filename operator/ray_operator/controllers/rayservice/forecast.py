@@ -22,7 +22,6 @@ from ray_operator.controllers.rayservice.model import (
 )
 from ray_operator.controllers.rayservice.reasons import ServiceReason
 from ray_operator.controllers.rayservice.serve import warming
-from ray_operator.controllers.rayservice.steps import ServiceStep
 from ray_operator.controllers.rayservice.traffic.route.gateway import chosen_gateway, own_gateway
 from ray_operator.controllers.rayservice.traffic.route.http_route import Backend, desired_route, why_too_wide
 from ray_operator.controllers.rayservice.traffic.services import (
@@ -89,10 +88,8 @@ def _first_services(observed: Observed, decision: ServiceDecision, settings: Set
 
 def _deletions(observed: Observed, decision: ServiceDecision) -> Iterator[Step]:
     """Yields the deletion of each cluster that drains, is retired, or that the pending one will replace."""
-    planned = {step.key for step in decision.plan.steps}
-    for name, each in observed.clusters.items():
-        if ServiceStep.SUSPEND_CLUSTER.key(name) in planned:
-            yield delete_cluster(each, "its requests in flight end first")
+    for name in decision.ending:
+        yield delete_cluster(observed.clusters[name], "its requests in flight end first")
     causes = {name: "it is retired" for name, record in decision.records.items() if record.retired_at}
     if decision.phase is Phase.RUNNING and observed.validated.desired and decision.pending:
         if decision.stage is Stage.ROLLING_BACK:

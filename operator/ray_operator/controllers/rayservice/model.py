@@ -292,6 +292,8 @@ class ServiceDecision(Decision):
     pending: str = ""
     records: Records = field(default_factory=dict)
     """One for each cluster that stays."""
+    ending: Sequence[str] = ()
+    """The clusters of a suspended or deleted service whose deletion waits for their Pods or their claim."""
     routes_traffic: bool = False
     """Requests go through a Gateway."""
     incremental: IncrementalUpgrade | None = None

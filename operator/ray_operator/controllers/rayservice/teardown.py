@@ -33,7 +33,7 @@ from ray_operator.kube.kinds import RAY_CLUSTER, SERVICE
 from ray_operator.kube.pod_health import ray_is_ready
 from ray_operator.kube.times import seconds
 from ray_operator.reconcile.children import ChildStep
-from ray_operator.reconcile.conditions import is_true
+from ray_operator.reconcile.conditions import find, is_true
 from ray_operator.reconcile.plan import Blocker, Delete, Part, Patch, Plan, RequeueAfter, Step, Stuck
 from ray_operator.reconcile.reasons import Reason
 from ray_operator.state.stored import LINGERS, ServiceState
@@ -67,14 +67,16 @@ def suspend(observed: Observed) -> ServiceDecision | None:
     ]
     if not observed.clusters and not children:
         return replace(suspending, plan=Plan(), state=ServiceState(v=1), phase=Phase.SUSPENDED)
-    since = next((each.last_transition_time for each in conditions if each.type == types.SUSPENDING), None)
-    plan, calls = _end_clusters(observed, observed.clusters.values(), since, "the service is suspended")
+    condition = find(conditions, types.SUSPENDING)
+    since = condition.last_transition_time if condition else None
+    end = _end_clusters(observed, observed.clusters.values(), since, "the service is suspended")
     child_deletions = (
         Step(ChildStep.DELETE.key(kind.name, live.metadata.name), "Delete", kind.name, [Delete(kind, live)])
         for kind, live in children
-        if not live.metadata.deletion_timestamp and plan.requeue_after is None
+        if not live.metadata.deletion_timestamp and not end.ending
     )
-    return replace(suspending, plan=Plan.of(plan, *child_deletions, _SUSPENDING), ray_calls=calls)
+    plan = Plan.of(end.plan, *child_deletions, _SUSPENDING)
+    return replace(suspending, plan=plan, ending=end.ending, ray_calls=end.ray_calls)
 
 
 def finalize(observed: Observed) -> ServiceDecision:
@@ -83,15 +85,15 @@ def finalize(observed: Observed) -> ServiceDecision:
     if SERVICE_FINALIZER not in metadata.finalizers or "orphan" in metadata.finalizers:
         return ServiceDecision(plan=Plan(), finalizers={SERVICE_FINALIZER: False})
     owned = [each for each in observed.clusters.values() if is_controlled_by(each.cluster, observed.service)]
-    plan, calls = _end_clusters(observed, owned, metadata.deletion_timestamp, "the service is deleted")
-    return ServiceDecision(plan=plan, finalizers={SERVICE_FINALIZER: bool(owned)}, ray_calls=calls)
+    end = _end_clusters(observed, owned, metadata.deletion_timestamp, "the service is deleted")
+    return replace(end, finalizers={SERVICE_FINALIZER: bool(owned)})
 
 
 def _end_clusters(
     observed: Observed, clusters: Iterable[ManagedCluster], since: str | None, why: str
-) -> tuple[Plan, list[RunJob]]:
-    """Deletes each cluster that need not be waited for. The plan asks for a requeue while any is."""
-    service, parts, calls = observed.service, list[Part](), []
+) -> ServiceDecision:
+    """Deletes each cluster that need not be waited for, and suspends the others."""
+    service, parts, calls, ending = observed.service, list[Part](), [], []
     for managed in (each for each in clusters if not each.deleted):
         key, change = ServiceStep.SUSPEND_CLUSTER.key(managed.name), retaining(service, managed)
         refused = key in observed.failing and observed.failing[key].stuck is Stuck.FOR_GOOD
@@ -104,8 +106,8 @@ def _end_clusters(
         if managed.head_is_leaving:
             parts.append(label_head(service, managed, leaves=True))
             calls.append(RunJob(managed.name, requests.let_head_go()))
-        parts.append(_POLL)
-    return Plan.of(*parts), calls
+        ending.append(managed.name)
+    return ServiceDecision(plan=Plan.of(*parts, _POLL if ending else None), ending=ending, ray_calls=calls)
 
 
 def _longest_wait(service: RayService, managed: ManagedCluster) -> float:
