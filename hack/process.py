@@ -16,13 +16,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, TypeVar
 
 import psutil
 
 from hack.paths import cache_dir
 
 Command = Sequence[str | Path]
+T = TypeVar("T")
 
 ENDED = "(ended)"
 
@@ -136,15 +137,14 @@ def succeeds(*command: str | Path, cwd: Path | None = None, timeout: float | Non
     return True
 
 
-def wait_until(
-    condition: Callable[[], object], what: str, *, timeout: float = 120, interval: float = 0.1
-) -> None:
-    """Poll until the condition is true. After `timeout` seconds, raise a ToolError that names `what`."""
+def wait_until(condition: Callable[[], T], what: str, *, timeout: float = 120, interval: float = 0.1) -> T:
+    """Return the condition's first true value. After `timeout` seconds, raise a ToolError naming `what`."""
     deadline = time.monotonic() + timeout
-    while not condition():
+    while not (value := condition()):
         if time.monotonic() > deadline:
             raise ToolError(f"gave up after {timeout:g} s of waiting for {what}")
         time.sleep(interval)
+    return value
 
 
 _handed_out: set[int] = set()

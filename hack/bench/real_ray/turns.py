@@ -135,18 +135,17 @@ def _steps_to_an_answer(
 ) -> Figures:
     """Return when the head's dashboard, then its own proxy, and then the Service first answer."""
     ask = ("get", "pod", f"--selector={head}", "--output=jsonpath={.items[*].status.podIP}")
-    wait_until(lambda: turn.kubectl(*ask), "the head's address", timeout=_TIMEOUT, interval=0.5)
-    address = turn.kubectl(*ask)
+    address = wait_until(lambda: turn.kubectl(*ask), "the head's address", timeout=_TIMEOUT, interval=0.5)
 
-    def answered(url: str, text: str) -> float:
-        wait_until(lambda: text in (_call("GET", url) or ""), f"an answer from {url}", timeout=_TIMEOUT)
+    def answered(url: str, is_right: Callable[[str], bool] = answer.__eq__) -> float:
+        wait_until(lambda: is_right(_call("GET", url) or ""), f"an answer from {url}", timeout=_TIMEOUT)
         return turn.seconds()
 
-    dashboard = answered(f"http://{address}:8265/api/version", "ray_version")
+    dashboard = answered(f"http://{address}:8265/api/version", bool)
     if deploy:
         deploy()
-    proxy = answered(f"http://{address}:8000/", answer)
-    return {"dashboard": dashboard, "proxy": proxy, "service": answered(f"{manifests.SERVE}/", answer)}
+    proxy = answered(f"http://{address}:8000/")
+    return {"dashboard": dashboard, "proxy": proxy, "service": answered(f"{manifests.SERVE}/")}
 
 
 def _until_accepted(method: str, url: str, body: object) -> None:
