@@ -20,8 +20,9 @@ OVERWRITE = {"ray.io/overwrite-container-cmd": "true"}
 @pytest.fixture
 def arguments(tmp_path):
     """Runs a container's command as the kubelet would, and returns the arguments that `ray` gets."""
-    # With this `timeout`, a worker finds the head's port open.
-    for name, text in (("ray", 'printf "%s\\0" "$@" > arguments'), ("timeout", "")):
+    # With this `timeout`, a worker finds the head's port open, but silent.
+    stubs = {"ray": 'printf "%s\\0" "$@" > arguments', "timeout": 'case "$*" in *read*) false; esac'}
+    for name, text in stubs.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
         (tmp_path / name).chmod(0o755)
 

@@ -2,6 +2,8 @@
 
 import socket
 import subprocess
+import threading
+from contextlib import suppress
 
 import pytest
 
@@ -29,15 +31,24 @@ def test_no_startup_probe_is_added_to_a_container_with_a_probe_of_its_own(name):
     assert container.get("startupProbe") == given.get("startupProbe")
 
 
+def greet(server, greeting):
+    with suppress(OSError):  # The server is shut down.
+        while True:
+            with server.accept()[0] as peer, suppress(ConnectionError):
+                peer.sendall(greeting)
+
+
 @pytest.fixture
 def wait(tmp_path):
     """`wait(...)` runs the script, and returns in which order it connected, ran `ray` and slept."""
 
-    def run(*, port_is_open, failed_checks=0):
+    def run(*, port_is_open, failed_checks=0, greeting=None):
         with socket.socket() as gcs:
             gcs.bind(("127.0.0.1", 0))
             if port_is_open:
                 gcs.listen()
+            if greeting is not None:
+                threading.Thread(target=greet, args=(gcs, greeting), daemon=True).start()
             # The head's name stands for this machine, and each sleep for 8 s.
             stubs = f"""
                 timeout() {{ echo connect >>calls; command timeout "${{@/#{HOST}/127.0.0.1}}"; }}
@@ -46,16 +57,27 @@ def wait(tmp_path):
             """
             worker = built_worker(head=head(rayStartParams={"port": str(gcs.getsockname()[1])}))
             [script] = worker["spec"]["initContainers"][-1]["args"]
+            if greeting is not None:  # A busy machine must not make the greeting late.
+                script = script.replace("-t 0.3", "-t 20").replace("timeout 2 ", "timeout 20 ")
             assert HOST in script
             subprocess.run(["/bin/bash", "-c", stubs + script], cwd=tmp_path, check=True, timeout=30)
+            if port_is_open:
+                gcs.shutdown(socket.SHUT_RDWR)
         return (tmp_path / "calls").read_text().split()
 
     return run
 
 
-def test_an_open_port_is_not_enough_for_a_worker_to_start(wait):
-    assert wait(port_is_open=True, failed_checks=1) == ["connect", "ray", "sleep", "ray"]
+def test_a_worker_starts_without_running_ray_once_gcs_has_spoken(wait):
+    http2_settings = bytes.fromhex("000000040000000000")
+    assert wait(port_is_open=True, greeting=http2_settings) == ["connect", "connect"]
+
+
+@pytest.mark.parametrize("greeting", [None, b"", b"HTTP/1.1 503 Service Unavailable\r\n\r\n\0"])
+def test_a_port_that_is_silent_hangs_up_or_says_something_else_is_not_enough(wait, greeting):
+    calls = wait(port_is_open=True, failed_checks=1, greeting=greeting)
+    assert calls == ["connect", "connect", "ray", "sleep", "connect", "ray"]
 
 
 def test_ray_is_not_run_while_the_port_is_closed_but_decides_alone_after_20_seconds(wait):
-    assert wait(port_is_open=False) == [*["connect", "sleep"] * 3, "connect", "ray"]
+    assert wait(port_is_open=False) == [*["connect", "sleep"] * 3, "connect", "connect", "ray"]
