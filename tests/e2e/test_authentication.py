@@ -103,7 +103,9 @@ def test_every_submission_mode_the_autoscaler_and_the_drain_work(
     kube.delete("RayJob", "sidecar")
 
     alone = spec_for(kube, way, image, workers=0)
-    own = RayJob(kube, ray_job("k8s", cluster=alone, entrypoint="echo done"), timeout=PATIENCE)
+    # For a local folder, the submitter uses Ray's own client.
+    uploading = ray_job("k8s", cluster=alone, entrypoint="echo done", runtimeEnvYAML="working_dir: /etc/skel")
+    own = RayJob(kube, uploading, timeout=PATIENCE)
     name = own.wait_for(jobDeploymentStatus="Complete", jobStatus="SUCCEEDED")["rayClusterName"]
     selected = {"clusterSelector": {"ray.io/cluster": name}}
     jobs = [

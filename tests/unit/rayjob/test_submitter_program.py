@@ -22,16 +22,19 @@ class Ray:
 
     def __init__(self, folder):
         self.folder, self.jobs, self.errors, self.calls = folder, {}, [], 0
-        self.chunks = ["one\n", "two\n"]
+        self.chunks, self.authorization = ["one\n", "two\n"], "Bearer token"
         self.session = folder / payload.SESSION_FILE
         self.session.write_text("session_1")
 
     async def handle(self, request):
         self.calls += 1
         path = request.path.removeprefix(jobs_model.JOBS_PATH)
+        offered = request.headers.get("Authorization", "")
+        if offered and not self.authorization:
+            return web.Response(status=401, text="authentication is off")
         if path == "/api/gcs_healthz":
             return web.Response(text="success")
-        if request.headers.get("Authorization") != "Bearer token":
+        if offered != self.authorization:
             return web.Response(status=401, text="no token")
         if path == "/api/version":
             return web.json_response({"session_name": "session_1", "ray_version": "2.61.0"})
@@ -121,6 +124,12 @@ def test_a_long_log_goes_on_as_a_stream_and_no_line_is_printed_twice(ray):
 def test_only_a_sidecar_fails_with_its_job(ray, sidecar, expected):
     code, output = ray.run(entrypoint="exit 3", sidecar=sidecar)
     assert (code, "exit code 3" in output) == (expected, True)
+
+
+def test_it_stops_offering_its_token_to_a_ray_that_has_authentication_off(ray):
+    ray.authorization = ""
+    code, output = ray.run(entrypoint="true")
+    assert (code, output.splitlines()[-1]) == (0, f"Job '{ID}' succeeded")
 
 
 def test_a_wrong_token_ends_it_with_rays_answer(ray):

@@ -36,8 +36,9 @@ class Ray:
         self.address = given.rstrip("/") if given.startswith(("http://", "https://")) else address
         self.job_path = f"/api/jobs/{quote(job_id, safe='')}"
         self.headers: dict[str, str] = json.loads(os.environ.get("RAY_JOB_HEADERS") or "{}")
-        if "authorization" not in map(str.lower, self.headers) and (token := _token()):
-            self.headers["Authorization"] = f"Bearer {token}"
+        self.token = "" if "authorization" in map(str.lower, self.headers) else _token()
+        if self.token:
+            self.headers["Authorization"] = f"Bearer {self.token}"
 
     def call(self, path: str, body: Any = None) -> bytes:
         data = None if body is None else json.dumps(body).encode()
@@ -81,6 +82,11 @@ def wait_for_ray(ray: Ray) -> None:
             ray.call("/api/gcs_healthz")
             return
         except _NO_ANSWER as error:
+            if ray.token and isinstance(error, HTTPError) and error.code == 401:
+                # This path needs no token, but with authentication off, Ray 2.61 and later refuse any.
+                # An empty header also keeps Ray's own client from adding one.
+                ray.token = ray.headers["Authorization"] = ""
+                continue
             if str(error) != last_problem:
                 print(f"Waiting for Ray at {ray.address}: {error}")
             last_problem = str(error)
