@@ -3,7 +3,7 @@
 import json
 import time
 
-from tests.e2e.serve.harness import Load, create_echo, echo_cluster
+from tests.e2e.serve.harness import Load, answer, create_echo, echo_cluster
 from tests.support.ray_services import autoscaled_config
 from tests.support.ray_stand_in import SERVE_PATH
 from tests.support.real_ray import token_header
@@ -43,6 +43,7 @@ def test_an_autoscaled_application_keeps_its_replicas_and_loses_no_request(kube,
     cluster = echo_cluster(kube, enableInTreeAutoscaling=True, autoscalerOptions={"resources": small})
     service = create_echo(kube, cluster=cluster, serveConfigV2=config(0), rayClusterDeletionDelaySeconds=5)
     old = service.wait_until_settled()
+    service.wait(lambda: answer(client), "hello 1")
     load = Load(client, {"paced": 1})
     service.wait(lambda: len(replicas()), 4)
     # Requests pile up on the first replica until Serve has scaled up, and some of those may time out.

@@ -56,12 +56,14 @@ def count(totals, lock, connects, answer, failure):
 
 
 def ask(connection, path="/"):
+    step = "sending"
     try:
         connection.request("GET", path)
+        step = "awaiting the reply"
         response = connection.getresponse()
         text = response.read().decode()
     except (OSError, http.client.HTTPException) as error:
-        return None, repr(error)
+        return None, f"{error!r} while {step}"
     return (text, None) if response.status == 200 else (None, f"{response.status} {text[:80]}")
 
 
